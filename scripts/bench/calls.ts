@@ -1,0 +1,68 @@
+import { closeSync, fdatasyncSync, openSync, writeSync } from "node:fs";
+import { callLine, drive, type Program } from "./driver.ts";
+import { interleave, median, quantile, type Report } from "./report.ts";
+import { BASELINE, type Workbench } from "./workbench.ts";
+
+export const OS: readonly string[] = ["--durability", "os"];
+
+/** In microseconds, after a warm-up. */
+export function latency(program: Program, calls = 5000): Promise<{ p50: number; p99: number }> {
+  return drive(program, async (driver) => {
+    await driver.roundTrips(calls / 2);
+    const times = await driver.roundTrips(calls);
+    return { p50: median(times) * 1000, p99: quantile(times, 0.99) * 1000 };
+  });
+}
+
+export function throughput(program: Program, bench: Workbench): Promise<{ rate: number; memory: number }> {
+  bench.sweep();
+  return drive(program, async (driver) => {
+    await driver.throughput(10_000, 64);
+    return { rate: await driver.throughput(40_000, 64), memory: driver.peakMemory };
+  });
+}
+
+/** Appends as many bytes as a call's two rows, and flushes them. */
+function bareFlush(path: string): Promise<{ p50: number; p99: number }> {
+  const fd = openSync(path, "a");
+  const times = Array.from({ length: 1000 }, () => {
+    const start = performance.now();
+    writeSync(fd, "x".repeat(7000));
+    fdatasyncSync(fd);
+    return (performance.now() - start) * 1000;
+  });
+  closeSync(fd);
+  return Promise.resolve({ p50: median(times), p99: quantile(times, 0.99) });
+}
+
+export async function benchCalls(bench: Workbench, report: Report): Promise<void> {
+  const trips = await interleave({
+    baseline: () => latency(BASELINE),
+    os: () => latency(bench.wrap({ flags: OS })),
+    fsync: () => latency(bench.wrap(), 1000),
+    flush: () => bareFlush(bench.path("jsonl")),
+  });
+  report.ratio("Round trip p50, `os`, beside the baseline", trips.os.p50, trips.baseline.p50, "µs", { atMost: 1.4 });
+  report.ratio("Round trip p99, `os`, beside the baseline", trips.os.p99, trips.baseline.p99, "µs");
+  report.ratio("Round trip p50, `fsync`, beside a bare `fdatasync`", trips.fsync.p50, trips.flush.p50, "µs");
+  report.ratio("Round trip p99, `fsync`, beside a bare `fdatasync`", trips.fsync.p99, trips.flush.p99, "µs");
+
+  const { baseline, os, fsync } = await interleave({
+    baseline: () => throughput(BASELINE, bench),
+    os: () => throughput(bench.wrap({ flags: OS }), bench),
+    fsync: () => throughput(bench.wrap(), bench),
+  });
+  report.ratio("Calls a second, 64 in flight, `os`", os.rate, baseline.rate, "/s", { atLeast: 0.25 });
+  report.ratio("Calls a second, 64 in flight, `fsync`", fsync.rate, baseline.rate, "/s", { atLeast: 0.18 });
+  report.value("Peak memory of `wrap` under that load", Math.max(os.memory, fsync.memory), "MiB", { atMost: 90 });
+}
+
+export async function benchSizes(bench: Workbench, report: Report): Promise<void> {
+  const echo = (mebibytes: number): Promise<{ ms: number }> =>
+    drive(bench.wrap({ flags: OS }), async (driver) => {
+      await driver.roundTrips(10);
+      return { ms: await driver.time(callLine(0, { user_id: "u", text: "x".repeat(mebibytes * 2 ** 20) })) };
+    });
+  const { small, large } = await interleave({ small: () => echo(5), large: () => echo(50) });
+  report.ratio("Round trip of a 50 MiB call and reply, beside 5 MiB", large.ms, small.ms, "ms");
+}

@@ -1,0 +1,99 @@
+import type { Buffer } from "node:buffer";
+import { type ChildProcessByStdio, spawn } from "node:child_process";
+import { once } from "node:events";
+import { readFileSync } from "node:fs";
+import type { Readable, Writable } from "node:stream";
+
+export interface Program {
+  readonly argv: readonly string[];
+  readonly env?: Readonly<Record<string, string>>;
+}
+
+export function callLine(
+  id: number,
+  args: object = { user_id: `user-${id}@example.com`, reason: "benchmark" },
+): string {
+  const params = { name: "disable_user", arguments: args };
+  return `${JSON.stringify({ jsonrpc: "2.0", id, method: "tools/call", params })}\n`;
+}
+
+/** The most memory that a running process has held, in MiB. Linux only. */
+export function peakMemory(pid: number | undefined): number {
+  return Number(/VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, "utf8"))?.[1]) / 1024;
+}
+
+/** A client that does as little as it can. A reply that is an error ends the benchmark. */
+export class Driver {
+  readonly #child: ChildProcessByStdio<Writable, Readable, null>;
+  readonly #closed: Promise<unknown>;
+  #onReplies: (count: number) => void = () => undefined;
+  #id = 0;
+
+  constructor({ argv: [command = "", ...args], env }: Program) {
+    this.#child = spawn(command, args, {
+      env: { PATH: Deno.env.get("PATH"), ...env },
+      stdio: ["pipe", "pipe", "inherit"],
+    });
+    this.#closed = once(this.#child, "close");
+    this.#child.stdout.on("data", (chunk: Buffer) => {
+      if (chunk.includes('"error":')) throw new Error(`A call failed: ${chunk.subarray(0, 500)}`);
+      let count = 0;
+      for (let at = chunk.indexOf(10); at >= 0; at = chunk.indexOf(10, at + 1)) count++;
+      if (count > 0) this.#onReplies(count);
+    });
+  }
+
+  get peakMemory(): number {
+    return peakMemory(this.#child.pid);
+  }
+
+  /** Sends text that holds one request, and gives the milliseconds until its reply has arrived whole. */
+  time(text: string): Promise<number> {
+    return new Promise((resolve) => {
+      const start = performance.now();
+      this.#onReplies = () => resolve(performance.now() - start);
+      this.#child.stdin.write(text);
+    });
+  }
+
+  /** The times of calls made one after the other, in milliseconds. */
+  async roundTrips(calls: number): Promise<number[]> {
+    const times: number[] = [];
+    while (times.length < calls) times.push(await this.time(callLine(++this.#id)));
+    return times;
+  }
+
+  /** Calls a second, with a new call sent for each reply. */
+  throughput(calls: number, inFlight: number): Promise<number> {
+    return new Promise((resolve) => {
+      const start = performance.now();
+      let sent = 0, answered = 0;
+      const send = (count: number): void => {
+        let text = "";
+        for (; count > 0 && sent < calls; count--, sent++) text += callLine(++this.#id);
+        if (text !== "") this.#child.stdin.write(text);
+      };
+      this.#onReplies = (count) => {
+        answered += count;
+        if (answered < calls) send(count);
+        else resolve(calls / (performance.now() - start) * 1000);
+      };
+      send(inFlight);
+    });
+  }
+
+  async close(): Promise<void> {
+    this.#child.stdin.end();
+    await this.#closed;
+  }
+}
+
+/** Starts a program, measures it and stops it. */
+export async function drive<T>(program: Program, measure: (driver: Driver) => Promise<T>): Promise<T> {
+  const driver = new Driver(program);
+  try {
+    return await measure(driver);
+  } finally {
+    await driver.close();
+  }
+}

@@ -1,0 +1,17 @@
+// An instant MCP server: it answers each request with the request's own arguments.
+import process from "node:process";
+
+let pieces = [];
+process.stdin.setEncoding("utf8").on("data", (chunk) => {
+  pieces.push(chunk);
+  if (!chunk.includes("\n")) return;
+  const lines = pieces.join("").split("\n");
+  pieces = [lines.pop()];
+  process.stdout.write(lines.map(answer).join(""));
+});
+
+function answer(line) {
+  const { id, params } = JSON.parse(line);
+  const result = { content: [{ type: "text", text: JSON.stringify(params?.arguments ?? {}) }] };
+  return id === undefined ? "" : `${JSON.stringify({ jsonrpc: "2.0", id, result })}\n`;
+}

@@ -1,0 +1,29 @@
+import { benchCalls, benchSizes } from "./calls.ts";
+import { benchStart, benchVerify } from "./large_log.ts";
+import { Report } from "./report.ts";
+import { Workbench } from "./workbench.ts";
+
+const PARTS: Readonly<Record<string, (bench: Workbench, report: Report) => Promise<void>>> = {
+  calls: benchCalls,
+  sizes: benchSizes,
+  start: benchStart,
+  verify: benchVerify,
+};
+
+const unknown = Deno.args.find((name) => !Object.hasOwn(PARTS, name));
+if (unknown !== undefined) {
+  console.error(`Unknown part "${unknown}". Usage: deno task bench [${Object.keys(PARTS).join("] [")}]`);
+  Deno.exit(2);
+}
+
+const bench = new Workbench();
+const report = new Report();
+try {
+  for (const [name, part] of Object.entries(PARTS)) {
+    if (Deno.args.length === 0 || Deno.args.includes(name)) await part(bench, report);
+    bench.sweep();
+  }
+} finally {
+  bench.remove();
+}
+Deno.exitCode = report.misses === 0 ? 0 : 1;

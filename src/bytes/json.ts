@@ -1,0 +1,92 @@
+/** A number that a double would not give back as it was written: `9007199254740993`, `1.0`, `1e400`. */
+export class ExactNumber {
+  readonly text: string;
+
+  constructor(text: string) {
+    this.text = text;
+  }
+}
+
+export type Json = null | boolean | number | ExactNumber | string | readonly Json[] | JsonObject;
+
+/** A member whose value is `undefined` counts as absent. */
+export interface JsonObject {
+  readonly [key: string]: Json | undefined;
+}
+
+export function isObject(value: unknown): value is JsonObject {
+  return typeof value === "object" && value !== null && !Array.isArray(value) && !(value instanceof ExactNumber);
+}
+
+export function isList(value: Json | undefined): value is readonly Json[] {
+  return Array.isArray(value);
+}
+
+/** An object's own member. Undefined if there is none, or if the value is no object. */
+export function member(value: Json | undefined, key: string): Json | undefined {
+  return isObject(value) && Object.hasOwn(value, key) ? value[key] : undefined;
+}
+
+export function textMember(value: Json | undefined, key: string): string | undefined {
+  const found = member(value, key);
+  return typeof found === "string" ? found : undefined;
+}
+
+/** Compact JSON with keys sorted at every depth, non-ASCII unescaped and numbers as they were written. */
+export function canonicalJson(value: Json): string {
+  return serialize(value, true);
+}
+
+/** `JSON.stringify`, with numbers as they were written. */
+export function compactJson(value: Json): string {
+  return serialize(value, false);
+}
+
+function serialize(value: Json, sorted: boolean): string {
+  if (typeof value !== "object" || value === null) return JSON.stringify(value);
+  if (value instanceof ExactNumber) return value.text;
+  if (isList(value)) return `[${value.map((item) => serialize(item, sorted)).join(",")}]`;
+  let text = "";
+  for (const key of sorted ? Object.keys(value).sort() : Object.keys(value)) {
+    const child = value[key];
+    if (child !== undefined) text += `${text === "" ? "" : ","}${JSON.stringify(key)}:${serialize(child, sorted)}`;
+  }
+  return `{${text}}`;
+}
+
+/** Folds a name at least as widely as any case-insensitive decoder does. Go's also takes `ſ` for `s`, and the kelvin sign for `k`. */
+export function foldCase(name: string): string {
+  return name.toLowerCase().toUpperCase().toLowerCase().replaceAll("i\u0307", "i");
+}
+
+/** Finds keys that are not among `names`, yet that a case-insensitive decoder would take for one of them. */
+export class Lookalikes {
+  readonly #exact: ReadonlySet<string>;
+  readonly #folded: ReadonlyMap<string, string>;
+
+  constructor(names: readonly string[]) {
+    this.#exact = new Set(names);
+    this.#folded = new Map(names.map((name) => [Lookalikes.#fold(name), name]));
+  }
+
+  /** A decoder written in C also stops reading a key at a NUL. */
+  static #fold(key: string): string {
+    const end = key.indexOf("\0");
+    return foldCase(end < 0 ? key : key.slice(0, end));
+  }
+
+  /** The name that `key` imitates. */
+  of(key: string): string | undefined {
+    return this.#exact.has(key) ? undefined : this.#folded.get(Lookalikes.#fold(key));
+  }
+
+  /** The name that one of the value's own keys imitates. */
+  in(value: Json | undefined): string | undefined {
+    if (!isObject(value)) return undefined;
+    for (const key of Object.keys(value)) {
+      const name = this.of(key);
+      if (name !== undefined) return name;
+    }
+    return undefined;
+  }
+}

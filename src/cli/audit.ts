@@ -1,0 +1,48 @@
+import { resolve } from "node:path";
+import { causeOf, encode } from "../bytes/text.ts";
+import { LogWriter } from "../log/writer.ts";
+import { nodeHashing } from "../os/hashing.ts";
+import { openLogFile } from "../os/log_file.ts";
+import type { Stations } from "../proxy/call.ts";
+import { makeStations } from "../proxy/stations.ts";
+import type { Arguments } from "./arguments.ts";
+import { Failure, UsageError } from "./errors.ts";
+import { Home } from "./home.ts";
+import { type Identity, readIdentity } from "./identity.ts";
+import { readMapping } from "./mapping_file.ts";
+import { warn } from "./terminal.ts";
+import { variable } from "./variables.ts";
+
+/** Policy and log, ready for calls. */
+export interface Audit {
+  readonly stations: Stations;
+  readonly log: LogWriter;
+  readonly logPath: string;
+  readonly identity: Identity;
+  close(): Promise<void>;
+}
+
+/** Everything that must be right before a server starts: variables, mapping, keys and log. */
+export async function openAudit(args: Arguments): Promise<Audit> {
+  const home = Home.given(args)?.require();
+  const serverName = args.text("name");
+  const mappingPath = args.text("mapping") ?? home?.mapping(serverName);
+  if (mappingPath === undefined) throw new UsageError("--mapping or --home is required");
+  const identity = await readIdentity(home);
+  const mapping = await readMapping(mappingPath);
+  const policy = args.has("strict") ? { ...mapping, unmapped: "refuse" as const } : mapping;
+
+  const { secret, salt, ...actor } = identity;
+  const author = { tenantId: policy.tenantId, connector: policy.connector, ...actor };
+  const logPath = resolve(variable("WARLOG_AUDIT_LOG") ?? home?.log ?? "warlog-mcp-audit.jsonl");
+  const durability = args.text("durability") === "os" ? "os" : "fsync";
+  const shared = { author, hashing: nodeHashing, warn };
+  let log: LogWriter;
+  try {
+    log = await LogWriter.open(await openLogFile(logPath), { ...shared, secret: encode(secret), durability });
+  } catch (error) {
+    throw new Failure(causeOf(error), { hint: "to use another log, set WARLOG_AUDIT_LOG" });
+  }
+  const stations = makeStations({ ...shared, policy, log, salt, serverName, hideRefused: args.has("hide-refused") });
+  return { stations, log, logPath, identity, close: () => log.close() };
+}

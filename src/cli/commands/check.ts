@@ -1,0 +1,32 @@
+import { count, printable, quote } from "../../bytes/text.ts";
+import { compareTools } from "../../policy/compare_tools.ts";
+import type { Policy } from "../../policy/policy.ts";
+import type { Arguments } from "../arguments.ts";
+import { Home } from "../home.ts";
+import { readMapping } from "../mapping_file.ts";
+import { serverTools } from "../server_tools.ts";
+import { print } from "../terminal.ts";
+import { findTarget } from "../upstream.ts";
+
+const FATES: Readonly<Record<Policy["unmapped"], string>> = {
+  forward: "forwarded with no record",
+  record: "recorded and forwarded",
+  refuse: "refused",
+};
+
+export async function run(args: Arguments): Promise<number> {
+  const target = findTarget(args);
+  const path = args.text("mapping") ?? Home.givenOrDefault(args).require().mapping(args.text("name"));
+  const policy = await readMapping(path);
+  const summary = `${count(policy.tools.size, "tool")} mapped, ${policy.passthrough.size} passed through`;
+  print(`${printable(path)} is valid: ${summary}, any other ${FATES[policy.unmapped]}.`);
+  if (!target) return 0;
+
+  const tools = await serverTools(target);
+  const { faults, unmapped } = compareTools(policy, tools);
+  print(`The server lists ${count(tools.length, "tool")}.`);
+  for (const name of unmapped) print(`  unmapped: ${quote(name)} is ${FATES[policy.unmapped]}`);
+  for (const fault of faults) print(`  fault: ${fault}`);
+  print(faults.length === 0 ? "The mapping fits the server." : `The mapping has ${count(faults.length, "fault")}.`);
+  return faults.length === 0 ? 0 : 1;
+}

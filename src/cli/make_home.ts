@@ -1,0 +1,51 @@
+import { existsSync, statSync } from "node:fs";
+import { dirname } from "node:path";
+import { toHex } from "../bytes/encodings.ts";
+import { systemCause } from "../os/errors.ts";
+import { createPrivateFile, makePrivateFolder } from "../os/files.ts";
+import { Failure } from "./errors.ts";
+import type { Home } from "./home.ts";
+import { HMAC_SECRET, PII_SALT } from "./secrets.ts";
+
+const DEFAULT_MAPPING =
+  `# The mapping for every server that has none of its own. It records every call, and refuses none.
+# To govern one server, copy this file to <its name>.yml in this folder, and add tool_mappings.
+spec_version: "1.0"
+tenant_id: local
+connector_id: mcp.proxy
+selector_key_id: tenant:local:salt:v1
+extensions: true
+unmapped: record
+`;
+
+export interface HomeFile {
+  readonly path: string;
+  readonly created: boolean;
+}
+
+function randomKey(): string {
+  return `${toHex(crypto.getRandomValues(new Uint8Array(32)))}\n`;
+}
+
+/** Makes what is missing of a home. Nothing that exists is changed. */
+export function makeHome(home: Home): HomeFile[] {
+  const keys = [HMAC_SECRET, PII_SALT].map(({ keyFile }) => home.key(keyFile));
+  const lost = keys.find((path) => !existsSync(path));
+  if (lost !== undefined && statSync(home.log, { throwIfNoEntry: false })?.size) {
+    throw new Failure(`Cannot make ${lost}: ${home.log} has rows that were written with another key`, {
+      hint: "restore the key, or move the log away",
+    });
+  }
+  const files = [...keys.map((path) => [path, randomKey()] as const), [home.defaultMapping, DEFAULT_MAPPING], [
+    home.log,
+    "",
+  ]];
+  return files.map(([path, content]) => {
+    try {
+      makePrivateFolder(dirname(path));
+      return { path, created: createPrivateFile(path, content) };
+    } catch (error) {
+      throw new Failure(`Cannot make ${path}: ${systemCause(error)}`);
+    }
+  });
+}

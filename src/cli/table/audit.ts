@@ -1,0 +1,46 @@
+import { type Command, HOME_FLAG, JSON_FLAG, LOG_FLAG, SECRET_FILE_FLAG } from "../command.ts";
+
+export const init: Command = {
+  name: "init",
+  summary: "Make a home: random keys, a mapping that records every call, and a log",
+  usage: ["[--home DIR]"],
+  flags: { home: HOME_FLAG },
+  load: () => import("../commands/init.ts"),
+};
+
+export const check: Command = {
+  name: "check",
+  summary: "Validate a mapping, and compare it with a server's tools",
+  usage: ["[--mapping FILE] [-- COMMAND...]"],
+  flags: {
+    mapping: { value: "FILE", help: "The mapping file (else the home's)" },
+    home: HOME_FLAG,
+    name: { value: "SERVER", help: "Check the home's mapping for this server" },
+  },
+  takesServer: true,
+  load: () => import("../commands/check.ts"),
+};
+
+export const draft: Command = {
+  name: "draft",
+  summary: "Print a mapping skeleton from a server's tools",
+  usage: ["-- COMMAND..."],
+  flags: {},
+  takesServer: true,
+  load: () => import("../commands/draft.ts"),
+};
+
+export const verify: Command = {
+  name: "verify",
+  summary: "Check that a log is whole and unchanged",
+  usage: ["[LOG...] [FLAGS]"],
+  flags: {
+    "secret-file": SECRET_FILE_FLAG,
+    head: { value: "SIGNATURE", help: "A head noted earlier, which the log must still hold" },
+    json: { ...JSON_FLAG, help: "Print one JSON object for each log" },
+    log: LOG_FLAG,
+    home: HOME_FLAG,
+  },
+  operands: Infinity,
+  load: () => import("../commands/verify.ts"),
+};

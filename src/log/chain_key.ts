@@ -1,0 +1,46 @@
+import type { Digest, Hashing } from "../bytes/hashing.ts";
+import { member, textMember } from "../bytes/json.ts";
+import type { Later } from "../bytes/later.ts";
+import type { Entry, Fault } from "./line.ts";
+import { EVIDENCE_PREFIX } from "./row.ts";
+
+/** The HMAC secret at work. All that is signed or checked with it is here. */
+export class ChainKey {
+  readonly #mac: Digest;
+  readonly #hashing: Hashing;
+
+  constructor(secret: Uint8Array, hashing: Hashing) {
+    this.#mac = hashing.hmac(secret);
+    this.#hashing = hashing;
+  }
+
+  /** The `prevHash` of a chain's first row. */
+  genesis(tenantId: string): Later<string> {
+    return this.#mac(`warlog-spec/v1.0/audit-chain/genesis${tenantId}`);
+  }
+
+  sign(prevHash: string, canonicalRow: string): Later<string> {
+    return this.#mac(`${prevHash}|${canonicalRow}`);
+  }
+
+  /** Checks one line by itself: its signature, and that its evidence is what the row names. */
+  async check(entry: Entry): Promise<Fault | undefined> {
+    if (await this.sign(entry.prevHash, entry.canonical) !== entry.signature) {
+      return { code: "bad_signature", cause: "the signature does not match the row" };
+    }
+    return await checkEvidence(entry, this.#hashing);
+  }
+}
+
+/** Needs no secret: the row names its evidence by hash. */
+export async function checkEvidence({ row, evidence }: Entry, hashing: Hashing): Promise<Fault | undefined> {
+  const named = textMember(row.decisionRef, "artifactId")?.startsWith(EVIDENCE_PREFIX) === true;
+  if (evidence === undefined) return named ? mismatch("the row's evidence was removed") : undefined;
+  if (!named) return mismatch("the line has evidence that its row does not name");
+  const matches = await hashing.sha256(evidence) === member(row.decisionRef, "contentHash");
+  return matches ? undefined : mismatch("the evidence does not match its hash in the row");
+}
+
+function mismatch(cause: string): Fault {
+  return { code: "evidence_mismatch", cause };
+}

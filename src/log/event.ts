@@ -1,0 +1,82 @@
+import type { JsonObject } from "../bytes/json.ts";
+
+export interface Subject extends JsonObject {
+  readonly kind: string;
+  readonly selectorType: string;
+  readonly selectorValue: string;
+  readonly selectorRepresentation: "raw" | "sha256_salted";
+  readonly selectorKeyId: string | null;
+}
+
+/** What every row of one proxy has in common. */
+export interface Author {
+  readonly tenantId: string;
+  readonly connector: { readonly id: string; readonly version: string };
+  readonly actorId: string;
+  readonly agent: Agent;
+  /** The alert that set the agent off, with the SHA-256 of its payload. */
+  readonly alert?: { readonly id: string; readonly contentHash: string };
+}
+
+export interface Agent {
+  readonly model: string;
+  readonly modelVersion: string;
+  /** 64 hex digits. */
+  readonly systemPromptHash: string;
+  readonly runId: string;
+  /** 64 hex digits. */
+  readonly toolsManifestHash?: string;
+}
+
+/** What every row of one call has in common. */
+export interface Execution {
+  readonly executionId: string;
+  readonly idempotencyKey: string;
+  readonly actionId: string;
+  readonly subject: Subject;
+  readonly complianceScope: readonly string[];
+  readonly evidence: JsonObject;
+}
+
+export interface Failure {
+  readonly category: "auth" | "not_found" | "state_conflict" | "transient" | "policy";
+  /** Our own words, never the server's. */
+  readonly message: string;
+  readonly retryable: boolean;
+  readonly vendorCode?: string;
+}
+
+/** One step of a call, which becomes one row. */
+export interface Step {
+  readonly phase: "approval" | "apply" | "verify" | "cleanup";
+  readonly outcome: "success" | "failure" | "denied" | "expired" | "pending_approval";
+  /** Required when the outcome is `failure`. */
+  readonly error?: Failure;
+  readonly priorAuditId?: string;
+  /** How long the step took, up to now. */
+  readonly durationMs?: number;
+  /** The person who took the step, if it was not the agent. */
+  readonly human?: string;
+  /** Added to the execution's own evidence. */
+  readonly evidence?: JsonObject;
+}
+
+export interface Event {
+  readonly auditId: string;
+  /** Milliseconds since 1970. */
+  readonly time: number;
+  readonly execution: Execution;
+  readonly step: Step;
+}
+
+export function newEvent(execution: Execution, step: Step): Event {
+  return { auditId: crypto.randomUUID(), time: Date.now(), execution, step };
+}
+
+/** Nobody but the log sees the head of the chain or its key. */
+export interface Log {
+  /** Resolves once the rows are signed and stored, next to each other. If it rejects, the call must not run. */
+  append(...events: Event[]): Promise<void>;
+  /** For a row that no call waits for. It is written at once, and reaches the disk with the next flush. */
+  note(event: Event): Promise<void>;
+}

@@ -1,0 +1,7 @@
+import type { Hashing } from "../bytes/hashing.ts";
+import type { Later } from "../bytes/later.ts";
+
+/** What stands for a personal subject in a row: the SHA-256 of the salt, then the subject. */
+export function pseudonym(subject: string, salt: string, hashing: Hashing): Later<string> {
+  return hashing.sha256(salt + subject);
+}

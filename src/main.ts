@@ -1,0 +1,7 @@
+import process from "node:process";
+import { runCli } from "./cli/run_cli.ts";
+import { flushOutput } from "./cli/terminal.ts";
+
+const status = await runCli(process.argv.slice(2));
+await flushOutput();
+process.exit(status);

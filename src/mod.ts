@@ -1,0 +1,9 @@
+/**
+ * The proxy as a library. Every export is a promise to those who use it, so there are few.
+ *
+ * @module
+ */
+
+export type { ApprovalGate, ApprovalRequest, Decision } from "./approval/gate.ts";
+export { type ProxyOptions, runProxy, verifyLog } from "./embed.ts";
+export type { Verdict } from "./log/verifier.ts";

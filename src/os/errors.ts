@@ -1,0 +1,20 @@
+import { causeOf } from "../bytes/text.ts";
+
+export function errorCode(error: unknown): string | undefined {
+  return error instanceof Error && "code" in error && typeof error.code === "string" ? error.code : undefined;
+}
+
+/** The system's words for a failure, such as `no space left on device`, without the call and path around them. */
+export function systemCause(error: unknown): string {
+  const message = causeOf(error);
+  return /^E[A-Z]+: ([^,]+)/.exec(message)?.[1] ?? message;
+}
+
+/** Runs a system call, and throws the bare cause if it fails. */
+export function bare<T>(call: () => T): T {
+  try {
+    return call();
+  } catch (error) {
+    throw new Error(systemCause(error), { cause: error });
+  }
+}

@@ -1,0 +1,97 @@
+import {
+  closeSync,
+  fstatSync,
+  fsyncSync,
+  linkSync,
+  mkdirSync,
+  openSync,
+  readSync,
+  rmSync,
+  writeFileSync,
+} from "node:fs";
+import { dirname } from "node:path";
+import process from "node:process";
+import { concat } from "../bytes/text.ts";
+import { formatSize } from "../bytes/units.ts";
+import { errorCode, systemCause } from "./errors.ts";
+
+export const PRIVATE_FILE = 0o600;
+const PRIVATE_FOLDER = 0o700;
+const CHUNK = 256 * 1024;
+
+/** Makes a folder, and any above it, that only this user can enter. */
+export function makePrivateFolder(path: string): void {
+  mkdirSync(path, { recursive: true, mode: PRIVATE_FOLDER });
+}
+
+/** Makes a folder's entries survive a power cut. Windows has no such call, and needs none. */
+export function syncFolder(path: string): void {
+  if (process.platform === "win32") return;
+  const fd = openSync(path, "r");
+  try {
+    fsyncSync(fd);
+  } finally {
+    closeSync(fd);
+  }
+}
+
+/** Creates a private file whole and durably, or not at all. False if the name is taken: nothing is ever overwritten. */
+export function createPrivateFile(path: string, content: string | Uint8Array): boolean {
+  const draft = `${path}.${crypto.randomUUID()}.tmp`;
+  try {
+    writeFileSync(draft, content, { flag: "wx", mode: PRIVATE_FILE, flush: true });
+    linkSync(draft, path);
+  } catch (error) {
+    if (errorCode(error) === "EEXIST") return false;
+    throw error;
+  } finally {
+    rmSync(draft, { force: true });
+  }
+  syncFolder(dirname(path));
+  return true;
+}
+
+/** A file or pipe, from its start. Each chunk is valid until the next is read. */
+export interface Reading extends AsyncIterable<Uint8Array>, Iterable<Uint8Array> {
+  /** Zero for a pipe. */
+  readonly size: number;
+}
+
+/** Opens a file to be read once. Every failure says `Cannot read PATH: cause`. */
+export function openReading(path: string): Reading {
+  const attempt = <T>(call: () => T): T => {
+    try {
+      return call();
+    } catch (error) {
+      throw new Error(`Cannot read ${path}: ${systemCause(error)}`, { cause: error });
+    }
+  };
+  const fd = attempt(() => openSync(path, "r"));
+  function* chunks(): Generator<Uint8Array> {
+    const buffer = new Uint8Array(CHUNK);
+    try {
+      for (let length; (length = attempt(() => readSync(fd, buffer))) > 0;) yield buffer.subarray(0, length);
+    } finally {
+      closeSync(fd);
+    }
+  }
+  return {
+    size: fstatSync(fd).size,
+    [Symbol.iterator]: chunks,
+    async *[Symbol.asyncIterator](): AsyncGenerator<Uint8Array> {
+      yield* chunks();
+    },
+  };
+}
+
+/** A whole file, unless it is over `limit` bytes. */
+export function readSmallFile(path: string, limit: number): Uint8Array {
+  const parts: Uint8Array[] = [];
+  let length = 0;
+  for (const chunk of openReading(path)) {
+    length += chunk.length;
+    if (length > limit) throw new Error(`Cannot read ${path}: it is larger than ${formatSize(limit)}`);
+    parts.push(chunk.slice());
+  }
+  return concat(parts);
+}

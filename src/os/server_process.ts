@@ -1,0 +1,122 @@
+import type { ChildProcess } from "node:child_process";
+import { once } from "node:events";
+import { constants } from "node:os";
+import { spawn } from "cross-spawn";
+import { sleep, within } from "../bytes/later.ts";
+import { printable, quote } from "../bytes/text.ts";
+import type { Channel, Flow } from "../rpc/peer.ts";
+import { errorCode, systemCause } from "./errors.ts";
+import { OWN_GROUP, ProcessTree } from "./process_tree.ts";
+import { StreamChannel } from "./stream_channel.ts";
+
+export type Environment = Readonly<Record<string, string | undefined>>;
+
+export interface Launch {
+  readonly command: string;
+  readonly args: readonly string[];
+  readonly env: Environment;
+  readonly cwd?: string;
+}
+
+/** A server that did not start, with the exit status that a shell would give. */
+export class LaunchError extends Error {
+  readonly status: number;
+
+  constructor({ command, env }: Launch, error: unknown) {
+    const missing = errorCode(error) === "ENOENT";
+    const where = /[\\/]/.test(command) ? "" : ` on PATH=${printable(env.PATH ?? env.Path ?? "")}`;
+    const cause = missing ? `it, or its interpreter, was not found${where}` : errorCode(error) ?? systemCause(error);
+    super(`Cannot start ${quote(command)}: ${cause === "EACCES" ? "permission denied" : printable(cause)}`);
+    this.status = missing ? 127 : 126;
+  }
+}
+
+/** From a signal to SIGKILL. */
+const KILL_AFTER_MS = 2000;
+/** How long a dead server's output is still read, if something that it started holds the pipe open. */
+const LINGER_MS = 500;
+const MAX_LINGER_ROUNDS = 1000;
+
+export function exitStatus(code: number | null, signal: NodeJS.Signals | null): number {
+  return signal === null ? code ?? 1 : 128 + constants.signals[signal];
+}
+
+/** A stdio server. Its stderr is ours. */
+export class ServerProcess implements Channel {
+  readonly #streams: StreamChannel;
+  readonly #tree: ProcessTree;
+  readonly #exited: Promise<number>;
+
+  private constructor(child: ChildProcess, streams: StreamChannel, pid: number) {
+    this.#streams = streams;
+    this.#tree = new ProcessTree(pid);
+    this.#exited = new Promise((resolve) => {
+      child.on("exit", (code, signal) => resolve(exitStatus(code, signal)));
+      // On Windows a missing command shows only when the shell that looked for it exits.
+      child.on("error", () => resolve(127));
+    });
+  }
+
+  /** Call `read` without waiting in between: the output of a process that has exited is not kept. */
+  static async start(launch: Launch): Promise<ServerProcess> {
+    const { command, args, env, cwd } = launch;
+    try {
+      const child = spawn(command, [...args], {
+        env,
+        cwd,
+        stdio: ["pipe", "pipe", "inherit"],
+        detached: OWN_GROUP,
+        windowsHide: true,
+      });
+      if (child.pid === undefined || !child.stdout || !child.stdin) throw (await once(child, "error"))[0];
+      return new ServerProcess(child, new StreamChannel(child.stdout, child.stdin), child.pid);
+    } catch (error) {
+      throw new LaunchError(launch, error);
+    }
+  }
+
+  async read(receive: (chunk: Uint8Array) => Flow): Promise<void> {
+    let slowed = false;
+    const ended = this.#streams.read((chunk) => {
+      const flow = receive(chunk);
+      slowed ||= flow !== undefined;
+      return flow;
+    });
+    await Promise.race([ended, this.#exited]);
+    // A slow client must not cost the server its last words.
+    for (let round = 0; round < MAX_LINGER_ROUNDS && !await within(LINGER_MS, ended) && slowed; round++) {
+      slowed = false;
+      await this.#streams.held;
+    }
+    this.#streams.stop();
+    await ended;
+  }
+
+  write(bytes: Uint8Array): Flow {
+    return this.#streams.write(bytes);
+  }
+
+  end(): Promise<void> {
+    return this.#streams.end();
+  }
+
+  /** Sends the whole tree a signal, and SIGKILL if the server has not gone soon after. Safe to call again. */
+  stop(signal: NodeJS.Signals = "SIGTERM"): void {
+    this.#tree.signal(signal);
+    within(KILL_AFTER_MS, this.#exited).then((gone) => gone || this.#tree.signal("SIGKILL"));
+  }
+
+  /** Ends the server and all that it left running, and gives its exit status. */
+  async finish(): Promise<number> {
+    this.end();
+    if (!await within(KILL_AFTER_MS, this.#exited)) this.stop();
+    const status = await this.#exited;
+    if (this.#tree.signal(0)) {
+      this.#tree.signal("SIGTERM");
+      for (let waited = 0; waited < LINGER_MS && this.#tree.signal(0); waited += 20) await sleep(20);
+      this.#tree.signal("SIGKILL");
+    }
+    this.#tree.release();
+    return status;
+  }
+}

@@ -1,0 +1,40 @@
+import { closeSync, openSync } from "node:fs";
+import { DatabaseSync } from "node:sqlite";
+import { type Later, sleep } from "../bytes/later.ts";
+import { errorCode } from "./errors.ts";
+import { PRIVATE_FILE } from "./files.ts";
+
+const PATIENCE_MS = 10_000;
+/** Another writer is mostly done within microseconds, and a timer takes a millisecond. */
+const QUICK_TRIES = 20;
+const SQLITE_BUSY = 5;
+
+/** Opens a database that only this user can read. SQLite gives its side files the same mode. */
+export function openDatabase(path: string): DatabaseSync {
+  try {
+    // Never open a file that exists: closing it would drop the locks that this process holds on it.
+    closeSync(openSync(path, "wx", PRIVATE_FILE));
+  } catch (error) {
+    if (errorCode(error) !== "EEXIST") throw error;
+  }
+  return new DatabaseSync(path);
+}
+
+function isBusy(error: unknown): boolean {
+  return error instanceof Error && "errcode" in error && typeof error.errcode === "number" &&
+    (error.errcode & 0xff) === SQLITE_BUSY;
+}
+
+/** Runs `work` once no other process is in its way. SQLite's own waiting would stall all other traffic. */
+export function whenFree<T>(work: () => T, deadline?: number): Later<T> {
+  for (let tries = deadline === undefined ? QUICK_TRIES : 2; tries > 0; tries--) {
+    try {
+      return work();
+    } catch (error) {
+      if (!isBusy(error)) throw error;
+    }
+  }
+  const end = deadline ?? performance.now() + PATIENCE_MS;
+  if (performance.now() > end) throw new Error(`another process has held its lock for ${PATIENCE_MS / 1000} s`);
+  return sleep(1).then(() => whenFree(work, end));
+}

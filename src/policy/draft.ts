@@ -1,0 +1,41 @@
+import { member, textMember } from "../bytes/json.ts";
+import { printable, shorten } from "../bytes/text.ts";
+import { argumentNames, type ToolDefinition } from "./compare_tools.ts";
+
+const HEADER = `# A draft. It is valid as it stands, and refuses every tool.
+# For each tool, either remove the "# " before its entry and fill in the blanks, or add its name to passthrough.
+spec_version: "1.0"
+tenant_id: local
+connector_id: mcp.server
+selector_key_id: tenant:local:salt:v1
+
+# Set this to true to use action ids of your own, which start with "x.".
+extensions: false
+unmapped: refuse
+passthrough: []
+
+tool_mappings:
+`;
+
+/** A mapping skeleton for a server's tools. What an action is, only a person can say: every id is left blank. */
+export function draftMapping(tools: readonly ToolDefinition[]): string {
+  return HEADER + tools.map(draftTool).join("\n");
+}
+
+function draftTool(tool: ToolDefinition): string {
+  const description = textMember(tool, "description")?.trim().split(/\s+/, 40).join(" ");
+  const readOnly = member(tool.annotations, "readOnlyHint") === true;
+  const names = argumentNames(tool).map(yamlText);
+  const lines = [
+    `${yamlText(tool.name)}:`,
+    ...(description ? [`  # ${shorten(description, 100)}`] : []),
+    ...(readOnly ? ["  # The server calls this tool read-only."] : []),
+    "  action_id:",
+    names.length > 0 ? `  subject_param: # one of: ${names.join(", ")}` : "  # It declares no arguments.",
+  ];
+  return lines.map((line) => `  # ${printable(line)}\n`).join("");
+}
+
+function yamlText(text: string): string {
+  return /^[A-Za-z_][\w.-]*$/.test(text) && !/^(?:null|true|false)$/i.test(text) ? text : JSON.stringify(text);
+}

@@ -1,0 +1,84 @@
+import type { Hashing } from "../bytes/hashing.ts";
+import { decodeFile, printable } from "../bytes/text.ts";
+import { formatSize } from "../bytes/units.ts";
+import { familyOf, isPersonal } from "./actions.ts";
+import { ArgumentPath } from "./argument_path.ts";
+import { contradictions } from "./contradictions.ts";
+import type { Fault } from "./fault.ts";
+import { MAPPING, type Mapping, TOOL, type ToolEntry } from "./mapping_schema.ts";
+import type { Policy, ToolPolicy } from "./policy.ts";
+import { isSection, validate } from "./validate.ts";
+import { type Located, readYaml } from "./yaml_source.ts";
+
+export const MAX_MAPPING = 4 * 1024 * 1024;
+const MAX_FAULTS = 100;
+
+/** Reads a mapping file. Throws an error that lists all its faults, one a line. `name` is for those lines. */
+export async function loadPolicy(bytes: Uint8Array, name: string, hashing: Hashing): Promise<Policy> {
+  if (bytes.length > MAX_MAPPING) throw new Error(`Cannot load ${name}: it is larger than ${formatSize(MAX_MAPPING)}`);
+  const source = readYaml(decodeFile(bytes, name));
+  if (source.problems.length > 0) throw failure(name, source.problems, (problem) => problem);
+  if (!isSection(source.value)) {
+    const found = source.value === null ? "the file is empty" : "the file must hold keys with values";
+    throw new Error(`Cannot load ${name}:1:1: ${found}`);
+  }
+  const faults: Fault[] = [];
+  const { tool_mappings: section, ...rest } = source.value;
+  const top = Object.fromEntries(Object.entries(rest).filter(([key]) => !key.startsWith("x-")));
+  const mapping = validate(MAPPING, top, [], faults);
+  const tools = readTools(section ?? {}, faults);
+  const all = faults.concat(contradictions(mapping, tools));
+  if (mapping === undefined || all.length > 0) throw failure(name, all, source.locate);
+  return toPolicy(mapping, tools, await hashing.sha256(bytes));
+}
+
+/** One by one, since the validator's records silently drop a tool named `constructor` or `prototype`. */
+function readTools(section: unknown, faults: Fault[]): Map<string, ToolEntry> {
+  const tools = new Map<string, ToolEntry>();
+  if (!isSection(section)) {
+    faults.push({ path: ["tool_mappings"], at: "key", message: "tool_mappings must hold tool names as keys" });
+    return tools;
+  }
+  for (const [name, entry] of Object.entries(section)) {
+    const tool = validate(TOOL, entry, ["tool_mappings", name], faults);
+    if (tool) tools.set(name, tool);
+  }
+  return tools;
+}
+
+function failure<T>(name: string, faults: readonly T[], locate: (fault: T) => Located): Error {
+  const lines = faults.slice(0, MAX_FAULTS).map(locate)
+    .sort((a, b) => a.line - b.line || a.column - b.column)
+    .map(({ line, column, message }) => `Cannot load ${name}:${line}:${column}: ${printable(message)}`);
+  if (faults.length > MAX_FAULTS) lines.push(`and ${faults.length - MAX_FAULTS} more`);
+  return new Error([...new Set(lines)].join("\n"));
+}
+
+function toPolicy(mapping: Mapping, tools: ReadonlyMap<string, ToolEntry>, hash: string): Policy {
+  return Object.freeze({
+    hash,
+    tenantId: mapping.tenant_id,
+    connector: { id: mapping.connector_id, version: mapping.connector_version },
+    selectorKeyId: mapping.selector_key_id,
+    tools: new Map([...tools].map(([name, tool]) => [name, toToolPolicy(tool)])),
+    passthrough: new Set(mapping.passthrough),
+    unmapped: mapping.unmapped,
+    extensions: mapping.extensions,
+    recordResults: mapping.record_results,
+  });
+}
+
+function toToolPolicy(tool: ToolEntry): ToolPolicy {
+  const family = familyOf(tool.action_id);
+  const { approval } = tool;
+  return Object.freeze({
+    actionId: tool.action_id,
+    family,
+    subject: tool.subject_param === undefined ? undefined : new ArgumentPath(tool.subject_param),
+    pseudonymize: tool.pseudonymize ?? isPersonal(family),
+    complianceScope: tool.compliance_scope ?? [],
+    approval: approval?.required
+      ? { state: approval.state, level: approval.level, rationale: approval.rationale || undefined }
+      : undefined,
+  });
+}

@@ -1,0 +1,105 @@
+import {
+  type Document,
+  isAlias,
+  isMap,
+  isNode,
+  isScalar,
+  isSeq,
+  LineCounter,
+  type Pair,
+  parseDocument,
+  visit,
+} from "yaml";
+import { causeOf, quote } from "../bytes/text.ts";
+import type { Fault, Path } from "./fault.ts";
+
+export interface Located {
+  readonly line: number;
+  readonly column: number;
+  readonly message: string;
+}
+
+export interface YamlSource {
+  /** Undefined if the text is not YAML with one plain meaning. `problems` then says why. */
+  readonly value: unknown;
+  readonly problems: readonly Located[];
+  locate(fault: Fault): Located;
+}
+
+/** Stops a few lines of nested anchors from growing into gigabytes. */
+const MAX_ALIASES = 10_000;
+
+export function readYaml(text: string): YamlSource {
+  const lineCounter = new LineCounter();
+  // The library's own search for repeated keys takes quadratic time.
+  const document = parseDocument(text, { lineCounter, merge: true, uniqueKeys: false, prettyErrors: false });
+  const place = (offset: number, message: string): Located => {
+    const { line, col } = lineCounter.linePos(offset);
+    return { line, column: col, message };
+  };
+  const problems = [...document.errors, ...document.warnings].map(({ code, pos, message }) =>
+    place(pos[0], code === "MULTIPLE_DOCS" ? "a second YAML document starts here; a mapping is one" : message)
+  );
+  let value: unknown;
+  try {
+    if (problems.length === 0) checkKeys(document, (offset, message) => problems.push(place(offset, message)));
+    if (problems.length === 0) value = document.toJS({ maxAliasCount: MAX_ALIASES });
+  } catch (error) {
+    problems.push(place(0, causeOf(error)));
+  }
+  return { value, problems, locate: ({ path, at, message }) => place(offsetOf(document, path, at), message) };
+}
+
+function startOf(node: unknown): number | undefined {
+  return isNode(node) ? node.range?.[0] : undefined;
+}
+
+function isMerge(pair: Pair): boolean {
+  return isScalar(pair.key) && typeof pair.key.value === "symbol";
+}
+
+function checkKeys(document: Document, report: (offset: number, message: string) => void): void {
+  const anchors = new Set<string>();
+  visit(document, {
+    Alias(_, alias): void {
+      if (!anchors.has(alias.source)) report(startOf(alias) ?? 0, `no anchor ${quote(alias.source)} comes before this`);
+    },
+    Node(_, node): void {
+      if (node.anchor) anchors.add(node.anchor);
+      if (!isMap(node)) return;
+      const seen = new Set<string>();
+      for (const pair of node.items) {
+        if (isMerge(pair)) continue;
+        const offset = startOf(pair.key) ?? startOf(node) ?? 0;
+        const key = isScalar(pair.key) ? String(pair.key.value) : undefined;
+        if (key === undefined || (isScalar(pair.key) && pair.key.source !== key) || key === "null") {
+          report(offset, "this key is not plain text; put it in quotes");
+        } else if (seen.has(key)) report(offset, `the key ${quote(key)} appears twice`);
+        else seen.add(key);
+      }
+    },
+  });
+}
+
+/** The place of a path, through aliases and merges; or of as much of it as the file has. */
+function offsetOf(document: Document, path: Path, at: Fault["at"]): number {
+  let node: unknown = document.contents;
+  let offset = startOf(node) ?? 0;
+  for (const [index, step] of path.entries()) {
+    if (isAlias(node)) node = node.resolve(document);
+    const pair = findPair(document, node, String(step));
+    node = isSeq(node) ? node.items[Number(step)] : pair?.value;
+    const key = at === "key" || index < path.length - 1 ? startOf(pair?.key) : undefined;
+    offset = key ?? startOf(node) ?? startOf(pair?.key) ?? offset;
+  }
+  return offset;
+}
+
+function findPair(document: Document, node: unknown, key: string): Pair | undefined {
+  if (isAlias(node)) return findPair(document, node.resolve(document), key);
+  if (!isMap(node)) return undefined;
+  const own = node.items.find((pair) => isScalar(pair.key) && String(pair.key.value) === key);
+  if (own) return own;
+  const merged = node.items.filter(isMerge).flatMap(({ value }) => isSeq(value) ? value.items : [value]);
+  return merged.map((source) => findPair(document, source, key)).find((pair) => pair !== undefined);
+}

@@ -1,0 +1,72 @@
+import type { Digest, Hashing } from "../bytes/hashing.ts";
+import { canonicalJson, type Json, member, textMember } from "../bytes/json.ts";
+import type { Later } from "../bytes/later.ts";
+import { encode, shorten } from "../bytes/text.ts";
+import type { Execution, Subject } from "../log/event.ts";
+import { pseudonym } from "../log/pseudonym.ts";
+import { isPersonal, subjectKind } from "../policy/actions.ts";
+import type { Deed } from "../policy/decide.ts";
+import type { Policy } from "../policy/policy.ts";
+
+const EVIDENCE_VERSION = 1;
+const MAX_CLIENT_NAME = 200;
+
+/** Turns a call into what its rows say of it. The salt stays here, and arguments leave only as keyed digests. */
+export class Executions {
+  readonly #policy: Policy;
+  readonly #server: string;
+  readonly #salt: string;
+  readonly #hashing: Hashing;
+  readonly #keyed: Digest;
+  #client: string | undefined;
+
+  constructor(policy: Policy, server: string, salt: string, hashing: Hashing) {
+    this.#policy = policy;
+    this.#server = server;
+    this.#salt = salt;
+    this.#hashing = hashing;
+    this.#keyed = hashing.hmac(encode(salt));
+  }
+
+  /** Notes the client's name from the parameters of `initialize`. */
+  greet(params: Json | undefined): void {
+    this.#client = clientName(member(params, "clientInfo"));
+  }
+
+  /** The salt-keyed digest of a value's canonical JSON. */
+  digest(value: Json): Later<string> {
+    return this.#keyed(canonicalJson(value));
+  }
+
+  /** `meta` is the call's `_meta`, where a client that has no handshake names itself. */
+  async open({ action, subject }: Deed, tool: string, args: Json, meta: Json | undefined): Promise<Execution> {
+    const server = this.#server;
+    const client = clientName(member(meta, "io.modelcontextprotocol/clientInfo")) ?? this.#client;
+    const digest = await this.digest(args);
+    const key = await this.#keyed(JSON.stringify([action.actionId, server, tool, digest]));
+    const value = action.pseudonymize ? await pseudonym(subject, this.#salt, this.#hashing) : subject.toWellFormed();
+    return {
+      executionId: crypto.randomUUID(),
+      idempotencyKey: `warlog-mcp-${key.slice(0, 32)}`,
+      actionId: action.actionId,
+      subject: this.#subject(action, value),
+      complianceScope: action.complianceScope,
+      evidence: { arguments: digest, client, mapping: this.#policy.hash, server, tool, v: EVIDENCE_VERSION },
+    };
+  }
+
+  #subject({ family, pseudonymize }: Deed["action"], selectorValue: string): Subject {
+    return {
+      kind: subjectKind(family),
+      selectorType: isPersonal(family) ? "user_principal_name" : family,
+      selectorValue,
+      selectorRepresentation: pseudonymize ? "sha256_salted" : "raw",
+      selectorKeyId: pseudonymize ? this.#policy.selectorKeyId : null,
+    };
+  }
+}
+
+function clientName(info: Json | undefined): string | undefined {
+  const name = textMember(info, "name");
+  return name === undefined ? undefined : shorten(name, MAX_CLIENT_NAME);
+}

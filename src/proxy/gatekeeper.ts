@@ -1,0 +1,71 @@
+import { type ApprovalGate, type ApprovalRequest, type Decision, toDecision } from "../approval/gate.ts";
+import { canonicalJson } from "../bytes/json.ts";
+import { causeOf, printable, quote, shorten } from "../bytes/text.ts";
+import type { Author, Execution } from "../log/event.ts";
+import type { ToolCall } from "../policy/decide.ts";
+import type { Approval } from "../policy/policy.ts";
+import type { Exchange } from "./in_flight.ts";
+
+/** A call that needs approval. */
+export interface Question {
+  readonly call: ToolCall;
+  readonly approval: Approval;
+  readonly execution: Execution;
+  readonly exchange: Exchange;
+  /** Lets other messages pass while the call waits. */
+  readonly hold: () => void;
+}
+
+/** `failed`: no decision could be had. */
+export type Answer = Decision | { readonly state: "failed" };
+
+export type Gatekeeper = (question: Question) => Promise<Answer>;
+
+/** The mapping's standing decision. */
+export const standingDecision: Gatekeeper = ({ approval }) => Promise.resolve(approval);
+
+/** Asks an embedder's gate, and trusts nothing about how it behaves. A tool that the mapping denies stays denied. */
+export function askGate(gate: ApprovalGate, author: Author, warn: (message: string) => void): Gatekeeper {
+  return async (question) => {
+    if (question.approval.state === "denied") return question.approval;
+    const { signal } = question.exchange;
+    try {
+      let answer = gate.request(toRequest(question, author), signal);
+      if (toDecision(answer) === undefined) {
+        question.hold();
+        answer = await untilAborted(answer, signal);
+      }
+      const decision = toDecision(answer);
+      if (decision === undefined) throw new Error("it did not return a decision");
+      return { ...decision, rationale: decision.rationale ?? question.approval.rationale };
+    } catch (error) {
+      if (!signal.aborted) {
+        warn(`the approval gate failed on ${quote(question.call.tool)}: ${printable(causeOf(error))}`);
+      }
+      return { state: "failed" };
+    }
+  };
+}
+
+function untilAborted<T>(work: T | Promise<T>, signal: AbortSignal): Promise<T> {
+  return new Promise((resolve, reject) => {
+    Promise.resolve(work).then(resolve, reject);
+    if (signal.aborted) reject(signal.reason);
+    signal.addEventListener("abort", () => reject(signal.reason));
+  });
+}
+
+function toRequest({ call, approval, execution }: Question, author: Author): ApprovalRequest {
+  const argumentsJson = canonicalJson(call.args);
+  return {
+    actionId: execution.actionId,
+    subject: { ...execution.subject },
+    level: approval.level,
+    tool: call.tool,
+    argumentsJson,
+    argumentsSummary: printable(shorten(argumentsJson, 500)),
+    agentRunId: author.agent.runId,
+    actorId: author.actorId,
+    idempotencyKey: execution.idempotencyKey,
+  };
+}

@@ -1,0 +1,93 @@
+import { Condition } from "../bytes/later.ts";
+import type { Frame } from "../rpc/frame.ts";
+import type { Flow, Peer } from "../rpc/peer.ts";
+
+/** How much may queue behind a call that waits for its row, before we stop reading from the client. */
+const MAX_QUEUED_BYTES = 1024 * 1024;
+
+/** A frame's place in the line to the server. Everything behind it waits until it is sent or stands aside. */
+export interface Place {
+  /** Lets the frame go: from its place, or from the back of the line if it stood aside. */
+  send(): void;
+  /** Lets later frames pass. The frame goes nowhere unless `send` follows. */
+  standAside(): void;
+}
+
+interface Slot {
+  readonly frame: Frame;
+  state: "waiting" | "ready" | "empty";
+}
+
+/** Keeps what goes to the server in the order in which it came, though calls wait for their rows. */
+export class Outbox {
+  readonly #server: Peer;
+  readonly #condition = new Condition();
+  readonly #slots: Slot[] = [];
+  #bytes = 0;
+  #flushing = false;
+  #congested: Flow;
+
+  constructor(server: Peer) {
+    this.#server = server;
+  }
+
+  send(frame: Frame): void {
+    this.#settle(this.#add(frame), "ready");
+  }
+
+  reserve(frame: Frame): Place {
+    const slot = this.#add(frame);
+    return {
+      send: () => slot.state === "waiting" ? this.#settle(slot, "ready") : this.send(frame),
+      standAside: () => slot.state === "waiting" ? this.#settle(slot, "empty") : undefined,
+    };
+  }
+
+  /** Whether more may be read from the client. */
+  flow(): Flow {
+    return this.#hasRoom() ? undefined : this.#condition.until(() => this.#hasRoom());
+  }
+
+  /** Resolves when every frame has been handed to the server. */
+  emptied(): Promise<void> {
+    return this.#condition.until(() => this.#slots.length === 0);
+  }
+
+  #hasRoom(): boolean {
+    return this.#bytes <= MAX_QUEUED_BYTES && this.#congested === undefined;
+  }
+
+  #add(frame: Frame): Slot {
+    const slot: Slot = { frame, state: "waiting" };
+    this.#slots.push(slot);
+    this.#bytes += frame.bytes.length;
+    return slot;
+  }
+
+  #settle(slot: Slot, state: Slot["state"]): void {
+    slot.state = state;
+    if (this.#flushing) return;
+    // Calls that shared a write to the log then share one to the server.
+    this.#flushing = true;
+    Promise.resolve().then(() => this.#flush());
+  }
+
+  #flush(): void {
+    this.#flushing = false;
+    const waiting = this.#slots.findIndex((slot) => slot.state === "waiting");
+    const frames: Frame[] = [];
+    for (const { frame, state } of this.#slots.splice(0, waiting < 0 ? this.#slots.length : waiting)) {
+      this.#bytes -= frame.bytes.length;
+      if (state === "ready") frames.push(frame);
+    }
+    const congested = frames.length > 0 ? this.#server.write(frames) : undefined;
+    if (congested) {
+      this.#congested = congested;
+      congested.then(() => {
+        if (this.#congested === congested) this.#congested = undefined;
+        this.#condition.changed();
+      });
+    }
+    this.#condition.changed();
+  }
+}

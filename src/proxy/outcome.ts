@@ -1,0 +1,65 @@
+import { isObject, type Json, member, textMember } from "../bytes/json.ts";
+import type { Failure, Step } from "../log/event.ts";
+import type { Response } from "../rpc/message.ts";
+
+/** How a call, or one round of it, ended. */
+export interface Outcome {
+  readonly outcome: Step["outcome"];
+  /** The row's `evidence.status`. */
+  readonly status: string;
+  readonly error?: Failure;
+  /** What the server said. It enters the row only as a keyed digest. */
+  readonly content?: Json;
+  /** Set where the work goes on as a task. It may act as a bearer token, and is never logged. */
+  readonly taskId?: string;
+}
+
+export const CANCELLED: Outcome = { outcome: "expired", status: "cancelled" };
+
+export const LOST: Outcome = {
+  outcome: "failure",
+  status: "no_answer",
+  error: {
+    category: "transient",
+    message: "The server gave no usable answer; the call may have run",
+    retryable: false,
+  },
+};
+
+export function outcomeOf({ result, error }: Pick<Response, "result" | "error">): Outcome {
+  if (error !== undefined) return rpcError(error);
+  const content = result ?? null;
+  const type = isObject(result) ? result.resultType ?? "complete" : undefined;
+  const taskId = type === "task" ? textMember(result, "taskId") : textMember(member(result, "task"), "taskId");
+  if (taskId !== undefined) return { outcome: "expired", status: "task", content, taskId };
+  if (type === "input_required") return { outcome: "expired", status: "input_required", content };
+  if (type !== "complete") return { outcome: "expired", status: "unknown_result", content };
+  if (!member(result, "isError")) return { outcome: "success", status: "complete", content };
+  const failure: Failure = { category: "state_conflict", message: "The tool reported an error", retryable: false };
+  return { outcome: "failure", status: "tool_error", error: failure, content };
+}
+
+/** The outcome in a task's state, as either era reports it. Undefined while the task goes on. */
+export function outcomeOfTask(task: Json | undefined): Outcome | undefined {
+  switch (textMember(task, "status")) {
+    case "completed":
+      return outcomeOf({ result: member(task, "result") ?? task, error: undefined });
+    case "failed":
+      return rpcError(member(task, "error") ?? task ?? null);
+    case "cancelled":
+      return CANCELLED;
+    default:
+      return undefined;
+  }
+}
+
+function rpcError(content: Json): Outcome {
+  const code = member(content, "code");
+  const error: Failure = {
+    category: code === -32601 || code === -32602 ? "not_found" : "transient",
+    message: "The server answered with an error",
+    retryable: false,
+    vendorCode: typeof code === "number" ? String(code) : undefined,
+  };
+  return { outcome: "failure", status: "error", error, content };
+}

@@ -1,0 +1,38 @@
+import { compactJson, isList, type Json } from "../bytes/json.ts";
+import { encode } from "../bytes/text.ts";
+import { errorResponse, type Id, type Message, type RpcError, toMessage } from "./message.ts";
+
+/** One line of the protocol that was understood. What goes on to the other side is `bytes`, never a re-serialisation. */
+export interface Frame {
+  readonly kind: "frame";
+  /** The line as it came, ending in LF. */
+  readonly bytes: Uint8Array;
+  /** One message, or those of a batch. */
+  readonly messages: readonly Message[];
+  readonly batch: boolean;
+  /** Set on an error that the proxy made in place of the server's answer, so that the log does not credit the server with it. */
+  readonly local?: boolean;
+}
+
+/** A line that was not understood, and is never forwarded. */
+export interface Flaw {
+  readonly kind: "flaw";
+  readonly error: RpcError;
+  /** What the line seemed to be, as far as that can be told. */
+  readonly role: "request" | "response" | "unknown";
+  /** The ids that it carried; null for one that cannot be read. */
+  readonly ids: readonly Id[];
+  readonly batch: boolean;
+  /** The line, unless it was too large to hold. */
+  readonly bytes?: Uint8Array;
+}
+
+/** A frame for a message, or a batch, of the proxy's own making. */
+export function makeFrame(value: Json): Frame {
+  const messages = (isList(value) ? value : [value]).flatMap((item) => toMessage(item) ?? []);
+  return { kind: "frame", bytes: encode(`${compactJson(value)}\n`), messages, batch: isList(value) };
+}
+
+export function errorFrame(id: Id, error: RpcError): Frame {
+  return { ...makeFrame(errorResponse(id, error)), local: true };
+}
