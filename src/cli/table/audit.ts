@@ -1,4 +1,5 @@
 import { type Command, HOME_FLAG, JSON_FLAG, LOG_FLAG, SECRET_FILE_FLAG } from "../command.ts";
+import { REMOTE_FLAGS } from "./remote.ts";
 
 export const init: Command = {
   name: "init",
@@ -16,6 +17,7 @@ export const check: Command = {
     mapping: { value: "FILE", help: "The mapping file (else the home's)" },
     home: HOME_FLAG,
     name: { value: "SERVER", help: "Check the home's mapping for this server" },
+    ...REMOTE_FLAGS,
   },
   takesServer: true,
   load: () => import("../commands/check.ts"),
@@ -25,7 +27,7 @@ export const draft: Command = {
   name: "draft",
   summary: "Print a mapping skeleton from a server's tools",
   usage: ["-- COMMAND..."],
-  flags: {},
+  flags: REMOTE_FLAGS,
   takesServer: true,
   load: () => import("../commands/draft.ts"),
 };

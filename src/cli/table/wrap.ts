@@ -1,29 +1,14 @@
-import type { Command, Flag } from "../command.ts";
-
-/** The flags that say how calls are governed and recorded. */
-export const AUDIT_FLAGS: Readonly<Record<string, Flag>> = {
-  mapping: { value: "FILE", help: "The mapping file (else the home's)" },
-  home: { value: "DIR", help: "Take keys, mapping and log from this home (also WARLOG_HOME)" },
-  name: { value: "SERVER", help: "The server's name in the log, and of its mapping in the home" },
-  strict: { help: "Refuse tools that the mapping does not name" },
-  durability: {
-    value: "MODE",
-    choices: ["fsync", "os"],
-    help: "Forward a call once its row is on disk (default), or with the kernel",
-  },
-  "hide-refused": { help: "Leave tools that are always refused out of tools/list" },
-};
-
-export const RELAY_FLAGS: Readonly<Record<string, Flag>> = {
-  "max-message": { value: "SIZE", help: "The largest message, in either direction (default 64MiB)" },
-  drain: { value: "DURATION", help: "After the end of input, how long to wait for the next reply (default 10s)" },
-};
+import type { Command } from "../command.ts";
+import { AUDIT_FLAGS, RELAY_FLAGS } from "./flags.ts";
+import { HOST_FLAGS } from "./hosts.ts";
+import { READ_FLAGS } from "./read.ts";
+import { REMOTE_FLAGS } from "./remote.ts";
 
 export const wrap: Command = {
   name: "wrap",
   summary: "Put policy and a signed log in front of an MCP server",
   usage: ["--mapping FILE [FLAGS] -- COMMAND...", "--home DIR [FLAGS] -- COMMAND..."],
-  flags: { ...AUDIT_FLAGS, ...RELAY_FLAGS },
+  flags: { ...AUDIT_FLAGS, ...RELAY_FLAGS, ...REMOTE_FLAGS, ...HOST_FLAGS, ...READ_FLAGS },
   takesServer: true,
   notes: [
     "Without a home, these variables are required: WARLOG_HMAC_SECRET, WARLOG_PII_SALT, WARLOG_AGENT_MODEL,\n" +

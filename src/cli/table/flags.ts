@@ -1,0 +1,20 @@
+import type { Flag } from "../command.ts";
+
+/** The flags that say how calls are governed and recorded. */
+export const AUDIT_FLAGS: Readonly<Record<string, Flag>> = {
+  mapping: { value: "FILE", help: "The mapping file (else the home's)" },
+  home: { value: "DIR", help: "Take keys, mapping and log from this home (also WARLOG_HOME)" },
+  name: { value: "SERVER", help: "The server's name in the log, and of its mapping in the home" },
+  strict: { help: "Refuse tools that the mapping does not name" },
+  durability: {
+    value: "MODE",
+    choices: ["fsync", "os"],
+    help: "Forward a call once its row is on disk (default), or with the kernel",
+  },
+  "hide-refused": { help: "Leave tools that are always refused out of tools/list" },
+};
+
+export const RELAY_FLAGS: Readonly<Record<string, Flag>> = {
+  "max-message": { value: "SIZE", help: "The largest message, in either direction (default 64MiB)" },
+  drain: { value: "DURATION", help: "After the end of input, how long to wait for the next reply (default 10s)" },
+};
