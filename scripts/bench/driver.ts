@@ -1,4 +1,3 @@
-import type { Buffer } from "node:buffer";
 import { type ChildProcessByStdio, spawn } from "node:child_process";
 import { once } from "node:events";
 import { readFileSync } from "node:fs";
@@ -22,11 +21,11 @@ export function peakMemory(pid: number | undefined): number {
   return Number(/VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, "utf8"))?.[1]) / 1024;
 }
 
-/** A client that does as little as it can. A reply that is an error ends the benchmark. */
+/** A client that, like a real one, writes each request by itself and parses each reply. An error ends the benchmark. */
 export class Driver {
   readonly #child: ChildProcessByStdio<Writable, Readable, null>;
   readonly #closed: Promise<unknown>;
-  #onReplies: (count: number) => void = () => undefined;
+  #onReply: () => void = () => undefined;
   #id = 0;
 
   constructor({ argv: [command = "", ...args], env }: Program) {
@@ -35,11 +34,16 @@ export class Driver {
       stdio: ["pipe", "pipe", "inherit"],
     });
     this.#closed = once(this.#child, "close");
-    this.#child.stdout.on("data", (chunk: Buffer) => {
-      if (chunk.includes('"error":')) throw new Error(`A call failed: ${chunk.subarray(0, 500)}`);
-      let count = 0;
-      for (let at = chunk.indexOf(10); at >= 0; at = chunk.indexOf(10, at + 1)) count++;
-      if (count > 0) this.#onReplies(count);
+    let pieces: string[] = [];
+    this.#child.stdout.setEncoding("utf8").on("data", (chunk: string) => {
+      pieces.push(chunk);
+      if (!chunk.includes("\n")) return;
+      const lines = pieces.join("").split("\n");
+      pieces = lines.splice(-1);
+      for (const line of lines) {
+        if (JSON.parse(line).result === undefined) throw new Error(`A call failed: ${line.slice(0, 500)}`);
+        this.#onReply();
+      }
     });
   }
 
@@ -51,7 +55,7 @@ export class Driver {
   time(text: string): Promise<number> {
     return new Promise((resolve) => {
       const start = performance.now();
-      this.#onReplies = () => resolve(performance.now() - start);
+      this.#onReply = () => resolve(performance.now() - start);
       this.#child.stdin.write(text);
     });
   }
@@ -68,17 +72,11 @@ export class Driver {
     return new Promise((resolve) => {
       const start = performance.now();
       let sent = 0, answered = 0;
-      const send = (count: number): void => {
-        let text = "";
-        for (; count > 0 && sent < calls; count--, sent++) text += callLine(++this.#id);
-        if (text !== "") this.#child.stdin.write(text);
+      const send = (): void => {
+        if (sent++ < calls) this.#child.stdin.write(callLine(++this.#id));
       };
-      this.#onReplies = (count) => {
-        answered += count;
-        if (answered < calls) send(count);
-        else resolve(calls / (performance.now() - start) * 1000);
-      };
-      send(inFlight);
+      this.#onReply = () => ++answered < calls ? send() : resolve(calls / (performance.now() - start) * 1000);
+      while (sent < inFlight) send();
     });
   }
 

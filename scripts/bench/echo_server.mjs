@@ -1,4 +1,4 @@
-// An instant MCP server: it answers each request with the request's own arguments.
+// An instant MCP server: it answers each request with the request's own arguments, in a write of its own.
 import process from "node:process";
 
 let pieces = [];
@@ -7,11 +7,11 @@ process.stdin.setEncoding("utf8").on("data", (chunk) => {
   if (!chunk.includes("\n")) return;
   const lines = pieces.join("").split("\n");
   pieces = [lines.pop()];
-  process.stdout.write(lines.map(answer).join(""));
+  lines.forEach(answer);
 });
 
 function answer(line) {
   const { id, params } = JSON.parse(line);
   const result = { content: [{ type: "text", text: JSON.stringify(params?.arguments ?? {}) }] };
-  return id === undefined ? "" : `${JSON.stringify({ jsonrpc: "2.0", id, result })}\n`;
+  if (id !== undefined) process.stdout.write(`${JSON.stringify({ jsonrpc: "2.0", id, result })}\n`);
 }

@@ -1,3 +1,6 @@
+import { ByteWriter } from "./byte_writer.ts";
+import { decode } from "./text.ts";
+
 /** A number that a double would not give back as it was written: `9007199254740993`, `1.0`, `1e400`. */
 export class ExactNumber {
   readonly text: string;
@@ -32,26 +35,44 @@ export function textMember(value: Json | undefined, key: string): string | undef
   return typeof found === "string" ? found : undefined;
 }
 
+const SCRATCH = new ByteWriter();
+
 /** Compact JSON with keys sorted at every depth, non-ASCII unescaped and numbers as they were written. */
 export function canonicalJson(value: Json): string {
-  return serialize(value, true);
+  return decode(canonicalBytes(value));
+}
+
+/** The UTF-8 of `canonicalJson`, valid until the next value is serialised. */
+export function canonicalBytes(value: Json): Uint8Array {
+  return writeJson(SCRATCH.clear(), value, true).view();
 }
 
 /** `JSON.stringify`, with numbers as they were written. */
 export function compactJson(value: Json): string {
-  return serialize(value, false);
+  return decode(writeJson(SCRATCH.clear(), value, false).view());
 }
 
-function serialize(value: Json, sorted: boolean): string {
-  if (typeof value !== "object" || value === null) return JSON.stringify(value);
-  if (value instanceof ExactNumber) return value.text;
-  if (isList(value)) return `[${value.map((item) => serialize(item, sorted)).join(",")}]`;
-  let text = "";
+export function writeJson(out: ByteWriter, value: Json, sorted: boolean): ByteWriter {
+  if (typeof value === "string") return out.quoted(value);
+  if (typeof value !== "object" || value === null) return out.text(JSON.stringify(value));
+  if (value instanceof ExactNumber) return out.text(value.text);
+  let separator = "";
+  if (isList(value)) {
+    out.text("[");
+    for (const item of value) {
+      writeJson(out.text(separator), item, sorted);
+      separator = ",";
+    }
+    return out.text("]");
+  }
+  out.text("{");
   for (const key of sorted ? Object.keys(value).sort() : Object.keys(value)) {
     const child = value[key];
-    if (child !== undefined) text += `${text === "" ? "" : ","}${JSON.stringify(key)}:${serialize(child, sorted)}`;
+    if (child === undefined) continue;
+    writeJson(out.text(separator).quoted(key).text(":"), child, sorted);
+    separator = ",";
   }
-  return `{${text}}`;
+  return out.text("}");
 }
 
 /** Folds a name at least as widely as any case-insensitive decoder does. Go's also takes `ſ` for `s`, and the kelvin sign for `k`. */

@@ -23,6 +23,11 @@ export class ChainKey {
     return this.#mac(`${prevHash}|${canonicalRow}`);
   }
 
+  /** The same, for the previous hash, the bar and the row already joined as bytes. */
+  signJoined(message: Uint8Array): Later<string> {
+    return this.#mac(message);
+  }
+
   /** Checks one line by itself: its signature, and that its evidence is what the row names. */
   async check(entry: Entry): Promise<Fault | undefined> {
     if (await this.sign(entry.prevHash, entry.canonical) !== entry.signature) {

@@ -1,8 +1,7 @@
-import { base64ToText, textToBase64 } from "../bytes/encodings.ts";
+import { textToBase64 } from "../bytes/encodings.ts";
 import { canonicalJson, isObject, type Json, type JsonObject, textMember } from "../bytes/json.ts";
 import { parseJson } from "../bytes/parse_json.ts";
-import { decode, escapeCharacter, quote } from "../bytes/text.ts";
-import type { UnsignedRow } from "./row.ts";
+import { decode, quote } from "../bytes/text.ts";
 
 /** The most bytes that a reader takes for one line. */
 export const MAX_LINE = 64 * 1024 * 1024;
@@ -37,30 +36,22 @@ export interface Fault {
 }
 
 const HEX_64 = /^[0-9a-f]{64}$/;
-/** Some readers cut lines at these, so they are escaped in the line. The signed bytes keep them as they are. */
-const SEPARATORS = /[\u0085\u2028\u2029]/g;
-const NOT_ASCII = /[\u0080-\uffff]/;
 
-const OPENING = '{"canonicalBytes":"';
-const BEFORE_EVIDENCE = '","canonicalizationFormat":"v1","evidence":';
-const BEFORE_PREVIOUS = ',"prevHash":"';
-const BEFORE_ROW = '","row":';
-const BEFORE_SIGNATURE = ',"signature":"';
-const CLOSING = '"}\n';
+/** The fixed text around the five values of a line that we write. */
+export const LAYOUT = {
+  beforeBase64: '{"canonicalBytes":"',
+  beforeEvidence: '","canonicalizationFormat":"v1","evidence":',
+  beforePrevious: ',"prevHash":"',
+  beforeRow: '","row":',
+  beforeSignature: ',"signature":"',
+  end: '"}\n',
+} as const;
+
+const FIXED_AFTER_PREVIOUS = LAYOUT.beforeRow.length + LAYOUT.beforeSignature.length + 64 + LAYOUT.end.length;
 
 const LINE_KEYS = ["canonicalBytes", "canonicalizationFormat", "evidence", "prevHash", "row", "signature"];
 const SIGNED_ROW_KEYS = ["specVersion", "payload", "attestation"];
 const ATTESTATION_KEYS = ["prevRowHash", "signatureValue", "algorithm", "canonicalizationFormat", "keyId"];
-
-function escapeSeparators(text: string): string {
-  return NOT_ASCII.test(text) ? text.replace(SEPARATORS, escapeCharacter) : text;
-}
-
-/** The line that we write, with its LF. */
-export function formatLine({ row, evidence }: UnsignedRow, prevHash: string, signature: string): string {
-  return OPENING + textToBase64(row) + BEFORE_EVIDENCE + escapeSeparators(evidence) + BEFORE_PREVIOUS + prevHash +
-    BEFORE_ROW + escapeSeparators(row) + BEFORE_SIGNATURE + signature + CLOSING;
-}
 
 /** Reads a line of ours, of Warlog's proxy, or a `SignedAuditRow`. Undefined for a blank line. */
 export function parseLine(bytes: Uint8Array): Entry | Fault | undefined {
@@ -92,21 +83,31 @@ export function isTorn(bytes: Uint8Array): boolean {
   return true;
 }
 
-/** The quick way: cut the line where `formatLine` would have joined it, and accept only if that gives the line again. */
+/** The quick way, for a line laid out exactly as we write it. Every character is compared, or ends up under a hash. */
 function parseOwnLine(text: string): Entry | undefined {
-  if (!text.startsWith(OPENING)) return undefined;
+  let at = 0;
+  const take = (before: string, length: number): string => {
+    if (length < 0 || !text.startsWith(before, at)) throw new Error("another layout");
+    at += before.length + length;
+    return text.slice(at - length, at);
+  };
+  if (!text.startsWith(LAYOUT.beforeBase64)) return undefined;
   try {
-    const endOfBase64 = text.indexOf('"', OPENING.length);
-    const canonical = base64ToText(text.slice(OPENING.length, endOfBase64));
-    const signatureAt = text.length - CLOSING.length - 64;
-    const previousAt = signatureAt - BEFORE_SIGNATURE.length - canonical.length - BEFORE_ROW.length - 64;
-    const evidence = text.slice(endOfBase64 + BEFORE_EVIDENCE.length, previousAt - BEFORE_PREVIOUS.length);
-    const prevHash = text.slice(previousAt, previousAt + 64);
-    const signature = text.slice(signatureAt, signatureAt + 64);
-    if (evidence.includes("\\u") || formatLine({ row: canonical, evidence }, prevHash, signature) !== text) {
-      return undefined;
-    }
-    const entry = toEntry(JSON.parse(canonical), canonical, evidence, prevHash, signature);
+    const base64 = take(
+      LAYOUT.beforeBase64,
+      text.indexOf('"', LAYOUT.beforeBase64.length) - LAYOUT.beforeBase64.length,
+    );
+    if (!text.startsWith(LAYOUT.beforeEvidence, at)) return undefined;
+    const evidence = take(
+      LAYOUT.beforeEvidence,
+      text.indexOf(LAYOUT.beforePrevious, at) - at - LAYOUT.beforeEvidence.length,
+    );
+    const prevHash = take(LAYOUT.beforePrevious, 64);
+    const row = take(LAYOUT.beforeRow, text.length - at - FIXED_AFTER_PREVIOUS);
+    const signature = take(LAYOUT.beforeSignature, 64);
+    // An escaped separator makes the text differ from its canonical form.
+    if (!text.endsWith(LAYOUT.end) || evidence.includes("\\u") || textToBase64(row) !== base64) return undefined;
+    const entry = toEntry(JSON.parse(row), row, evidence, prevHash, signature);
     return isFault(entry) ? undefined : entry;
   } catch {
     return undefined;

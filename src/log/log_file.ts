@@ -15,8 +15,8 @@ export interface LogFile extends ByteSource {
   unlock(): void;
   /** Undefined if the log's path no longer leads to this file. */
   size(): number | undefined;
-  /** Gives the number of bytes added. If it throws, any part of the text may have been written. */
-  append(text: string): number;
+  /** If it throws, any part of the bytes may have been written. */
+  append(bytes: Uint8Array): void;
   truncate(size: number): void;
   /** Resolves once all that was appended would survive a power cut. */
   sync(): Later<void>;

@@ -1,49 +1,51 @@
-import type { Hashing } from "../bytes/hashing.ts";
-import { canonicalJson, type JsonObject } from "../bytes/json.ts";
-import type { Author, Event, Failure, Subject } from "./event.ts";
+import type { ByteWriter } from "../bytes/byte_writer.ts";
+import { canonicalJson, type JsonObject, writeJson } from "../bytes/json.ts";
+import { encode } from "../bytes/text.ts";
+import type { Author, Event, Failure } from "./event.ts";
 
 /** Starts the `artifactId` of a row whose `contentHash` is the hash of its line's evidence. */
 export const EVIDENCE_PREFIX = "mcp-evidence-";
 export const PLAIN_VERSION = "1.0";
 export const EXTENDED_VERSION = "1.0+x";
 
-/** A row and its evidence, each as canonical JSON. */
-export interface UnsignedRow {
-  readonly row: string;
-  readonly evidence: string;
-}
-
-const text: (value: string | null) => string = JSON.stringify;
+/** Writes an event's row as canonical JSON. `hash` is that of its evidence. */
+export type WriteRow = (out: ByteWriter, event: Event, hash: string) => void;
 
 /**
- * Makes the rows of one proxy. This is on every call's way twice, so the keys are written out in sorted order and
- * the constant parts are serialised once. A test holds the result equal to `canonicalJson`.
+ * Writes the rows of one proxy. This is on every call's way twice, so the keys are spelt out in sorted order and the
+ * constant parts are serialised once. A test holds the result equal to `canonicalJson`.
  */
-export function rowMaker(author: Author, hashing: Hashing): (event: Event) => Promise<UnsignedRow> {
-  const agent = canonicalJson(agentActor(author));
-  const connector = canonicalJson({ id: author.connector.id, version: author.connector.version });
+export function rowWriter(author: Author): WriteRow {
   const { id = "", contentHash = "" } = author.alert ?? {};
+  const agent = encode(canonicalJson(agentActor(author)));
+  const connector = encode(canonicalJson({ id: author.connector.id, version: author.connector.version }));
   const trigger = canonicalJson({ kind: author.alert ? "alert" : "manual", sourceId: id, contentHash });
-  const ending = `"tenantId":${text(author.tenantId)},"triggerSignalRef":${trigger}}`;
+  const ending = encode(`},"tenantId":${canonicalJson(author.tenantId)},"triggerSignalRef":${trigger}}`);
 
-  return async ({ auditId, time, execution, step }) => {
-    const evidence = canonicalJson(step.evidence ? { ...execution.evidence, ...step.evidence } : execution.evidence);
-    const hash = await hashing.sha256(evidence);
-    const { human, durationMs = 0 } = step;
-    const actor = human === undefined ? agent : canonicalJson({ kind: "human", id: human });
-    const artifact = human === undefined ? "next_step_proposal" : "approval_decision";
+  return (out, { auditId, time, execution, step }, hash) => {
+    const { actionId, subject } = execution;
+    const { human, error, durationMs = 0 } = step;
     const completedAt = new Date(time).toISOString();
-    const startedAt = durationMs === 0 ? completedAt : new Date(time - durationMs).toISOString();
-    const version = execution.actionId.startsWith("x.") ? EXTENDED_VERSION : PLAIN_VERSION;
-    const row = `{"actionId":${text(execution.actionId)},"actor":${actor},"auditId":"${auditId}",` +
-      `"completedAt":"${completedAt}","complianceScope":${JSON.stringify(execution.complianceScope)},` +
-      `"connector":${connector},"decisionRef":{"artifactId":"${EVIDENCE_PREFIX}${hash.slice(0, 16)}",` +
-      `"artifactType":"${artifact}","contentHash":"${hash}"},"durationMs":${durationMs},` +
-      `"error":${step.error ? errorJson(step.error) : "null"},"executionId":"${execution.executionId}",` +
-      `"idempotencyKey":"${execution.idempotencyKey}","outcome":"${step.outcome}","phase":"${step.phase}",` +
-      `"priorAuditId":${text(step.priorAuditId ?? null)},"specVersion":"${version}","startedAt":"${startedAt}",` +
-      `"subject":${subjectJson(execution.subject)},${ending}`;
-    return { row, evidence };
+    out.text('{"actionId":').quoted(actionId).text(',"actor":');
+    if (human === undefined) out.bytes(agent);
+    else writeJson(out, { kind: "human", id: human }, true);
+    out.text(',"auditId":').quoted(auditId).text(',"completedAt":').quoted(completedAt);
+    writeJson(out.text(',"complianceScope":'), execution.complianceScope, true).text(',"connector":').bytes(connector);
+    out.text(',"decisionRef":{"artifactId":"').text(EVIDENCE_PREFIX).text(hash.slice(0, 16));
+    out.text('","artifactType":').quoted(human === undefined ? "next_step_proposal" : "approval_decision");
+    out.text(',"contentHash":').quoted(hash).text('},"durationMs":').text(String(durationMs));
+    writeJson(out.text(',"error":'), error ? connectorError(error) : null, true);
+    out.text(',"executionId":').quoted(execution.executionId);
+    out.text(',"idempotencyKey":').quoted(execution.idempotencyKey);
+    out.text(',"outcome":').quoted(step.outcome).text(',"phase":').quoted(step.phase);
+    writeJson(out.text(',"priorAuditId":'), step.priorAuditId ?? null, true);
+    out.text(',"specVersion":').quoted(actionId.startsWith("x.") ? EXTENDED_VERSION : PLAIN_VERSION);
+    out.text(',"startedAt":').quoted(durationMs === 0 ? completedAt : new Date(time - durationMs).toISOString());
+    out.text(',"subject":{"kind":').quoted(subject.kind);
+    writeJson(out.text(',"selectorKeyId":'), subject.selectorKeyId, true);
+    out.text(',"selectorRepresentation":').quoted(subject.selectorRepresentation);
+    out.text(',"selectorType":').quoted(subject.selectorType);
+    out.text(',"selectorValue":').quoted(subject.selectorValue).bytes(ending);
   };
 }
 
@@ -65,13 +67,13 @@ function agentActor({ actorId, agent }: Author): JsonObject {
   };
 }
 
-function subjectJson(subject: Subject): string {
-  return `{"kind":"${subject.kind}","selectorKeyId":${text(subject.selectorKeyId)},` +
-    `"selectorRepresentation":"${subject.selectorRepresentation}","selectorType":"${subject.selectorType}",` +
-    `"selectorValue":${text(subject.selectorValue)}}`;
-}
-
-function errorJson({ category, message, retryable, vendorCode }: Failure): string {
-  const vendor = { vendorCode: vendorCode ?? null, vendorMessage: null };
-  return canonicalJson({ specVersion: PLAIN_VERSION, category, message, retryable, ...vendor });
+function connectorError({ category, message, retryable, vendorCode }: Failure): JsonObject {
+  return {
+    specVersion: PLAIN_VERSION,
+    category,
+    message,
+    retryable,
+    vendorCode: vendorCode ?? null,
+    vendorMessage: null,
+  };
 }

@@ -44,7 +44,10 @@ export async function recoverTail(
   }
   const head = entry?.signature ?? await owner.key.genesis(owner.tenantId);
   if (!unended) return { head, size };
-  if (end === size) return { head, size: size + file.append("\n") };
+  if (end === size) {
+    file.append(Uint8Array.of(LF));
+    return { head, size: size + 1 };
+  }
   // A crash between these two steps leaves the bytes in both places, never in neither.
   const aside = file.setAside(last.bytes);
   file.truncate(end);

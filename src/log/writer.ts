@@ -2,9 +2,8 @@ import type { Hashing } from "../bytes/hashing.ts";
 import { causeOf } from "../bytes/text.ts";
 import { ChainKey } from "./chain_key.ts";
 import type { Author, Event, Log } from "./event.ts";
-import { formatLine } from "./line.ts";
+import { Composer } from "./composer.ts";
 import type { LogFile } from "./log_file.ts";
-import { rowMaker, type UnsignedRow } from "./row.ts";
 import { lastEntry, recoverTail, type Tail } from "./tail.ts";
 
 /** `fsync`: a row is on the disk before its call goes on. `os`: it is with the kernel, which outlives us but not the power. */
@@ -18,13 +17,16 @@ export interface WriterSettings {
   readonly warn: (message: string) => void;
 }
 
-/** The events that share one write, one flush and one fate. */
+/** The events that share one write, and its fate. */
 interface Batch {
   readonly events: Event[];
   readonly done: PromiseWithResolvers<void>;
-  flush: boolean;
+  /** Whether a call waits for one of them. */
+  awaited: boolean;
 }
 
+/** A larger write would keep the server idle while its rows are signed. Writes still share a flush. */
+const BATCH_ROWS = 24;
 /** How long a row that no call waits for may stay off the disk. Flushing it at once would delay the next call's own flush. */
 const FLUSH_NOTES_AFTER_MS = 100;
 
@@ -33,9 +35,12 @@ export class LogWriter implements Log {
   readonly #file: LogFile;
   readonly #settings: WriterSettings;
   readonly #key: ChainKey;
-  readonly #makeRow: (event: Event) => Promise<UnsignedRow>;
+  readonly #composer: Composer;
   #tail: Tail | undefined;
-  #next: Batch | undefined;
+  readonly #queue: Batch[] = [];
+  /** Written, and waiting for the next flush. */
+  readonly #written: Batch[] = [];
+  #flushing: Promise<void> | undefined;
   #running: Promise<void> | undefined;
   #flushTimer: ReturnType<typeof setTimeout> | undefined;
   #unflushed = false;
@@ -47,7 +52,7 @@ export class LogWriter implements Log {
     this.#file = file;
     this.#settings = settings;
     this.#key = new ChainKey(settings.secret, settings.hashing);
-    this.#makeRow = rowMaker(settings.author, settings.hashing);
+    this.#composer = new Composer(settings.author, this.#key, settings.hashing);
   }
 
   /** Checks that the file's last row is ours to follow. The writer owns the file from here on, also if this throws. */
@@ -78,59 +83,74 @@ export class LogWriter implements Log {
   /** Stores all that is queued, then lets go of the file. */
   async close(): Promise<void> {
     await this.#flushNotes();
-    while (this.#running) await this.#running;
+    while (this.#running ?? this.#flushing) await (this.#running ?? this.#flushing);
     clearTimeout(this.#flushTimer);
     this.#halted ??= "the log is closed";
     this.#file.close();
   }
 
-  #enqueue(events: readonly Event[], flush: boolean): Promise<void> {
-    const batch = this.#next ??= { events: [], done: Promise.withResolvers(), flush };
-    batch.events.push(...events);
-    batch.flush ||= flush;
+  #enqueue(events: readonly Event[], awaited: boolean): Promise<void> {
+    let batch = this.#queue.at(-1);
+    if (!batch || batch.events.length >= BATCH_ROWS) {
+      this.#queue.push(batch = { events: [], done: Promise.withResolvers(), awaited });
+    }
+    for (const event of events) batch.events.push(event);
+    batch.awaited ||= awaited;
     // Starting a microtask later lets the calls of one read join the batch.
     this.#running ??= Promise.resolve().then(() => this.#run());
     return batch.done.promise;
   }
 
   async #run(): Promise<void> {
-    for (let batch = this.#next; batch; batch = this.#next) {
-      this.#next = undefined;
+    for (let batch; (batch = this.#queue.shift());) {
       try {
-        await this.#commit(batch);
-        batch.done.resolve();
+        if (this.#halted !== undefined) throw new Error(this.#halted);
+        if (batch.events.length > 0) {
+          await this.#store(batch.events);
+          // From here the rows survive our death, but not yet a power cut.
+          this.#unflushed = this.#settings.durability === "fsync";
+          this.#failure = undefined;
+        }
+        this.#settle(batch);
       } catch (error) {
-        const cause = causeOf(error);
-        if (cause !== this.#failure) this.#settings.warn(`Cannot write the log ${this.#file.name}: ${cause}`);
-        this.#failure = cause;
-        batch.done.reject(new Error(cause));
+        this.#fail([batch], error);
       }
     }
     this.#running = undefined;
   }
 
-  async #commit({ events, flush }: Batch): Promise<void> {
-    if (this.#halted !== undefined) throw new Error(this.#halted);
-    if (events.length > 0) {
-      const rows: UnsignedRow[] = [];
-      for (const event of events) rows.push(await this.#makeRow(event));
-      await this.#store(rows);
-      // From here the rows survive our death, but not yet a power cut.
-      this.#unflushed = this.#settings.durability === "fsync";
-      this.#failure = undefined;
-    }
-    if (!this.#unflushed) return;
-    if (!flush) {
-      this.#flushTimer ??= setTimeout(() => this.#flushNotes(), FLUSH_NOTES_AFTER_MS);
+  #settle(batch: Batch): void {
+    if (this.#unflushed && batch.awaited) {
+      this.#written.push(batch);
+      this.#flushing ??= Promise.resolve().then(() => this.#flush());
       return;
     }
-    try {
-      await this.#file.sync();
+    if (this.#unflushed) this.#flushTimer ??= setTimeout(() => this.#flushNotes(), FLUSH_NOTES_AFTER_MS);
+    batch.done.resolve();
+  }
+
+  /** One flush at a time, outside the lock. It vouches only for the batches that were written before it began. */
+  async #flush(): Promise<void> {
+    while (this.#written.length > 0) {
+      const batches = this.#written.splice(0);
       this.#unflushed = false;
-    } catch (error) {
-      // The kernel may have dropped the pages and would call a second try a success.
-      throw this.#halt(`a flush failed (${causeOf(error)})`);
+      try {
+        if (this.#halted !== undefined) throw new Error(this.#halted);
+        await this.#file.sync();
+        for (const batch of batches) batch.done.resolve();
+      } catch (error) {
+        // The kernel may have dropped the pages, and would call a second try a success.
+        this.#fail(batches, this.#halted === undefined ? this.#halt(`a flush failed (${causeOf(error)})`) : error);
+      }
     }
+    this.#flushing = undefined;
+  }
+
+  #fail(batches: readonly Batch[], error: unknown): void {
+    const cause = causeOf(error);
+    if (cause !== this.#failure) this.#settings.warn(`Cannot write the log ${this.#file.name}: ${cause}`);
+    this.#failure = cause;
+    for (const batch of batches) batch.done.reject(new Error(cause));
   }
 
   async #flushNotes(): Promise<void> {
@@ -141,19 +161,15 @@ export class LogWriter implements Log {
   }
 
   /** Signs the rows onto whatever the file ends in now, and appends them whole or not at all. */
-  async #store(rows: readonly UnsignedRow[]): Promise<void> {
+  async #store(events: readonly Event[]): Promise<void> {
     await this.#file.lock();
     try {
       const size = this.#file.size();
       const tail = this.#tail && this.#tail.size === size ? this.#tail : await this.#catchUp(size);
-      let { head } = tail;
-      let text = "";
-      for (const row of rows) {
-        const signature = await this.#key.sign(head, row.row);
-        text += formatLine(row, head, signature);
-        head = signature;
-      }
-      if (text !== "") this.#tail = { head, size: tail.size + this.#appendWhole(text, tail.size) };
+      if (events.length === 0) return;
+      const { head, lines } = await this.#composer.compose(events, tail.head);
+      this.#appendWhole(lines, tail.size);
+      this.#tail = { head, size: tail.size + lines.length };
     } finally {
       this.#file.unlock();
     }
@@ -176,9 +192,9 @@ export class LogWriter implements Log {
   }
 
   /** After a failed write, as on a full disk, takes back what part of it arrived: none of its calls will run. */
-  #appendWhole(text: string, size: number): number {
+  #appendWhole(lines: Uint8Array, size: number): void {
     try {
-      return this.#file.append(text);
+      this.#file.append(lines);
     } catch (error) {
       try {
         this.#file.truncate(size);

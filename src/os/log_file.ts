@@ -1,4 +1,3 @@
-import { Buffer } from "node:buffer";
 import {
   closeSync,
   fdatasync,
@@ -78,10 +77,8 @@ class DiskLogFile implements LogFile {
     return readAt(this.#fd, position, length);
   }
 
-  append(text: string): number {
-    const bytes = Buffer.from(text);
+  append(bytes: Uint8Array): void {
     for (let written = 0; written < bytes.length;) written += bare(() => writeSync(this.#fd, bytes, written));
-    return bytes.length;
   }
 
   /** By path, since Windows will not cut a file through a handle that appends. */

@@ -1,5 +1,5 @@
 import type { Digest, Hashing } from "../bytes/hashing.ts";
-import { canonicalJson, type Json, member, textMember } from "../bytes/json.ts";
+import { canonicalBytes, type Json, member, textMember } from "../bytes/json.ts";
 import type { Later } from "../bytes/later.ts";
 import { encode, shorten } from "../bytes/text.ts";
 import type { Execution, Subject } from "../log/event.ts";
@@ -35,7 +35,7 @@ export class Executions {
 
   /** The salt-keyed digest of a value's canonical JSON. */
   digest(value: Json): Later<string> {
-    return this.#keyed(canonicalJson(value));
+    return this.#keyed(canonicalBytes(value));
   }
 
   /** `meta` is the call's `_meta`, where a client that has no handshake names itself. */
@@ -43,7 +43,7 @@ export class Executions {
     const server = this.#server;
     const client = clientName(member(meta, "io.modelcontextprotocol/clientInfo")) ?? this.#client;
     const digest = await this.digest(args);
-    const key = await this.#keyed(JSON.stringify([action.actionId, server, tool, digest]));
+    const key = await this.digest([action.actionId, server, tool, digest]);
     const value = action.pseudonymize ? await pseudonym(subject, this.#salt, this.#hashing) : subject.toWellFormed();
     return {
       executionId: crypto.randomUUID(),

@@ -1,0 +1,89 @@
+const ENCODER = new TextEncoder();
+const INITIAL = 16 * 1024;
+/** A buffer that one large message blew up beyond this is let go. */
+const KEPT = 4 * 1024 * 1024;
+/** Past this length a native copy beats a loop. */
+const SHORT = 128;
+const QUOTE = 0x22, BACKSLASH = 0x5c;
+
+/**
+ * Builds UTF-8 in a buffer that is used again and again. Rows are made here rather than from strings, because
+ * joining and then collecting those strings took more time than hashing and writing them.
+ */
+export class ByteWriter {
+  #buffer: Uint8Array = new Uint8Array(INITIAL);
+  #length = 0;
+  #ascii = true;
+
+  /** Whether all text since `clear` was ASCII. What was given as bytes is not looked at. */
+  get ascii(): boolean {
+    return this.#ascii;
+  }
+
+  /** Valid until the next write. */
+  view(start = 0): Uint8Array {
+    return this.#buffer.subarray(start, this.#length);
+  }
+
+  clear(): this {
+    if (this.#buffer.length > KEPT) this.#buffer = new Uint8Array(INITIAL);
+    this.#length = 0;
+    this.#ascii = true;
+    return this;
+  }
+
+  bytes(bytes: Uint8Array): this {
+    this.#reserve(bytes.length).set(bytes, this.#length);
+    this.#length += bytes.length;
+    return this;
+  }
+
+  text(text: string): this {
+    if (text.length > SHORT) return this.#encoded(text);
+    const buffer = this.#reserve(text.length), start = this.#length;
+    for (let at = 0; at < text.length; at++) {
+      const code = text.charCodeAt(at);
+      if (code > 0x7f) return this.#encoded(text);
+      buffer[start + at] = code;
+    }
+    this.#length += text.length;
+    return this;
+  }
+
+  /** Writes text as a JSON string. */
+  quoted(text: string): this {
+    if (text.length > SHORT) return this.#encoded(JSON.stringify(text));
+    const buffer = this.#reserve(text.length + 2), start = this.#length + 1;
+    for (let at = 0; at < text.length; at++) {
+      const code = text.charCodeAt(at);
+      if (code < 0x20 || code > 0x7f || code === QUOTE || code === BACKSLASH) {
+        return this.#encoded(JSON.stringify(text));
+      }
+      buffer[start + at] = code;
+    }
+    buffer[start - 1] = buffer[start + text.length] = QUOTE;
+    this.#length += text.length + 2;
+    return this;
+  }
+
+  #encoded(text: string): this {
+    let rest = text;
+    // Room for ASCII first. What does not fit may take three bytes for each unit.
+    for (let room = text.length; rest !== ""; room = rest.length * 3) {
+      const { read, written } = ENCODER.encodeInto(rest, this.#reserve(room).subarray(this.#length));
+      this.#ascii &&= read === written && read === text.length;
+      this.#length += written;
+      rest = rest.slice(read);
+    }
+    return this;
+  }
+
+  #reserve(more: number): Uint8Array {
+    if (this.#length + more > this.#buffer.length) {
+      const held = this.view();
+      this.#buffer = new Uint8Array(Math.max(this.#length + more + INITIAL, this.#buffer.length * 2));
+      this.#buffer.set(held);
+    }
+    return this.#buffer;
+  }
+}
