@@ -3,6 +3,7 @@ import { causeOf, encode } from "../bytes/text.ts";
 import { LogWriter } from "../log/writer.ts";
 import { nodeHashing } from "../os/hashing.ts";
 import { openLogFile } from "../os/log_file.ts";
+import type { Policy } from "../policy/policy.ts";
 import type { Stations } from "../proxy/call.ts";
 import { makeStations } from "../proxy/stations.ts";
 import type { Arguments } from "./arguments.ts";
@@ -12,18 +13,34 @@ import { type Identity, readIdentity } from "./identity.ts";
 import { readMapping } from "./mapping_file.ts";
 import { warn } from "./terminal.ts";
 import { variable } from "./variables.ts";
+import { startCheckpoints } from "./wrap_checkpoints.ts";
+import { startStatus } from "./wrap_status.ts";
 
 /** Policy and log, ready for calls. */
 export interface Audit {
   readonly stations: Stations;
+  close(): Promise<void>;
+}
+
+/** What those who work beside the relay know of it. */
+export interface OpenLog {
+  readonly args: Arguments;
+  readonly home: Home | undefined;
+  readonly policy: Policy;
   readonly log: LogWriter;
   readonly logPath: string;
   readonly identity: Identity;
+  /** The server, in words that are safe to show. */
+  readonly upstream: string;
+}
+
+/** Work that goes on beside the relay. It is closed once the log has stored its last row. */
+export interface Companion {
   close(): Promise<void>;
 }
 
 /** Everything that must be right before a server starts: variables, mapping, keys and log. */
-export async function openAudit(args: Arguments): Promise<Audit> {
+export async function openAudit(args: Arguments, upstream: string): Promise<Audit> {
   const home = Home.given(args)?.require();
   const serverName = args.text("name");
   const mappingPath = args.text("mapping") ?? home?.mapping(serverName);
@@ -44,5 +61,13 @@ export async function openAudit(args: Arguments): Promise<Audit> {
     throw new Failure(causeOf(error), { hint: "to use another log, set WARLOG_AUDIT_LOG" });
   }
   const stations = makeStations({ ...shared, policy, log, salt, serverName, hideRefused: args.has("hide-refused") });
-  return { stations, log, logPath, identity, close: () => log.close() };
+  const open = { args, home, policy, log, logPath, identity, upstream };
+  const companions = [await startCheckpoints(open), await startStatus(open)];
+  return {
+    stations,
+    async close(): Promise<void> {
+      await log.close();
+      for (const companion of companions) await companion?.close();
+    },
+  };
 }

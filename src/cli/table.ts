@@ -1,6 +1,7 @@
 import type { Command } from "./command.ts";
-import { check, draft, init, verify } from "./table/audit.ts";
+import { check, draft, init } from "./table/audit.ts";
 import { HOST_COMMANDS } from "./table/hosts.ts";
+import { PROOF_COMMANDS } from "./table/proof.ts";
 import { READ_COMMANDS } from "./table/read.ts";
 import { REMOTE_COMMANDS } from "./table/remote.ts";
 import { wrap } from "./table/wrap.ts";
@@ -11,7 +12,7 @@ export const COMMANDS: readonly Command[] = [
   init,
   check,
   draft,
-  verify,
+  ...PROOF_COMMANDS,
   ...READ_COMMANDS,
   ...HOST_COMMANDS,
 ];

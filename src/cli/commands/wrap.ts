@@ -5,7 +5,7 @@ import { requireTarget } from "../upstream.ts";
 
 export async function run(args: Arguments): Promise<number> {
   const target = requireTarget(args);
-  const audit = await openAudit(args);
+  const audit = await openAudit(args, target.label);
   try {
     return await proxyStdio(args, target, audit.stations);
   } finally {

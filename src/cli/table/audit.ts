@@ -1,4 +1,4 @@
-import { type Command, HOME_FLAG, JSON_FLAG, LOG_FLAG, SECRET_FILE_FLAG } from "../command.ts";
+import { type Command, HOME_FLAG } from "../command.ts";
 import { REMOTE_FLAGS } from "./remote.ts";
 
 export const init: Command = {
@@ -30,19 +30,4 @@ export const draft: Command = {
   flags: REMOTE_FLAGS,
   takesServer: true,
   load: () => import("../commands/draft.ts"),
-};
-
-export const verify: Command = {
-  name: "verify",
-  summary: "Check that a log is whole and unchanged",
-  usage: ["[LOG...] [FLAGS]"],
-  flags: {
-    "secret-file": SECRET_FILE_FLAG,
-    head: { value: "SIGNATURE", help: "A head noted earlier, which the log must still hold" },
-    json: { ...JSON_FLAG, help: "Print one JSON object for each log" },
-    log: LOG_FLAG,
-    home: HOME_FLAG,
-  },
-  operands: Infinity,
-  load: () => import("../commands/verify.ts"),
 };

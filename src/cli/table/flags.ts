@@ -1,4 +1,5 @@
 import type { Flag } from "../command.ts";
+import { PROOF_FLAGS } from "./proof.ts";
 
 /** The flags that say how calls are governed and recorded. */
 export const AUDIT_FLAGS: Readonly<Record<string, Flag>> = {
@@ -12,6 +13,7 @@ export const AUDIT_FLAGS: Readonly<Record<string, Flag>> = {
     help: "Forward a call once its row is on disk (default), or with the kernel",
   },
   "hide-refused": { help: "Leave tools that are always refused out of tools/list" },
+  ...PROOF_FLAGS,
 };
 
 export const RELAY_FLAGS: Readonly<Record<string, Flag>> = {

@@ -1,0 +1,21 @@
+import { type Command, type Flag, HOME_FLAG, JSON_FLAG, LOG_FLAG, SECRET_FILE_FLAG } from "../command.ts";
+
+const verify: Command = {
+  name: "verify",
+  summary: "Check that a log is whole and unchanged",
+  usage: ["[LOG...] [FLAGS]"],
+  flags: {
+    "secret-file": SECRET_FILE_FLAG,
+    head: { value: "SIGNATURE", help: "A head noted earlier, which the log must still hold" },
+    json: { ...JSON_FLAG, help: "Print one JSON object for each log" },
+    log: LOG_FLAG,
+    home: HOME_FLAG,
+  },
+  operands: Infinity,
+  load: () => import("../commands/verify.ts"),
+};
+
+export const PROOF_COMMANDS: readonly Command[] = [verify];
+
+/** What these add to every command that writes a log. */
+export const PROOF_FLAGS: Readonly<Record<string, Flag>> = {};
