@@ -1,4 +1,5 @@
 import type { JsonObject } from "../bytes/json.ts";
+import type { Entry } from "./line.ts";
 
 export interface Subject extends JsonObject {
   readonly kind: string;
@@ -79,4 +80,11 @@ export interface Log {
   append(...events: Event[]): Promise<void>;
   /** For a row that no call waits for. It is written at once, and reaches the disk with the next flush. */
   note(event: Event): Promise<void>;
+  /** The rows so far, newest first, for as far back as they verify. */
+  history(): AsyncIterable<Entry>;
+  /** Like `append`, for rows that depend on the history. No proxy writes between the look and the rows. */
+  appendAfter(look: Look): Promise<void>;
 }
+
+/** Reads as much history as it needs, and gives the rows to append: none, if they are no longer called for. */
+export type Look = (history: AsyncIterable<Entry>) => Promise<readonly Event[]>;

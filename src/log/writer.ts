@@ -1,9 +1,12 @@
 import type { Hashing } from "../bytes/hashing.ts";
 import { causeOf } from "../bytes/text.ts";
 import { ChainKey } from "./chain_key.ts";
-import type { Author, Event, Log } from "./event.ts";
+import type { Author, Event, Log, Look } from "./event.ts";
 import { Composer } from "./composer.ts";
+import { readHistory } from "./history.ts";
+import type { Entry } from "./line.ts";
 import type { LogFile } from "./log_file.ts";
+import { readBackward } from "./read_backward.ts";
 import { lastEntry, recoverTail, type Tail } from "./tail.ts";
 
 /** `fsync`: a row is on the disk before its call goes on. `os`: it is with the kernel, which outlives us but not the power. */
@@ -23,6 +26,8 @@ interface Batch {
   readonly done: PromiseWithResolvers<void>;
   /** Whether a call waits for one of them. */
   awaited: boolean;
+  /** Gives the events, once the lock is held. Such a batch takes no others. */
+  readonly look?: Look;
 }
 
 /** A larger write would keep the server idle while its rows are signed. Writes still share a flush. */
@@ -80,6 +85,14 @@ export class LogWriter implements Log {
     return this.#enqueue([event], false);
   }
 
+  history(): AsyncIterable<Entry> {
+    return this.#historyBefore(this.#file.size() ?? 0);
+  }
+
+  appendAfter(look: Look): Promise<void> {
+    return this.#start({ events: [], done: Promise.withResolvers(), awaited: true, look });
+  }
+
   /** Stores all that is queued, then lets go of the file. */
   async close(): Promise<void> {
     await this.#flushNotes();
@@ -90,12 +103,17 @@ export class LogWriter implements Log {
   }
 
   #enqueue(events: readonly Event[], awaited: boolean): Promise<void> {
-    let batch = this.#queue.at(-1);
-    if (!batch || batch.events.length >= BATCH_ROWS) {
-      this.#queue.push(batch = { events: [], done: Promise.withResolvers(), awaited });
+    const batch = this.#queue.at(-1);
+    if (!batch || batch.look || batch.events.length >= BATCH_ROWS) {
+      return this.#start({ events: [...events], done: Promise.withResolvers(), awaited });
     }
     for (const event of events) batch.events.push(event);
     batch.awaited ||= awaited;
+    return batch.done.promise;
+  }
+
+  #start(batch: Batch): Promise<void> {
+    this.#queue.push(batch);
     // Starting a microtask later lets the calls of one read join the batch.
     this.#running ??= Promise.resolve().then(() => this.#run());
     return batch.done.promise;
@@ -105,8 +123,8 @@ export class LogWriter implements Log {
     for (let batch; (batch = this.#queue.shift());) {
       try {
         if (this.#halted !== undefined) throw new Error(this.#halted);
-        if (batch.events.length > 0) {
-          await this.#store(batch.events);
+        if (batch.events.length > 0 || batch.look) {
+          await this.#store(batch.events, batch.look);
           // From here the rows survive our death, but not yet a power cut.
           this.#unflushed = this.#settings.durability === "fsync";
           this.#failure = undefined;
@@ -161,11 +179,12 @@ export class LogWriter implements Log {
   }
 
   /** Signs the rows onto whatever the file ends in now, and appends them whole or not at all. */
-  async #store(events: readonly Event[]): Promise<void> {
+  async #store(given: readonly Event[], look?: Look): Promise<void> {
     await this.#file.lock();
     try {
       const size = this.#file.size();
       const tail = this.#tail && this.#tail.size === size ? this.#tail : await this.#catchUp(size);
+      const events = look ? await look(this.#historyBefore(tail.size, tail.head)) : given;
       if (events.length === 0) return;
       const { head, lines } = await this.#composer.compose(events, tail.head);
       this.#appendWhole(lines, tail.size);
@@ -173,6 +192,10 @@ export class LogWriter implements Log {
     } finally {
       this.#file.unlock();
     }
+  }
+
+  #historyBefore(end: number, head?: string): AsyncIterable<Entry> {
+    return readHistory(readBackward(this.#file, end), this.#key, head);
   }
 
   /** Another proxy has written since we did, or this is the start. The file may only have grown. */
