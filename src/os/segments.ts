@@ -1,0 +1,147 @@
+import { closeSync, fstatSync, openSync, readdirSync, readFileSync, type Stats, statSync } from "node:fs";
+import { basename, dirname } from "node:path";
+import { member } from "../bytes/json.ts";
+import { parseJson } from "../bytes/parse_json.ts";
+import { MissingSegment } from "../log/log_source.ts";
+import { errorCode } from "./errors.ts";
+
+/** A closed part of a log: the bytes from `start` up to `end` of the whole. */
+export interface Segment {
+  readonly path: string;
+  readonly start: number;
+  readonly end: number;
+}
+
+/** What `<log>.rotation` keeps, so that the log can go on when every closed segment has been archived. */
+export interface Rotation {
+  /** Where the live file starts in the whole log. */
+  readonly start: number;
+  /** The line of the last row before that. */
+  readonly lastLine: string;
+}
+
+export interface Layout {
+  /** The closed segments and the gaps between them, in order, with no byte left out. */
+  readonly closed: readonly (Segment | MissingSegment)[];
+  /** Where the live file starts in the whole log. */
+  readonly start: number;
+  readonly rotation: Rotation | undefined;
+}
+
+const VERSION = 1;
+const DIGITS = 15;
+const RANGE = /^(\d{15})-(\d{15})$/;
+
+/** Names of equal length sort as the log runs, so `cat` joins them rightly. */
+export function segmentPath(log: string, start: number, end: number): string {
+  return `${log}.${String(start).padStart(DIGITS, "0")}-${String(end).padStart(DIGITS, "0")}`;
+}
+
+export function rotationPath(log: string): string {
+  return `${log}.rotation`;
+}
+
+export function rotationText(rotation: Rotation): string {
+  return `${JSON.stringify({ v: VERSION, ...rotation })}\n`;
+}
+
+/** Runs a system call, and gives undefined if it fails because a file is not there. */
+export function unlessAbsent<T>(call: () => T): T | undefined {
+  try {
+    return call();
+  } catch (error) {
+    if (errorCode(error) === "ENOENT") return undefined;
+    throw error;
+  }
+}
+
+function readRotation(log: string): Rotation | undefined {
+  const path = rotationPath(log);
+  const text = unlessAbsent(() => readFileSync(path, "utf8"));
+  if (text === undefined) return undefined;
+  const parsed = parseJson(text.trim());
+  const [v, start, lastLine] = ["v", "start", "lastLine"].map((key) => member(parsed.ok ? parsed.value : null, key));
+  if (typeof v === "number" && v > VERSION) throw new Error(`${path} was written by a newer version of this program`);
+  if (v !== VERSION || typeof start !== "number" || !Number.isSafeInteger(start) || start < 1) {
+    throw new Error(`${path} is damaged`);
+  }
+  if (typeof lastLine !== "string") throw new Error(`${path} is damaged`);
+  return { start, lastLine };
+}
+
+function listSegments(log: string): Segment[] {
+  const prefix = `${basename(log)}.`;
+  let names: string[];
+  try {
+    names = readdirSync(dirname(log));
+  } catch (error) {
+    // A folder may let us open the log and not list it. The record of a rotation then still shows what is missing.
+    if (errorCode(error) === "EACCES") return [];
+    throw error;
+  }
+  return names.filter((name) => name.startsWith(prefix)).sort().flatMap((name) => {
+    const [, start = 0, end = 0] = RANGE.exec(name.slice(prefix.length))?.map(Number) ?? [];
+    return start < end ? [{ path: segmentPath(log, start, end), start, end }] : [];
+  });
+}
+
+/** How the log at this real path is laid out. It holds for as long as that path leads to the same file. */
+export function readLayout(log: string): Layout {
+  const rotation = readRotation(log);
+  const closed: (Segment | MissingSegment)[] = [];
+  let start = 0;
+  const skipTo = (end: number): void => {
+    if (end > start) closed.push(new MissingSegment(segmentPath(log, start, end), start, end));
+    start = Math.max(start, end);
+  };
+  for (const segment of listSegments(log)) {
+    if (segment.start < start) throw new Error(`the segment ${segment.path} overlaps the one before it`);
+    skipTo(segment.start);
+    closed.push(segment);
+    start = segment.end;
+  }
+  // After a crash in the middle of a rotation, the record is one segment behind.
+  skipTo(rotation?.start ?? 0);
+  return { closed, start, rotation };
+}
+
+export function sameFile(one: Stats | undefined, other: Stats | undefined): boolean {
+  return one?.ino === other?.ino && one?.dev === other?.dev;
+}
+
+/** A layout with the live file that belongs to it. There is none for a moment in each rotation. */
+export interface Snapshot extends Layout {
+  /** The caller closes it. */
+  readonly fd: number | undefined;
+  readonly size: number;
+}
+
+/** Needs no lock: it looks again if the log was rotated while it looked. */
+export function openSnapshot(log: string): Snapshot {
+  for (;;) {
+    const fd = unlessAbsent(() => openSync(log, "r"));
+    const stats = fd === undefined ? undefined : fstatSync(fd);
+    try {
+      const layout = readLayout(log);
+      if (sameFile(stats, statSync(log, { throwIfNoEntry: false }))) {
+        return { ...layout, fd, size: layout.start + (stats?.size ?? 0) };
+      }
+    } catch (error) {
+      if (fd !== undefined) closeSync(fd);
+      throw error;
+    }
+    if (fd !== undefined) closeSync(fd);
+  }
+}
+
+/** Opens a closed segment for reading, if it is there and as long as its name says. */
+export function openSegment(segment: Segment | MissingSegment): number {
+  if (segment instanceof MissingSegment) throw segment;
+  const { path, start, end } = segment;
+  const fd = unlessAbsent(() => openSync(path, "r"));
+  if (fd === undefined) throw new MissingSegment(path, start, end);
+  const { size } = fstatSync(fd);
+  if (size === end - start) return fd;
+  closeSync(fd);
+  throw new Error(`the segment ${path} was changed: it has ${size} bytes, and its name says ${end - start}`);
+}
