@@ -1,14 +1,10 @@
-import { join } from "node:path";
-import { NAME } from "../src/version.ts";
-import { bun, ROOT } from "./bun.ts";
+import { parseArgs } from "node:util";
+import { DIST } from "./bun.ts";
+import { compile } from "./release/compile.ts";
+import { task } from "./release/run.ts";
+import { hostTarget } from "./release/targets.ts";
 
-const COMPILE: readonly string[] = [
-  "build",
-  "--compile",
-  // Otherwise a .env in the working folder sets our secrets, and a bunfig.toml runs code inside us.
-  "--no-compile-autoload-dotenv",
-  "--no-compile-autoload-bunfig",
-  "--compile-exec-argv=--use-system-ca",
-];
-
-await bun([...COMPILE, "--aot", "--trim", "src/main.ts", `--outfile=${join(ROOT, "dist", NAME)}`]);
+await task(async () => {
+  const { values } = parseArgs({ args: Deno.args, options: { stable: { type: "boolean" } } });
+  await compile(hostTarget(), DIST, values.stable ? "stable" : undefined);
+});

@@ -1,13 +1,21 @@
 import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
+import { decode } from "../src/bytes/text.ts";
 
 export const ROOT: string = fileURLToPath(new URL("..", import.meta.url));
+export const DIST: string = join(ROOT, "dist");
 
-/** Runs the pinned Bun. A task cannot name it, since Deno would run the file as JavaScript. */
-export async function bun(args: readonly string[]): Promise<void> {
+/** Runs the pinned Bun, and gives its output. A task cannot name it, since Deno would run the file as JavaScript. */
+export async function bun(args: readonly string[], cwd: string = ROOT): Promise<string> {
   const home = dirname(createRequire(import.meta.url).resolve("bun/package.json"));
-  const child = new Deno.Command(join(home, "bin", "bun.exe"), { args: [...args], cwd: ROOT }).spawn();
-  const { success, code } = await child.status;
+  const command = new Deno.Command(join(home, "bin", "bun.exe"), { args: [...args], cwd, stderr: "inherit" });
+  const { success, code, stdout } = await command.output();
   if (!success) throw new Error(`Cannot build: Bun exited with ${code}`);
+  return decode(stdout);
+}
+
+/** Runs `Bun.build` with these options, and gives the path, from the root, of each file that went into the output. */
+export async function bundle(options: Readonly<Record<string, unknown>>): Promise<string[]> {
+  return JSON.parse(await bun([join(ROOT, "scripts", "bundler.ts"), JSON.stringify(options)]));
 }

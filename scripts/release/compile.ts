@@ -1,0 +1,64 @@
+import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { VERSION } from "../../src/version.ts";
+import { bundle } from "../bun.ts";
+import { type Package, packagesOf } from "./packages.ts";
+import { temporaryFolder } from "./run.ts";
+import { fetchRuntime } from "./runtime.ts";
+import { binaryName, hostTarget, type Target } from "./targets.ts";
+
+/** `aot`: machine code in a trimmed runtime, which Bun calls experimental. `stable`: JavaScript in the whole runtime. */
+export type Mode = "aot" | "stable";
+
+/** What went into a binary. It is kept beside it, since signing comes between compiling and packing. */
+export interface Build {
+  readonly version: string;
+  readonly mode: Mode;
+  readonly packages: readonly Package[];
+}
+
+const BUILD_FILE = "build.json";
+
+/**
+ * Parts of Bun that the proxy never calls, though the compiler cannot prove it. A call to one throws. Without the
+ * interpreter and native code, the binary can run nothing but what was compiled into it.
+ */
+const UNUSED: readonly string[] = `
+  archive cookie dialogs ffi fs-router html-rewriter http3 image inspector interpreter intl-segmenter json5 jsonc jsonl
+  native-addons native-code password process-report profiler redis s3 secrets shadow-realm shell sql temporal terminal
+  toml udp url-pattern webassembly websocket worker xml yaml
+`.trim().split(/\s+/);
+
+/** The experimental mode is for the one target on which the whole suite has run under it. It cannot cross-compile. */
+export function modeOf(target: Target): Mode {
+  return target.name === "linux-x64" && target === hostTarget() ? "aot" : "stable";
+}
+
+/** Writes a target's binary into a folder. */
+export async function compile(target: Target, folder: string, mode: Mode = modeOf(target)): Promise<void> {
+  mkdirSync(folder, { recursive: true });
+  using runtime = temporaryFolder();
+  const inputs = await bundle({
+    entrypoints: ["src/main.ts"],
+    // So that a command parses only its own code.
+    splitting: mode === "stable",
+    compile: {
+      outfile: join(folder, binaryName(target)),
+      // Otherwise a .env in the working folder sets our secrets, and a bunfig.toml runs code inside us.
+      autoloadDotenv: false,
+      autoloadBunfig: false,
+      execArgv: ["--use-system-ca"],
+      ...mode === "aot" && { aot: true, functionSource: false, trim: { remove: UNUSED } },
+      ...target !== hostTarget() &&
+        { target: `bun-${target.name}`, executablePath: fetchRuntime(target, runtime.path) },
+    },
+  });
+  const build: Build = { version: VERSION, mode, packages: packagesOf(inputs) };
+  writeFileSync(join(folder, BUILD_FILE), JSON.stringify(build));
+}
+
+export function readBuild(folder: string): Build {
+  const build: Build = JSON.parse(readFileSync(join(folder, BUILD_FILE), "utf8"));
+  if (build.version === VERSION) return build;
+  throw new Error(`Cannot use ${folder}: it holds version ${build.version}, and the source is ${VERSION}`);
+}
