@@ -18,7 +18,8 @@ export async function proxyStdio(args: Arguments, target: Target, stations: Stat
   if (variable("BUN_OPTIONS")) warn("BUN_OPTIONS is set: whoever set it can run code inside this proxy");
   const upstream = await target.start();
   const stdio = new StreamChannel(process.stdin, process.stdout);
-  const client = linePeer(stdio, "client", maxMessage(args));
+  const lines = linePeer(stdio, "client", maxMessage(args));
+  const client = upstream.admission?.guard(lines) ?? lines;
   // No further call should run for a client that cannot hear its result.
   stdio.outputGone.then(() => client.stop());
 

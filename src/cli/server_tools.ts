@@ -7,6 +7,8 @@ import type { Target } from "./upstream.ts";
 export async function serverTools(target: Target): Promise<Tool[]> {
   const upstream = await target.start();
   try {
+    const refusal = await upstream.admission?.check();
+    if (refusal) throw new Error(`Cannot list the tools: ${refusal.message}`);
     return await surveyTools(upstream.peer, { name: NAME, version: VERSION });
   } finally {
     await upstream.finish();

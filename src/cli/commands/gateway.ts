@@ -1,0 +1,44 @@
+import type { Arguments } from "../arguments.ts";
+import { openAudit } from "../audit.ts";
+import { Failure, UsageError } from "../errors.ts";
+import { usage } from "../help.ts";
+import { Home } from "../home.ts";
+import { proxyStdio } from "../proxy_stdio.ts";
+import { headerValue, parseUrl, parseUrlArgument } from "../remote_address.ts";
+import { AUDIT_FLAGS } from "../table/flags.ts";
+import { gateway } from "../table/remote.ts";
+import { printError } from "../terminal.ts";
+import { remoteTarget } from "../upstream.ts";
+import { variable } from "../variables.ts";
+
+const DEFAULT_SERVICE = "http://localhost:8000";
+
+export async function run(args: Arguments): Promise<number> {
+  const [key, address] = [variable("CLIENT_API_KEY"), args.operands[0]];
+  // Scripts written for the gateway wrapper match these two lines, so they go out without our name.
+  if (key === undefined) printError("Error: CLIENT_API_KEY environment variable is required\n");
+  if (!address) printError(`Error: Gateway URL is required\n${usage(gateway)}\n`);
+  if (key === undefined || !address) return address ? 1 : 2;
+
+  const url = parseUrlArgument(address, "the gateway's URL");
+  const headers = { "x-api-key": headerValue(key, "CLIENT_API_KEY") };
+  const target = remoteTarget(args, { url, headers, transport: "auto" }, validationUrl());
+  if (!args.has("mapping") && !Home.given(args)) {
+    const idle = Object.keys(AUDIT_FLAGS).find((name) => args.has(name));
+    if (idle !== undefined) throw new UsageError(`--${idle} needs --mapping or --home`);
+    return await proxyStdio(args, target, undefined);
+  }
+  const audit = await openAudit(args, target.label);
+  try {
+    return await proxyStdio(args, target, audit.stations);
+  } finally {
+    await audit.close();
+  }
+}
+
+function validationUrl(): URL {
+  const url = parseUrl(variable("CRITIQUE_API_URL") ?? DEFAULT_SERVICE, "CRITIQUE_API_URL");
+  if (url.username || url.password) throw new Failure("CRITIQUE_API_URL may not hold a password");
+  url.pathname = `${url.pathname.replace(/\/+$/, "")}/api/v1/validation/initialize`;
+  return url;
+}

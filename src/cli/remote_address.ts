@@ -1,0 +1,81 @@
+import { textToBase64 } from "../bytes/encodings.ts";
+import { isHeaderName, isTransportHeader } from "../rpc/http/header_names.ts";
+import type { HeaderMap } from "../rpc/http/http.ts";
+import { Failure, UsageError } from "./errors.ts";
+import { variable } from "./variables.ts";
+
+// No message here repeats a URL or a value: either may be, or hold, a credential.
+
+const PLACEHOLDER = /\$\{[^{}]*\}/;
+
+/** `source` says where the text came from. */
+export function parseUrl(text: string, source: string, Fault: new (message: string) => Error = Failure): URL {
+  if (PLACEHOLDER.test(text)) throw new Fault(`${source} holds a placeholder that the host did not fill in`);
+  const url = URL.parse(text.trim());
+  if (url?.protocol !== "http:" && url?.protocol !== "https:") {
+    throw new Fault(`${source} must be a URL that starts with https:// or http://`);
+  }
+  return url;
+}
+
+/** A URL from the command line, which every user of the machine can read. */
+export function parseUrlArgument(text: string, source: string): URL {
+  const url = parseUrl(text, source, UsageError);
+  if (url.username || url.password) throw new UsageError(`${source} may not hold a password; use --header-env`);
+  return url;
+}
+
+/** Takes the user and password out of a URL, and gives the header that stands for them. */
+export function takeLogin(url: URL): HeaderMap {
+  if (!url.username && !url.password) return {};
+  const login = new URLSearchParams(`login=${`${url.username}:${url.password}`.replace(/[+&]/g, encodeURIComponent)}`);
+  url.username = url.password = "";
+  return { authorization: `Basic ${textToBase64(login.get("login") ?? "")}` };
+}
+
+/** Checks a value that is about to be sent as a header. It loses blank space at either end, such as a final CRLF. */
+export function headerValue(text: string, source: string): string {
+  const value = text.trim();
+  const fault = value === "" || /^(?:Bearer|Basic)$/i.test(value)
+    ? "it holds no credential"
+    : PLACEHOLDER.test(value)
+    ? "it holds a placeholder that the host did not fill in"
+    : /[^\t -~]/.test(value)
+    ? "it holds a line break or a character outside ASCII"
+    : undefined;
+  if (fault) throw new Failure(`Cannot use ${source}: ${fault}`);
+  return value;
+}
+
+/** The name, unless it looks like a credential that was typed in a name's place. */
+export function variableLabel(name: string, flag: string): string {
+  return /^(?:[A-Z]{1,16}\d{0,2}|[A-Z\d]{0,16}(?:_[A-Z\d]{0,16})+)$/.test(name)
+    ? name
+    : `the variable given to ${flag}`;
+}
+
+/** The headers that the values of `--header-env` and `--bearer-env` name. */
+export function headersFromVariables(pairs: readonly string[], bearer: string | undefined): HeaderMap {
+  const headers = new Map<string, string>();
+  for (const pair of pairs) {
+    const [, header = "", name = ""] = /^([^=]*)=([A-Za-z_]\w*)$/.exec(pair) ?? [];
+    if (!isHeaderName(header)) {
+      throw new UsageError("--header-env takes NAME=VARIABLE: a header's name, and the variable that holds its value");
+    }
+    if (isTransportHeader(header)) throw new UsageError(`--header-env cannot set ${header}: the transport does`);
+    if (headers.has(header.toLowerCase())) throw new UsageError(`--header-env sets ${header} twice`);
+    headers.set(header.toLowerCase(), headerFrom(name, header, "--header-env"));
+  }
+  if (bearer !== undefined) {
+    if (headers.has("authorization")) throw new UsageError("--bearer-env and --header-env both set Authorization");
+    const token = headerFrom(bearer, "Authorization", "--bearer-env");
+    headers.set("authorization", `Bearer ${token.replace(/^Bearer +/i, "")}`);
+  }
+  return Object.fromEntries(headers);
+}
+
+function headerFrom(name: string, header: string, flag: string): string {
+  const [value, label] = [variable(name), variableLabel(name, flag)];
+  if (value === undefined) throw new Failure(`Cannot send the header ${header}: ${label} is unset or empty`);
+  return headerValue(value, label);
+}

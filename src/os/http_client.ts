@@ -1,0 +1,106 @@
+import type { Agent, ClientRequest, IncomingMessage } from "node:http";
+import process from "node:process";
+import { causeOf } from "../bytes/text.ts";
+import type { Http, HttpResponse } from "../rpc/http/http.ts";
+import type { Flow } from "../rpc/peer.ts";
+import { errorCode } from "./errors.ts";
+
+/** For making a connection, and for keeping an idle one. A request that has left may wait for ever. */
+const PATIENCE_MS = 30_000;
+/** A body that nobody wants is read to keep its connection, unless it goes on for this long. */
+const DISCARD_MS = 2000;
+
+const UNTRUSTED = "; to trust a private CA, add it to the system's store or name its file in NODE_EXTRA_CA_CERTS";
+const CAUSES: Readonly<Record<string, string>> = {
+  ECONNREFUSED: "the connection was refused",
+  ECONNRESET: "the connection was closed",
+  EPIPE: "the connection was closed",
+  ENOTFOUND: "the host name was not found",
+  EAI_AGAIN: "the host name could not be looked up",
+  ETIMEDOUT: "the connection timed out",
+  EHOSTUNREACH: "the host cannot be reached",
+  ENETUNREACH: "the network cannot be reached",
+};
+
+/**
+ * A client for one origin. It is built on `node:http` because `fetch` differs by runtime: Node's ignores proxy
+ * variables and ends a stream that is quiet for five minutes, and Bun's sends loopback traffic to the proxy.
+ */
+export async function httpClient(origin: URL, proxy: URL | undefined, userAgent: string): Promise<Http> {
+  const secure = origin.protocol === "https:";
+  const { Agent, request } = secure ? await import("node:https") : await import("node:http");
+  if (secure && process.versions.bun === undefined) await trustSystemStore();
+  if (proxy && !runtimeHasProxies()) {
+    throw new Error(`Cannot use the proxy ${proxy.host}: that needs Node 22.21, Node 24.5 or later, or the binary`);
+  }
+  const proxyEnv = proxy && { HTTP_PROXY: proxy.href, HTTPS_PROXY: proxy.href };
+  const agent: Agent = new Agent({ keepAlive: true, timeout: PATIENCE_MS, rejectUnauthorized: true, proxyEnv });
+  const failure = (error: unknown): Error =>
+    new Error(`${origin.host}${proxy ? `, through the proxy ${proxy.host}` : ""}: ${describe(error)}`);
+  return ({ method, url, headers, body, signal, onSent }) =>
+    new Promise((resolve, reject) => {
+      if (signal.aborted) return reject(new Error("the request was cancelled"));
+      const outgoing: ClientRequest = request(url, { method, agent, headers: { "user-agent": userAgent, ...headers } });
+      const abort = (): void => void outgoing.destroy(new Error("the request was cancelled"));
+      signal.addEventListener("abort", abort);
+      outgoing.on("close", () => signal.removeEventListener("abort", abort));
+      outgoing.on("error", (error) => reject(failure(error)));
+      outgoing.on("timeout", () => outgoing.writableFinished || outgoing.destroy(new Error(CAUSES.ETIMEDOUT)));
+      // Probes find a peer that vanished while a stream was quiet, and keep address translators from forgetting it.
+      outgoing.on("socket", (socket) => outgoing.reusedSocket || socket.setKeepAlive(true, PATIENCE_MS));
+      outgoing.on("response", (incoming) => resolve(toResponse(url, incoming)));
+      outgoing.end(body, onSent);
+    });
+}
+
+/** The binary is built to trust the system's store. Node must be told, which it can be from 22.19 on. */
+async function trustSystemStore(): Promise<void> {
+  const tls = await import("node:tls");
+  tls.setDefaultCACertificates?.([...tls.getCACertificates("default"), ...tls.getCACertificates("system")]);
+}
+
+/** An older Node would ignore the proxy and connect directly. */
+function runtimeHasProxies(): boolean {
+  const [major = 0, minor = 0] = process.versions.node.split(".").map(Number);
+  return process.versions.bun !== undefined || major > 24 || minor >= (major === 24 ? 5 : 21);
+}
+
+function describe(error: unknown): string {
+  const code = errorCode(error) ?? "";
+  // Node names a proxy together with its password.
+  const words = causeOf(error).replace(/\/\/[^/\s]*@/g, "//").trim() || code;
+  return CAUSES[code] ?? (/SELF_SIGNED|UNABLE_TO_(?:GET_ISSUER|VERIFY)/.test(code) ? words + UNTRUSTED : words);
+}
+
+function toResponse(url: URL, incoming: IncomingMessage): HttpResponse {
+  const whole = new Promise<boolean>((resolve) => {
+    incoming.on("end", () => resolve(true)).on("error", () => resolve(false)).on("close", () => resolve(false));
+  });
+  return {
+    url,
+    status: incoming.statusCode ?? 0,
+    header: (name) => incoming.headers[name]?.toString(),
+    async read(receive: (chunk: Uint8Array) => Flow): Promise<void> {
+      let thrown: { readonly error: unknown } | undefined;
+      incoming.on("data", (chunk: Uint8Array) => {
+        try {
+          const flow = thrown ? undefined : receive(chunk);
+          if (flow === undefined) return;
+          incoming.pause();
+          flow.then(() => incoming.resume());
+        } catch (error) {
+          thrown = { error };
+          incoming.destroy();
+        }
+      });
+      const ended = await whole;
+      if (thrown) throw thrown.error;
+      if (!ended) throw new Error("the connection was closed before the answer was whole");
+    },
+    discard(): void {
+      const timer = setTimeout(() => incoming.destroy(), DISCARD_MS);
+      whole.then(() => clearTimeout(timer));
+      incoming.resume();
+    },
+  };
+}

@@ -1,0 +1,69 @@
+import { errorFrame, type Flaw, type Frame, makeFrame } from "../frame.ts";
+import { CODE, errorResponse, type RpcError } from "../message.ts";
+import type { Flow, Peer } from "../peer.ts";
+import type { Denial } from "./validator.ts";
+
+type Receive = (frames: readonly (Frame | Flaw)[]) => Flow;
+
+/** Whether the credentials have passed validation. A pass lasts until the next `initialize`; a failure is not kept. */
+export class Admission {
+  readonly #validate: () => Promise<Denial | undefined>;
+  readonly #warn: (message: string) => void;
+  #passed = false;
+
+  constructor(validate: () => Promise<Denial | undefined>, warn: (message: string) => void) {
+    this.#validate = validate;
+    this.#warn = warn;
+  }
+
+  get passed(): boolean {
+    return this.#passed;
+  }
+
+  /** Asks the service, and gives the error for a client that may not go on. */
+  async check(): Promise<RpcError | undefined> {
+    const denial = await this.#validate();
+    this.#passed = denial === undefined;
+    if (!denial) return undefined;
+    const { reason, detail } = denial;
+    this.#warn(`validation failed: ${reason}${detail === undefined ? "" : ` (${detail})`}`);
+    return { code: CODE.refused, message: `Validation failed: ${reason}`, data: { reason } };
+  }
+
+  /**
+   * The client, less all that it says before validation has passed. This stands before the policy, so that a call that
+   * is turned away uses up no approval and is not recorded as one that may have run.
+   */
+  guard(client: Peer): Peer {
+    return {
+      read: (receive) =>
+        client.read((frames) =>
+          this.#passed && !frames.some(greets) ? receive(frames) : this.#screen(frames, client, receive)
+        ),
+      write: (frames) => client.write(frames),
+      end: () => client.end(),
+      stop: () => client.stop(),
+    };
+  }
+
+  /** Frames that came together share one verdict. */
+  async #screen(frames: readonly (Frame | Flaw)[], client: Peer, receive: Receive): Promise<void> {
+    let error: RpcError | undefined;
+    for (const frame of frames) {
+      const ids = frame.kind === "flaw" ? [] : frame.messages.filter((m) => m.kind === "request").map(({ id }) => id);
+      if (ids.length > 0 && (greets(frame) || (!this.#passed && !error))) error = await this.check();
+      if (this.#passed || (frame.kind === "flaw" && frame.role !== "response")) await receive([frame]);
+      else if (error && ids[0] !== undefined) {
+        const refusal = error;
+        await client.write([
+          frame.batch ? makeFrame(ids.map((id) => errorResponse(id, refusal))) : errorFrame(ids[0], error),
+        ]);
+      }
+    }
+  }
+}
+
+function greets(frame: Frame | Flaw): boolean {
+  return frame.kind === "frame" &&
+    frame.messages.some((each) => each.kind === "request" && each.method === "initialize");
+}

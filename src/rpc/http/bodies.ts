@@ -1,0 +1,84 @@
+import { createParser } from "eventsource-parser";
+import { CR, LF } from "../../bytes/lines.ts";
+import { concat, encode } from "../../bytes/text.ts";
+import { formatSize } from "../../bytes/units.ts";
+import type { Flaw, Frame } from "../frame.ts";
+import { parseFrame } from "../parse_frame.ts";
+import type { Flow } from "../peer.ts";
+import type { HttpResponse } from "./http.ts";
+
+const LINE_END = Uint8Array.of(LF);
+/** Room for the field names and the id around a message of the largest size. */
+const EVENT_OVERHEAD = 4096;
+
+export class TooLarge extends Error {
+  constructor(limit: number) {
+    super(`the server sent a message that is larger than ${formatSize(limit)}`);
+  }
+}
+
+/** The whole body, without a byte order mark. */
+export async function readBody(response: HttpResponse, limit: number): Promise<Uint8Array> {
+  const chunks: Uint8Array[] = [];
+  let size = 0;
+  await response.read((chunk) => {
+    if ((size += chunk.length) > limit) throw new TooLarge(limit);
+    chunks.push(chunk);
+    return undefined;
+  });
+  const body = concat(chunks);
+  return body[0] === 0xef && body[1] === 0xbb && body[2] === 0xbf ? body.subarray(3) : body;
+}
+
+/** Makes one stdio line of JSON that may span several. It is parsed first, so only blank space can be removed. */
+export function bodyFrame(json: Uint8Array): Frame | Flaw | undefined {
+  const frame = parseFrame(concat([json, LINE_END]), "server");
+  if (frame?.kind !== "frame" || !(json.includes(LF) || json.includes(CR))) return frame;
+  const line = frame.bytes;
+  let length = 0;
+  for (let at = 0; at < json.length; at++) {
+    const byte = json[at] ?? 0;
+    if (byte !== LF && byte !== CR) line[length++] = byte;
+  }
+  line[length] = LF;
+  return { ...frame, bytes: line.subarray(0, length + 1) };
+}
+
+/** How far a stream has come, for the request that resumes it. */
+export interface Cursor {
+  lastId?: string;
+  retryMs?: number;
+}
+
+export interface EventSink {
+  readonly cursor: Cursor;
+  message(frame: Frame | Flaw): Flow;
+  endpoint?(address: string): void;
+}
+
+/** Reads server-sent events to the stream's end. An event that the end cuts short is dropped. */
+export function readEvents(response: HttpResponse, limit: number, sink: EventSink): Promise<void> {
+  const decoder = new TextDecoder();
+  let flow: Flow;
+  const parser = createParser({
+    maxBufferSize: limit + EVENT_OVERHEAD,
+    onId: (id) => sink.cursor.lastId = id || undefined,
+    onRetry: (ms) => sink.cursor.retryMs = ms,
+    onError({ type }): void {
+      if (type === "max-buffer-size-exceeded") throw new TooLarge(limit);
+    },
+    onEvent({ event = "message", data }): void {
+      if (event === "endpoint") sink.endpoint?.(data);
+      if (event !== "message") return;
+      const bytes = encode(data);
+      if (bytes.length > limit) throw new TooLarge(limit);
+      const frame = bodyFrame(bytes);
+      if (frame) flow = sink.message(frame) ?? flow;
+    },
+  });
+  return response.read((chunk) => {
+    flow = undefined;
+    parser.feed(decoder.decode(chunk, { stream: true }));
+    return flow;
+  });
+}

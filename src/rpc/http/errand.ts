@@ -1,0 +1,145 @@
+import type { Frame } from "../frame.ts";
+import { makeFrame } from "../frame.ts";
+import { errorResponse, type Id, idKey, type Request, requestFailed } from "../message.ts";
+import type { Flow } from "../peer.ts";
+import type { Refusal } from "./origin.ts";
+
+/** How long a stream is still read once nobody waits for it: for its orderly end, or a cancelled call's late result. */
+const LINGER_MS = 5000;
+/** The errors by which a client knows a 2026-07-28 server, and picks a version. */
+const MODERN_CODES: readonly unknown[] = [-32020, -32021, -32022];
+
+export function isModernError({ error }: Refusal): boolean {
+  return MODERN_CODES.includes(error?.code);
+}
+
+/** One frame on its way to the server. It gives each of the frame's requests one answer, or none once cancelled. */
+export class Errand {
+  readonly frame: Frame;
+  /** The request, where the frame is a single one. */
+  readonly request: Request | undefined;
+  /** Takes each answer, the server's or ours. */
+  deliver: (answer: Frame) => Flow;
+  /** Set once it has been handed to HTTP. */
+  started = false;
+  readonly #waiting: Id[];
+  readonly #controller = new AbortController();
+  readonly #sent = Promise.withResolvers<void>();
+  readonly #ended = Promise.withResolvers<void>();
+  readonly #closed = Promise.withResolvers<void>();
+  readonly #warn: (message: string) => void;
+  #over = false;
+  #linger: ReturnType<typeof setTimeout> | undefined;
+
+  constructor(frame: Frame, deliver: (answer: Frame) => Flow, warn: (message: string) => void) {
+    const requests = frame.messages.filter((message) => message.kind === "request");
+    this.frame = frame;
+    this.request = frame.batch ? undefined : requests[0];
+    this.deliver = deliver;
+    this.#waiting = requests.map(({ id }) => id);
+    this.#warn = warn;
+  }
+
+  /** The HTTP body: the frame's own bytes, less the LF. */
+  get body(): Uint8Array {
+    return this.frame.bytes.subarray(0, -1);
+  }
+
+  get signal(): AbortSignal {
+    return this.#controller.signal;
+  }
+
+  /** The ids of the requests that have no answer yet. */
+  get waiting(): readonly Id[] {
+    return this.#waiting;
+  }
+
+  /** Whether nobody waits for it any more. */
+  get over(): boolean {
+    return this.#over;
+  }
+
+  /** Resolves once it has left, or never will. */
+  get sent(): Promise<void> {
+    return this.#sent.promise;
+  }
+
+  get ended(): Promise<void> {
+    return this.#ended.promise;
+  }
+
+  /** Resolves once not even a late answer is taken. */
+  get closed(): Promise<void> {
+    return this.#closed.promise;
+  }
+
+  readonly onSent = (): void => this.#sent.resolve();
+
+  awaits(id: Id): boolean {
+    return this.#indexOf(id) >= 0;
+  }
+
+  /** Takes a frame from the server that holds an answer for which this errand waits. */
+  answer(frame: Frame): Flow {
+    for (const message of frame.messages) {
+      const at = message.kind === "response" ? this.#indexOf(message.id) : -1;
+      if (at >= 0) this.#waiting.splice(at, 1);
+    }
+    if (this.#waiting.length === 0) this.end();
+    return this.deliver(frame);
+  }
+
+  /** Passes on the server's own error where it answers the request, and otherwise fails. */
+  refuse(refusal: Refusal): void {
+    const { request } = this;
+    if (!request || !this.isAnsweredBy(refusal) || this.#over) return this.fail(refusal.cause);
+    this.answer(makeFrame({ jsonrpc: "2.0", id: request.id, error: refusal.error }));
+    this.close();
+  }
+
+  isAnsweredBy(refusal: Refusal): boolean {
+    return isModernError(refusal) || (refusal.id !== undefined && this.awaits(refusal.id));
+  }
+
+  /** Answers whatever still waits with an error of ours. */
+  fail(cause: string): void {
+    const errors = this.#waiting.map((id) => errorResponse(id, requestFailed(cause)));
+    const silent = this.#over;
+    this.close();
+    if (silent) return;
+    this.#warn(`${errors.length > 0 ? "a request failed" : "a message was not delivered"}: ${cause}`);
+    if (errors[0]) this.deliver({ ...makeFrame(this.frame.batch ? errors : errors[0]), local: true });
+  }
+
+  /** Stops waiting. The server's answer is still taken for a short while, but no error is made. */
+  end(): void {
+    if (this.#over) return;
+    this.#linger = setTimeout(() => this.abort(), LINGER_MS);
+    this.#finish();
+  }
+
+  /** Stops waiting, and closes the connection. */
+  abort(): void {
+    this.close();
+    this.#controller.abort();
+  }
+
+  /** Stops waiting, where no connection is left to close. */
+  close(): void {
+    clearTimeout(this.#linger);
+    this.#waiting.length = 0;
+    this.#finish();
+    this.#sent.resolve();
+    this.#closed.resolve();
+  }
+
+  #finish(): void {
+    this.#over = true;
+    this.#ended.resolve();
+  }
+
+  #indexOf(id: Id): number {
+    const key = idKey(id);
+    return this.#waiting.findIndex((each) => idKey(each) === key);
+  }
+}

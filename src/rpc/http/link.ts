@@ -1,0 +1,156 @@
+import { type JsonObject, member } from "../../bytes/json.ts";
+import { printable, shorten } from "../../bytes/text.ts";
+import { type Flaw, type Frame, makeFrame } from "../frame.ts";
+import { type Id, idKey, type Message, type Response } from "../message.ts";
+import type { Flow } from "../peer.ts";
+import { bodyFrame, type Cursor, readBody, readEvents } from "./bodies.ts";
+import { editFrame } from "./edit_frame.ts";
+import { Errand } from "./errand.ts";
+import { EVENTS_TYPE, type HttpResponse, JSON_TYPE, mediaType } from "./http.ts";
+import type { Origin } from "./origin.ts";
+
+const MAX_QUESTIONS = 1024;
+
+export interface LinkSettings {
+  readonly origin: Origin;
+  readonly maxMessage: number;
+  readonly warn: (message: string) => void;
+}
+
+/** What the HTTP transports share: the open errands, and the way by which all that the server says reaches the client. */
+export class Link {
+  readonly origin: Origin;
+  readonly maxMessage: number;
+  readonly warn: (message: string) => void;
+  readonly #emit: (frame: Frame) => Flow;
+  readonly #errands = new Set<Errand>();
+  /** The server's requests that the client has yet to answer. */
+  readonly #questions = new Map<string, Id>();
+  readonly #prefix = `warlog-${crypto.randomUUID()}-`;
+  #ids = 0;
+
+  constructor({ origin, maxMessage, warn }: LinkSettings, emit: (frame: Frame) => Flow) {
+    this.origin = origin;
+    this.maxMessage = maxMessage;
+    this.warn = warn;
+    this.#emit = emit;
+  }
+
+  get errands(): ReadonlySet<Errand> {
+    return this.#errands;
+  }
+
+  open(frame: Frame, deliver: (answer: Frame) => Flow = this.#emit): Errand {
+    const errand = new Errand(frame, deliver, this.warn);
+    this.#errands.add(errand);
+    errand.closed.then(() => this.#errands.delete(errand));
+    for (const message of frame.messages) if (message.kind === "response") this.#questions.delete(idKey(message.id));
+    return errand;
+  }
+
+  /** The errand that waits for this id. One that was cancelled comes last, since its id may be in use again. */
+  find(id: Id): Errand | undefined {
+    let cancelled: Errand | undefined;
+    for (const errand of this.#errands) {
+      if (!errand.awaits(id)) continue;
+      if (!errand.over) return errand;
+      cancelled = errand;
+    }
+    return cancelled;
+  }
+
+  /** An id that no client can have chosen. */
+  newId(): string {
+    return `${this.#prefix}${++this.#ids}`;
+  }
+
+  /** Runs the work that carries an errand, and fails the errand if the work throws. */
+  carry(errand: Errand, work: Promise<void>): Promise<void> {
+    return work.catch((error) => errand.fail(this.origin.explain(error)));
+  }
+
+  /** Sends a request of our own, whose answer the client never sees. */
+  async ask(
+    method: string,
+    params: JsonObject | undefined,
+    send: (errand: Errand) => Promise<void>,
+  ): Promise<Response> {
+    let answer: Message | undefined;
+    const errand = this.open(makeFrame({ jsonrpc: "2.0", id: this.newId(), method, params }), (frame) => {
+      answer = frame.messages[0];
+      return undefined;
+    });
+    this.carry(errand, send(errand));
+    await errand.ended;
+    if (answer?.kind !== "response") throw new Error(`the server did not answer ${method}`);
+    return answer;
+  }
+
+  /** Reads the body of a successful response. With an errand, it may hold answers to that errand alone. */
+  async read(response: HttpResponse, cursor: Cursor, errand?: Errand): Promise<void> {
+    const type = mediaType(response);
+    if (type === EVENTS_TYPE) {
+      return await readEvents(response, this.maxMessage, { cursor, message: (item) => this.receive(item, errand) });
+    }
+    if (type !== JSON_TYPE) {
+      response.discard();
+      throw new Error(`HTTP ${response.status} came with ${type ? shorten(type, 80) : "no body"}, not an MCP answer`);
+    }
+    const item = bodyFrame(await readBody(response, this.maxMessage));
+    if (item) await this.receive(item, errand);
+  }
+
+  receive(item: Frame | Flaw, from?: Errand): Flow {
+    if (item.kind === "flaw") return this.#drop(item, from);
+    const frame = item.messages.some(reportsError) ? editFrame(item, (message) => this.#scrub(message)) : item;
+    let errand: Errand | undefined;
+    for (const message of frame.messages) {
+      if (message.kind === "response") errand ??= this.#addressee(message.id, from);
+      else if (message.kind === "request" && this.#questions.size < MAX_QUESTIONS) {
+        this.#questions.set(idKey(message.id), message.id);
+      }
+    }
+    if (errand) return errand.answer(frame);
+    const [first] = frame.messages;
+    if (first?.kind !== "response") return this.#emit(frame);
+    // An error without an id, on a request's own stream, can only be about that request.
+    const said = `the server sent an answer to no open request: ${excerpt(frame.bytes, this.origin)}`;
+    if (from && !from.over && first.id === null) from.fail(said);
+    else this.warn(said);
+    return undefined;
+  }
+
+  /** A new session numbers its requests afresh, so an answer to an old one could be taken for that of another. */
+  withdrawQuestions(): void {
+    for (const requestId of this.#questions.values()) {
+      const params = { requestId, reason: "The session ended" };
+      this.#emit(makeFrame({ jsonrpc: "2.0", method: "notifications/cancelled", params }));
+    }
+    this.#questions.clear();
+  }
+
+  #addressee(id: Id, from: Errand | undefined): Errand | undefined {
+    const errand = from ?? this.find(id);
+    return errand?.started && errand.awaits(id) ? errand : undefined;
+  }
+
+  #drop({ bytes = new Uint8Array(), role, ids: [id = null], error }: Flaw, from: Errand | undefined): undefined {
+    this.warn(`the server sent something that is not a message: ${excerpt(bytes, this.origin)}`);
+    if (role === "response") this.#addressee(id, from)?.fail(`the server's reply was dropped. ${error.message}`);
+    return undefined;
+  }
+
+  #scrub(message: JsonObject): JsonObject {
+    const key = message.error ? "error" : member(message.result, "isError") ? "result" : undefined;
+    return key ? { ...message, [key]: this.origin.scrubber.json(message[key] ?? null) } : message;
+  }
+}
+
+function reportsError(message: Message): boolean {
+  return message.kind === "response" && (message.error !== undefined || member(message.result, "isError") === true);
+}
+
+/** Masked before it is cut, so that the cut cannot leave half a credential. */
+function excerpt(bytes: Uint8Array, { scrubber }: Origin): string {
+  return printable(shorten(scrubber.text(new TextDecoder().decode(bytes.subarray(0, 65536))).trim(), 300));
+}

@@ -1,0 +1,42 @@
+import { isList, isObject, type Json } from "../../bytes/json.ts";
+
+const MASK = "[redacted]";
+/** A shorter value is no secret, and masking it would garble every message. */
+const SHORTEST = 4;
+
+/** Masks credentials in text that a server may have built from our request. */
+export class Scrubber {
+  readonly #spellings: readonly string[];
+
+  constructor(secrets: readonly string[]) {
+    const spellings = secrets.flatMap(parts).filter((part) => part.length >= SHORTEST).flatMap(spell);
+    this.#spellings = [...new Set(spellings)].sort((a, b) => b.length - a.length);
+  }
+
+  text(text: string): string {
+    return this.#spellings.reduce((rest, secret) => rest.replaceAll(secret, MASK), text);
+  }
+
+  /** Looks at strings once they are unescaped, keys included. */
+  json(value: Json): Json {
+    if (typeof value === "string") return this.text(value);
+    if (isList(value)) return value.map((item) => this.json(item));
+    if (!isObject(value)) return value;
+    return Object.fromEntries(Object.entries(value).map(([key, item]) => [this.text(key), this.json(item ?? null)]));
+  }
+}
+
+/** A server may echo the token without its scheme, one cookie of several, or the password inside a Basic value. */
+function parts(secret: string): string[] {
+  const token = /^[A-Za-z]+ +(\S+)$/.exec(secret)?.[1] ?? "";
+  const cookies = [...secret.matchAll(/(?:^|; *)[^=; ]+=([^;]+)/g)].map((match) => match[1] ?? "");
+  const login = /^Basic +(?:[A-Za-z0-9+/]{4})*(?:[A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?$/i.test(secret)
+    ? atob(token)
+    : "";
+  return [secret, token, ...cookies, login, login.slice(login.indexOf(":") + 1)];
+}
+
+function spell(secret: string): string[] {
+  const escaped = JSON.stringify(secret).slice(1, -1);
+  return [secret, escaped, escaped.replaceAll("/", "\\/"), encodeURIComponent(secret.toWellFormed())];
+}

@@ -1,0 +1,102 @@
+import { within } from "../../bytes/later.ts";
+import { readEvents } from "./bodies.ts";
+import type { Errand } from "./errand.ts";
+import { EVENTS_TYPE, mediaType, POST_HEADERS, succeeded } from "./http.ts";
+import type { Link } from "./link.ts";
+import { meansStale, type Rejection, type Session } from "./session.ts";
+
+const ENDPOINT_PATIENCE_MS = 30_000;
+
+/** HTTP+SSE, of 2024-11-05. The stream is the session: it names the address for POSTs, and carries every answer. */
+export class SseSession implements Session {
+  version: string | undefined;
+  expired = false;
+  readonly #link: Link;
+  readonly #onExpiry: () => void;
+  readonly #closing = new AbortController();
+  /** Errands that the server has taken, and whose answers only this stream can bring. */
+  readonly #taken = new Set<Errand>();
+  #endpoint: Promise<URL> | undefined;
+  #lost: string | undefined;
+
+  constructor(link: Link, onExpiry: () => void) {
+    this.#link = link;
+    this.#onExpiry = onExpiry;
+  }
+
+  async send(errand: Errand): Promise<Rejection | undefined> {
+    const endpoint = await (this.#endpoint ??= this.#connect());
+    if (errand.over) return undefined;
+    const { origin } = this.#link;
+    const { body, signal, onSent } = errand;
+    const headers = { ...POST_HEADERS, ...this.version === undefined ? {} : { "mcp-protocol-version": this.version } };
+    errand.started = true;
+    const response = await origin.send({ method: "POST", headers, body, signal, onSent }, endpoint);
+    if (!succeeded(response)) {
+      const refusal = await origin.refusal(response);
+      const stale = meansStale(refusal, errand);
+      this.expired ||= stale;
+      return { ...refusal, stale };
+    }
+    response.discard();
+    if (errand.waiting.length === 0) errand.close();
+    else if (this.#lost !== undefined) errand.fail(this.#lost);
+    else {
+      this.#taken.add(errand);
+      errand.ended.then(() => {
+        this.#taken.delete(errand);
+        if (errand.waiting.length === 0) errand.close();
+      });
+    }
+    return undefined;
+  }
+
+  listen(): Promise<void> {
+    return Promise.resolve();
+  }
+
+  close(): Promise<void> {
+    this.#closing.abort();
+    return Promise.resolve();
+  }
+
+  async #connect(): Promise<URL> {
+    const endpoint = Promise.withResolvers<URL>();
+    this.#stream(endpoint.resolve).then(
+      () => "the server ended the event stream",
+      (error) => this.#link.origin.explain(error),
+    ).then((cause) => {
+      endpoint.reject(new Error(cause));
+      this.#lose(cause);
+    });
+    if (await within(ENDPOINT_PATIENCE_MS, endpoint.promise)) return await endpoint.promise;
+    this.#closing.abort();
+    throw new Error(`the event stream named no endpoint within ${ENDPOINT_PATIENCE_MS / 1000} s`);
+  }
+
+  async #stream(found: (endpoint: URL) => void): Promise<void> {
+    const { origin, maxMessage } = this.#link;
+    const response = await origin.send({
+      method: "GET",
+      headers: { accept: EVENTS_TYPE },
+      signal: this.#closing.signal,
+    });
+    if (!succeeded(response)) throw new Error((await origin.refusal(response)).cause);
+    if (mediaType(response) !== EVENTS_TYPE) {
+      response.discard();
+      throw new Error("the URL gives no event stream");
+    }
+    await readEvents(response, maxMessage, {
+      cursor: {},
+      message: (item) => this.#link.receive(item),
+      endpoint: (address) => found(new URL(address.trim(), response.url)),
+    });
+  }
+
+  #lose(cause: string): void {
+    this.#lost = cause;
+    this.expired = true;
+    for (const errand of this.#taken) errand.fail(cause);
+    if (!this.#closing.signal.aborted) this.#onExpiry();
+  }
+}
