@@ -1,10 +1,13 @@
 /** A value that may be at hand already. Ports return it so that a synchronous adapter costs no trip round the event loop. */
 export type Later<T> = T | Promise<T>;
 
+/** Some 24 days. A timer that is set for longer fires at once. */
+const LONGEST_MS = 2 ** 31 - 1;
+
 /** Waits for `work`, but no longer than `ms`. Resolves to whether the work finished in time. */
 export async function within(ms: number, work: Promise<unknown>): Promise<boolean> {
   const late = Promise.withResolvers<boolean>();
-  const timer = setTimeout(() => late.resolve(false), ms);
+  const timer = setTimeout(() => late.resolve(false), Math.min(ms, LONGEST_MS));
   try {
     return await Promise.race([work.then(() => true), late.promise]);
   } finally {
@@ -21,7 +24,7 @@ export function sleep(ms: number, signal?: AbortSignal): Promise<void> {
       signal?.removeEventListener("abort", wake);
       resolve();
     };
-    const timer = setTimeout(wake, ms);
+    const timer = setTimeout(wake, Math.min(ms, LONGEST_MS));
     signal?.addEventListener("abort", wake);
   });
 }

@@ -1,6 +1,6 @@
 import type { DatabaseSync, StatementSync } from "node:sqlite";
 import type { Later } from "../bytes/later.ts";
-import { openDatabase, whenFree } from "./sqlite.ts";
+import { isBusy, openDatabase, whenFree } from "./sqlite.ts";
 
 /** A lock between processes that works on every system, and that the system frees when its holder dies. */
 export class FileLock {
@@ -29,6 +29,17 @@ export class FileLock {
 
   acquire(): Later<void> {
     return whenFree(() => void this.#begin.run());
+  }
+
+  /** False if another process holds the lock. */
+  tryAcquire(): boolean {
+    try {
+      this.#begin.run();
+      return true;
+    } catch (error) {
+      if (isBusy(error)) return false;
+      throw error;
+    }
   }
 
   release(): void {

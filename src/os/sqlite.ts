@@ -20,7 +20,7 @@ export function openDatabase(path: string): DatabaseSync {
   return new DatabaseSync(path);
 }
 
-function isBusy(error: unknown): boolean {
+export function isBusy(error: unknown): boolean {
   return error instanceof Error && "errcode" in error && typeof error.errcode === "number" &&
     (error.errcode & 0xff) === SQLITE_BUSY;
 }

@@ -15,6 +15,8 @@ const OTHER_PARAMS: ReadonlyMap<string, Lookalikes> = new Map([
   ...["tasks/get", "tasks/result", "tasks/cancel"].map((method) => [method, new Lookalikes(["taskId"])] as const),
 ]);
 const METHODS = new Lookalikes(["tools/call"]);
+/** A longer batch that is at fault gets one error. Otherwise `[1,1,1...]` would be answered with fifty times its size. */
+const MAX_BATCH_ERRORS = 1024;
 const BLANK = /^[ \t\r\n]*$/;
 
 /** Reads one line, which ends in LF. Undefined for a blank one. */
@@ -46,7 +48,8 @@ export function parseFrame(bytes: Uint8Array, sender: Sender): Frame | Flaw | un
   }
   if (fault === undefined) return { kind: "frame", bytes, messages, batch };
   const whole = invalid(bytes, fault);
-  return batch && values.length > 0 ? { ...whole, role: "request", ids: values.flatMap(idToAnswer), batch } : whole;
+  const answerEach = batch && values.length > 0 && values.length <= MAX_BATCH_ERRORS;
+  return answerEach ? { ...whole, role: "request", ids: values.flatMap(idToAnswer), batch } : whole;
 }
 
 /** A server that reads lines in text mode, as Python does, would cut the line there and run what is inside. */
