@@ -1,6 +1,37 @@
-import type { Command, Flag } from "../command.ts";
+import { type Command, type Flag, HOME_FLAG, LOG_FLAG, SECRET_FILE_FLAG } from "../command.ts";
 
-export const READ_COMMANDS: readonly Command[] = [];
+const SOURCE_FLAGS: Readonly<Record<string, Flag>> = {
+  "secret-file": SECRET_FILE_FLAG,
+  log: LOG_FLAG,
+  home: HOME_FLAG,
+};
+
+const log: Command = {
+  name: "log",
+  summary: "Show, search or export the calls in a log",
+  usage: ["[LOG...] [FLAGS]"],
+  flags: {
+    tool: { value: "NAME", help: "Only calls to this tool" },
+    server: { value: "NAME", help: "Only calls to this server" },
+    action: { value: "ID", help: "Only calls with this action id" },
+    outcome: { value: "OUTCOME", help: "Only success, failure, denied, pending, approved, expired or unknown" },
+    subject: { value: "SUBJECT", help: "Only calls on this subject, in clear or as its pseudonym" },
+    since: { value: "TIME", help: "Only calls from this time on: an age such as 2h, or ISO 8601" },
+    until: { value: "TIME", help: "Only calls before this time" },
+    limit: { value: "N", help: 'Only the last N calls, or "all"' },
+    follow: { help: "Go on to show new calls as they are made" },
+    format: { value: "FORMAT", choices: ["table", "jsonl", "csv", "ocsf"], help: "How to print (default table)" },
+    ...SOURCE_FLAGS,
+  },
+  operands: Infinity,
+  notes: [
+    "A table with no filter shows the last 50 calls, and so does --follow. A search or an export shows all.\n" +
+    "The rows that are read are checked on the way. The exit status is 1 if the chain is broken there.",
+  ],
+  load: () => import("../commands/log.ts"),
+};
+
+export const READ_COMMANDS: readonly Command[] = [log];
 
 /** What these add to `wrap`. */
 export const READ_FLAGS: Readonly<Record<string, Flag>> = {};

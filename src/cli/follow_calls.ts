@@ -1,0 +1,57 @@
+import { sleep } from "../bytes/later.ts";
+import { type Call, outcomeOf } from "../log/calls/call.ts";
+import type { ChainCheck } from "../log/calls/chain_check.ts";
+import type { Filter } from "../log/calls/filter.ts";
+import { Follower } from "../log/calls/follower.ts";
+import type { Stop } from "../log/calls/scan.ts";
+import { sizeOrAbsent } from "../log/calls/size.ts";
+import type { LogSource } from "../log/log_source.ts";
+import { Failure } from "./errors.ts";
+
+const POLL_MS = 200;
+/** A call that runs for longer is shown as `unknown`, and again when it ends. */
+const PATIENCE_MS = 2000;
+
+/** A log that was read up to some place. */
+export interface Followed {
+  readonly source: LogSource;
+  readonly check: ChainCheck;
+  stop: Stop;
+}
+
+/** New calls, and calls whose outcome has changed, without end. It also gives an empty list after each look. */
+export async function* followCalls(logs: readonly Followed[], filter: Filter): AsyncGenerator<Call[]> {
+  /** When each is to be shown at the latest. */
+  const due = new Map<Call, number>();
+  const shownAs = new WeakMap<Call, string>();
+  const state = (call: Call): string => `${outcomeOf(call)} ${call.status} ${call.decidedBy.length}`;
+  const note = (call: Call): void => void due.set(call, due.get(call) ?? performance.now() + PATIENCE_MS);
+  const followers = logs.map(({ source, check, stop }) => {
+    const follower = new Follower(source, stop.position, check, filter, { begun: note, changed: note });
+    for (const call of stop.open) {
+      shownAs.set(call, state(call));
+      follower.hold(call);
+    }
+    return { source, follower };
+  });
+  function takeDue(): Call[] {
+    const now = performance.now();
+    const ready = [...due].filter(([call, time]) => outcomeOf(call) !== "unknown" || time <= now).map(([call]) => call);
+    const fresh = ready.filter((call) => shownAs.get(call) !== state(call) && filter.matches(call));
+    for (const call of ready) {
+      due.delete(call);
+      shownAs.set(call, state(call));
+    }
+    return fresh.sort((a, b) => a.at - b.at);
+  }
+  while (true) {
+    for (const { source, follower } of followers) {
+      const size = await sizeOrAbsent(source) ?? 0;
+      if (size < follower.position) throw new Failure(`Cannot follow ${source.name}: it was cut or removed`);
+      if (size === follower.position) continue;
+      for await (const _ of follower.advance()) if (due.size > 1000) yield takeDue();
+    }
+    yield takeDue();
+    await sleep(POLL_MS);
+  }
+}

@@ -1,0 +1,145 @@
+import type { Hashing } from "../../bytes/hashing.ts";
+import { quote } from "../../bytes/text.ts";
+import { ChainKey, checkEvidence } from "../chain_key.ts";
+import { type Entry, type Fault, isFault } from "../line.ts";
+import { MissingSegment } from "../log_source.ts";
+import type { Line } from "./lines.ts";
+
+/** What a reader has to check rows with. */
+export interface Keys {
+  /** Spellings of the HMAC secret. None where it is not at hand. */
+  readonly secrets: readonly Uint8Array[];
+  readonly hashing: Hashing;
+}
+
+export interface PlacedFault extends Fault {
+  /** Known only to a reading that began at the log's start. */
+  readonly line: number | null;
+  readonly position: number;
+}
+
+const BROKEN_LINK: Fault = {
+  code: "broken_link",
+  cause: "it does not follow the row before it: rows were removed, added or moved",
+};
+const WRONG_SECRET: Fault = { code: "wrong_secret", cause: "wrong secret: no row that was read is signed with it" };
+const MISSING_START: Fault = { code: "missing_start", cause: "the rows before this one are missing" };
+
+/**
+ * Checks any run of lines, in either direction. Unlike `verify` it goes on after a fault, since a reader must still
+ * learn which rows are signed. Without a secret it checks links and evidence, which catches accidents but no forger.
+ */
+export class ChainCheck {
+  /** The first fault that was met. */
+  fault: PlacedFault | undefined;
+  /** The names of the segments that were not there. */
+  readonly missing: string[] = [];
+  /** How many rows passed before the first fault. */
+  rows = 0;
+  readonly #hashing: Hashing;
+  #keys: readonly ChainKey[];
+  #keyKnown = false;
+  #neighbour: { readonly entry: Entry; readonly start: number } | undefined;
+  #line: number | null = null;
+  #atStart = false;
+
+  constructor({ secrets, hashing }: Keys) {
+    this.#hashing = hashing;
+    this.#keys = secrets.map((secret) => new ChainKey(secret, hashing));
+  }
+
+  get hasSecret(): boolean {
+    return this.#keys.length > 0;
+  }
+
+  /** The signature of the row that was taken last. */
+  get head(): string | undefined {
+    return this.#neighbour?.entry.signature;
+  }
+
+  /** Turns round after reading backward, to go on forward from the log's `last` line. */
+  resumeAfter(last: Line | undefined): void {
+    const entry = last?.content;
+    this.#neighbour = last && entry && "row" in entry ? { entry, start: last.start } : undefined;
+  }
+
+  /** Takes the next line in the log's order. Gives whether its row is signed, or null if nobody can tell. */
+  forward(line: Line): Promise<boolean | null> {
+    if (line.start === 0) [this.#line, this.#atStart] = [0, true];
+    if (this.#line !== null) this.#line++;
+    return this.#take(line, true);
+  }
+
+  /** The same, for the line before the one that was taken last. */
+  async backward(line: Line): Promise<boolean | null> {
+    const signed = await this.#take(line, false);
+    if (line.start === 0 && this.#neighbour) await this.#checkStart(this.#neighbour.entry, this.#neighbour.start);
+    return signed;
+  }
+
+  async #take({ start, content }: Line, forward: boolean): Promise<boolean | null> {
+    if (content === undefined) return null;
+    if (content instanceof MissingSegment || isFault(content)) {
+      if (content instanceof MissingSegment) {
+        this.missing.push(content.segment);
+        this.#line = null;
+      } else this.#fail(content, start);
+      [this.#neighbour, this.#atStart] = [undefined, false];
+      return false;
+    }
+    const key = this.#keyKnown ? this.#keys[0] : await this.#pickKey(content);
+    const neighbour = this.#neighbour;
+    if (neighbour) {
+      const [before, after] = forward ? [neighbour.entry, content] : [content, neighbour.entry];
+      const place = forward ? start : neighbour.start;
+      if (after.prevHash !== before.signature) this.#fail(BROKEN_LINK, place);
+      else if (after.tenantId !== before.tenantId) this.#fail(otherTenant(before, after), place);
+    } else if (this.#atStart) await this.#checkStart(content, start);
+    this.#atStart = false;
+    this.#neighbour = { entry: content, start };
+    const fault = key
+      ? await key.check(content)
+      : this.hasSecret
+      ? WRONG_SECRET
+      : await checkEvidence(content, this.#hashing);
+    if (fault) this.#fail(fault, start);
+    if (!this.fault) this.rows++;
+    return fault ? false : this.hasSecret || null;
+  }
+
+  /** The first row that is signed with one spelling of the secret settles on that one. */
+  async #pickKey(entry: Entry): Promise<ChainKey | undefined> {
+    for (const key of this.#keys) {
+      if (await key.sign(entry.prevHash, entry.canonical) !== entry.signature) continue;
+      [this.#keys, this.#keyKnown] = [[key], true];
+      if (this.fault?.code === "wrong_secret") {
+        this.fault = { ...this.fault, code: "bad_signature", cause: "the signature does not match the row" };
+      }
+      return key;
+    }
+    return undefined;
+  }
+
+  async #checkStart(first: Entry, position: number): Promise<void> {
+    if (this.#keyKnown && await this.#keys[0]?.genesis(first.tenantId) !== first.prevHash) {
+      this.#fail(MISSING_START, position);
+    }
+  }
+
+  #fail(fault: Fault, position: number): void {
+    this.fault ??= { ...fault, line: this.#line, position };
+  }
+}
+
+function otherTenant(before: Entry, after: Entry): Fault {
+  return {
+    code: "other_tenant",
+    cause: `the tenant changes from ${quote(before.tenantId)} to ${quote(after.tenantId)}`,
+  };
+}
+
+/** `line 12: the signature does not match the row`. */
+export function describeFault({ code, cause, line, position }: PlacedFault): string {
+  if (code === "wrong_secret" || code === "head_missing") return cause;
+  return `${line === null ? `the line at byte ${position}` : `line ${line}`}: ${cause}`;
+}

@@ -1,0 +1,56 @@
+import { type Call, type Decision, type Outcome, outcomeOf, type Result } from "./call.ts";
+
+/** A call as `log --format jsonl`, the CSV and `/api/calls` give it. */
+export interface CallRecord {
+  readonly v: 1;
+  readonly time: string;
+  readonly server: string;
+  readonly tool: string | null;
+  readonly action: string;
+  readonly subject: string;
+  readonly pseudonymized: boolean;
+  readonly decision: Decision;
+  readonly decidedBy: readonly string[];
+  readonly result: Result | null;
+  readonly outcome: Outcome;
+  readonly status: string | null;
+  readonly durationMs: number | null;
+  readonly prefetch: "hit" | "miss" | null;
+  readonly savedMs: number | null;
+  readonly actor: string;
+  readonly client: string | null;
+  readonly tenant: string;
+  readonly executionId: string;
+  readonly requestId: string;
+  readonly auditIds: readonly string[];
+  readonly verified: boolean | null;
+  readonly log: string;
+}
+
+export function toRecord(call: Call): CallRecord {
+  return {
+    v: 1,
+    time: new Date(call.at).toISOString(),
+    server: call.server,
+    tool: call.tool,
+    action: call.action,
+    subject: call.subject,
+    pseudonymized: call.pseudonymized,
+    decision: call.decision,
+    decidedBy: call.decidedBy,
+    result: call.result,
+    outcome: outcomeOf(call),
+    status: call.status,
+    durationMs: call.durationMs,
+    prefetch: call.prefetch,
+    savedMs: call.savedMs,
+    actor: call.actor,
+    client: call.client,
+    tenant: call.tenant,
+    executionId: call.executionId,
+    requestId: call.requestId,
+    auditIds: call.auditIds,
+    verified: call.verified,
+    log: call.log,
+  };
+}

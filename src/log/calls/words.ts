@@ -1,0 +1,33 @@
+import type { Call } from "./call.ts";
+import { SHORT_PSEUDONYM } from "./filter.ts";
+
+/** `2026-03-01 14:05:09`, in local time. */
+export function localTime(at: number): string {
+  return new Date(at - new Date(at).getTimezoneOffset() * 60_000).toISOString().slice(0, 19).replace("T", " ");
+}
+
+/** The local zone at that moment: `UTC`, `UTC+05:30`. */
+export function localZone(at: number): string {
+  const minutes = -new Date(at).getTimezoneOffset();
+  const clock = new Date(Math.abs(minutes) * 60_000).toISOString().slice(11, 16);
+  return minutes === 0 ? "UTC" : `UTC${minutes > 0 ? "+" : "-"}${clock}`;
+}
+
+/** `85 ms`, `1.2 s`, `14 min`, `3 h`, `2 d`. */
+export function spanOfTime(ms: number): string {
+  if (ms < 1000) return `${Math.round(ms)} ms`;
+  if (ms < 90_000) return `${(ms / 1000).toFixed(ms < 9950 ? 1 : 0)} s`;
+  if (ms < 90 * 60_000) return `${Math.round(ms / 60_000)} min`;
+  return ms < 48 * 3_600_000 ? `${Math.round(ms / 3_600_000)} h` : `${Math.round(ms / 86_400_000)} d`;
+}
+
+export function shortSubject({ subject, pseudonymized }: Call): string {
+  return pseudonymized && subject.length > SHORT_PSEUDONYM ? `${subject.slice(0, SHORT_PSEUDONYM)}…` : subject;
+}
+
+/** What there is to add to a call's result: why it ended so, or that a prefetch served it. */
+export function remark({ status, prefetch, savedMs }: Call): string | undefined {
+  if (status !== null && status !== "complete") return status;
+  if (prefetch === null) return undefined;
+  return prefetch === "hit" ? `prefetch hit, saved ${spanOfTime(savedMs ?? 0)}` : "prefetch miss";
+}
