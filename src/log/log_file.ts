@@ -1,4 +1,5 @@
 import type { Later } from "../bytes/later.ts";
+import type { PlacedLine } from "./read_backward.ts";
 
 /** Bytes that can be read at any place. */
 export interface ByteSource {
@@ -6,20 +7,36 @@ export interface ByteSource {
   read(position: number, length: number): Uint8Array;
 }
 
-/** The file under a log, which any number of processes share. A method that fails throws the bare cause. */
+/**
+ * The live file of a log, which any number of processes share. Positions count from the start of that file. A method
+ * that fails throws the bare cause.
+ */
 export interface LogFile extends ByteSource {
   /** For messages. */
   readonly name: string;
+  /** How many bytes of the log lie in closed segments before this file. */
+  readonly start: number;
+  /** The line of the last row in those, which is known even if they were archived. */
+  readonly carried: Uint8Array | undefined;
   /** Shuts out every other writer. The lock goes when its process dies. */
   lock(): Later<void>;
   unlock(): void;
-  /** Undefined if the log's path no longer leads to this file. */
+  /**
+   * Under the lock, takes up the log's live file: at first, and after each rotation. False if the file that was in use
+   * went away by other means.
+   */
+  attach(): boolean;
+  /** Undefined until `attach`, and if the log's path no longer leads to this file. */
   size(): number | undefined;
+  /** The lines before `end` or the log's end, last first, on through the closed segments until one is missing. */
+  history(end?: number): AsyncIterable<PlacedLine>;
   /** If it throws, any part of the bytes may have been written. */
   append(bytes: Uint8Array): void;
   truncate(size: number): void;
   /** Resolves once all that was appended would survive a power cut. */
   sync(): Later<void>;
+  /** Under the lock, makes this file a closed segment, and gives its name. It must be flushed, and end in a whole row. */
+  rotate(): string;
   /** Keeps bytes in a new file beside the log, durably, and gives its name. */
   setAside(bytes: Uint8Array): string;
   close(): void;

@@ -12,14 +12,24 @@ export interface Tail {
   readonly size: number;
 }
 
-/** The last row that ends at or before `end`. Throws if that line is no row. */
-export function lastEntry(source: ByteSource, end: number): Entry | undefined {
-  for (const { bytes } of readBackward(source, end)) {
-    const parsed = parseLine(bytes);
-    if (parsed && isFault(parsed)) throw new Error(`its last line is not a valid row: ${parsed.cause}`);
-    if (parsed) return parsed;
+/** The last row that ends at or before `end`, with its line. Throws if that line is no row. */
+export function lastRow(source: ByteSource, end: number): { entry: Entry; line: Uint8Array } | undefined {
+  for (const { bytes: line } of readBackward(source, end)) {
+    const entry = toRow(line);
+    if (entry) return { entry, line };
   }
   return undefined;
+}
+
+/** The same, but a live file with no rows yet goes on from the last closed segment. */
+export function lastEntry(file: LogFile, end: number): Entry | undefined {
+  return lastRow(file, end)?.entry ?? (file.carried && toRow(file.carried));
+}
+
+function toRow(line: Uint8Array): Entry | undefined {
+  const parsed = parseLine(line);
+  if (parsed && isFault(parsed)) throw new Error(`its last line is not a valid row: ${parsed.cause}`);
+  return parsed;
 }
 
 /**
@@ -32,25 +42,36 @@ export async function recoverTail(
   owner: { readonly key: ChainKey; readonly tenantId: string },
   warn: (message: string) => void,
 ): Promise<Tail> {
-  const [last] = readBackward(file, size);
-  const unended = last !== undefined && last.bytes.at(-1) !== LF;
-  const end = unended && isTorn(last.bytes) ? last.start : size;
-  const entry = lastEntry(file, end);
+  const { entry, mend } = inspectTail(file, size, warn);
   const fault = entry && await owner.key.check(entry);
   if (fault?.code === "bad_signature") throw new Error("wrong secret, or its last row was edited");
   if (fault) throw new Error(`its last row was edited: ${fault.cause}`);
   if (entry && entry.tenantId !== owner.tenantId) {
     throw new Error(`it belongs to the tenant ${quote(entry.tenantId)}, not ${quote(owner.tenantId)}`);
   }
-  const head = entry?.signature ?? await owner.key.genesis(owner.tenantId);
-  if (!unended) return { head, size };
-  if (end === size) {
-    file.append(Uint8Array.of(LF));
-    return { head, size: size + 1 };
-  }
-  // A crash between these two steps leaves the bytes in both places, never in neither.
-  const aside = file.setAside(last.bytes);
-  file.truncate(end);
-  warn(`${file.name} ended in an unfinished line; its ${count(last.bytes.length, "byte")} were moved to ${aside}`);
-  return { head, size: end };
+  return { head: entry?.signature ?? await owner.key.genesis(owner.tenantId), size: mend() };
+}
+
+/** The last row, and the step that makes the file end in a whole line and gives its size then. */
+export function inspectTail(
+  file: LogFile,
+  size: number,
+  warn: (message: string) => void,
+): { entry: Entry | undefined; mend: () => number } {
+  const [last] = readBackward(file, size);
+  const unended = last !== undefined && last.bytes.at(-1) !== LF;
+  const end = unended && isTorn(last.bytes) ? last.start : size;
+  const mend = (): number => {
+    if (!unended) return size;
+    if (end === size) {
+      file.append(Uint8Array.of(LF));
+      return size + 1;
+    }
+    // A crash between these two steps leaves the bytes in both places, never in neither.
+    const aside = file.setAside(last.bytes);
+    file.truncate(end);
+    warn(`${file.name} ended in an unfinished line; its ${count(last.bytes.length, "byte")} were moved to ${aside}`);
+    return end;
+  };
+  return { entry: lastEntry(file, end), mend };
 }

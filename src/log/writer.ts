@@ -6,8 +6,7 @@ import { Composer } from "./composer.ts";
 import { readHistory } from "./history.ts";
 import type { Entry } from "./line.ts";
 import type { LogFile } from "./log_file.ts";
-import { readBackward } from "./read_backward.ts";
-import { lastEntry, recoverTail, type Tail } from "./tail.ts";
+import { lastEntry, lastRow, recoverTail, type Tail } from "./tail.ts";
 
 /** `fsync`: a row is on the disk before its call goes on. `os`: it is with the kernel, which outlives us but not the power. */
 export type Durability = "fsync" | "os";
@@ -16,6 +15,8 @@ export interface WriterSettings {
   readonly secret: Uint8Array;
   readonly author: Author;
   readonly durability: Durability;
+  /** The live file becomes a closed segment once it has this many bytes. */
+  readonly rotateAt?: number;
   readonly hashing: Hashing;
   readonly warn: (message: string) => void;
 }
@@ -52,6 +53,9 @@ export class LogWriter implements Log {
   /** Set for good once the stored state is uncertain. Recovery belongs to the next start. */
   #halted: string | undefined;
   #failure: string | undefined;
+  #closed = false;
+  /** Called after each write, on the call's path. */
+  onWrite: (() => void) | undefined;
 
   private constructor(file: LogFile, settings: WriterSettings) {
     this.#file = file;
@@ -77,6 +81,16 @@ export class LogWriter implements Log {
     return this.#halted ?? this.#failure;
   }
 
+  /** Whether it has stopped for good, for another cause than `close`. */
+  get halted(): boolean {
+    return this.#halted !== undefined && !this.#closed;
+  }
+
+  /** Refuses every row from here on. */
+  halt(cause: string): void {
+    if (this.#halted === undefined) this.#halt(cause);
+  }
+
   append(...events: Event[]): Promise<void> {
     return this.#enqueue(events, true);
   }
@@ -86,7 +100,7 @@ export class LogWriter implements Log {
   }
 
   history(): AsyncIterable<Entry> {
-    return this.#historyBefore(this.#file.size() ?? 0);
+    return readHistory(this.#file.history(), this.#key);
   }
 
   appendAfter(look: Look): Promise<void> {
@@ -98,6 +112,7 @@ export class LogWriter implements Log {
     await this.#flushNotes();
     while (this.#running ?? this.#flushing) await (this.#running ?? this.#flushing);
     clearTimeout(this.#flushTimer);
+    this.#closed ||= this.#halted === undefined;
     this.#halted ??= "the log is closed";
     this.#file.close();
   }
@@ -183,35 +198,48 @@ export class LogWriter implements Log {
     await this.#file.lock();
     try {
       const size = this.#file.size();
-      const tail = this.#tail && this.#tail.size === size ? this.#tail : await this.#catchUp(size);
-      const events = look ? await look(this.#historyBefore(tail.size, tail.head)) : given;
+      let tail = this.#tail && this.#tail.size === size ? this.#tail : await this.#catchUp(size);
+      const events = look ? await look(readHistory(this.#file.history(tail.size), this.#key, tail.head)) : given;
       if (events.length === 0) return;
+      if (tail.size >= (this.#settings.rotateAt ?? Infinity)) tail = await this.#rotate(tail);
       const { head, lines } = await this.#composer.compose(events, tail.head);
       this.#appendWhole(lines, tail.size);
       this.#tail = { head, size: tail.size + lines.length };
+      this.onWrite?.();
     } finally {
       this.#file.unlock();
     }
   }
 
-  #historyBefore(end: number, head?: string): AsyncIterable<Entry> {
-    return readHistory(readBackward(this.#file, end), this.#key, head);
-  }
-
-  /** Another proxy has written since we did, or this is the start. The file may only have grown. */
-  async #catchUp(size: number | undefined): Promise<Tail> {
+  /** Another proxy has written or rotated since we did, or this is the start. The log may only have grown. */
+  async #catchUp(found: number | undefined): Promise<Tail> {
+    // After a rotation this still reads the file that we knew, which is now a closed segment.
+    if (this.#tail && !this.#stillHolds(this.#tail)) throw this.#halt("it was cut or rewritten while in use");
+    if (found === undefined && this.#file.attach()) this.#tail = undefined;
+    const size = found ?? this.#file.size();
     if (size === undefined) throw this.#halt("it was moved or removed while in use");
-    if (this.#tail && !this.#stillHolds(this.#tail, size)) throw this.#halt("it was cut or rewritten while in use");
     const owner = { key: this.#key, tenantId: this.#settings.author.tenantId };
     return this.#tail = await recoverTail(this.#file, size, owner, this.#settings.warn);
   }
 
-  #stillHolds(known: Tail, size: number): boolean {
+  #stillHolds(known: Tail): boolean {
     try {
-      return size >= known.size && (lastEntry(this.#file, known.size)?.signature ?? known.head) === known.head;
+      return (lastEntry(this.#file, known.size)?.signature ?? known.head) === known.head;
     } catch {
       return false;
     }
+  }
+
+  async #rotate(tail: Tail): Promise<Tail> {
+    if (!lastRow(this.#file, tail.size)) return tail;
+    try {
+      // Other proxies' rows are in this file too, and their next flush will be of the new one.
+      await this.#file.sync();
+    } catch (error) {
+      throw this.#halt(`a flush failed (${causeOf(error)})`);
+    }
+    this.#file.rotate();
+    return await this.#catchUp(undefined);
   }
 
   /** After a failed write, as on a full disk, takes back what part of it arrived: none of its calls will run. */

@@ -1,63 +1,117 @@
 import {
   closeSync,
+  existsSync,
   fdatasync,
   fstatSync,
   openSync,
-  readSync,
-  realpathSync,
+  renameSync,
   type Stats,
   statSync,
   truncateSync,
   writeSync,
 } from "node:fs";
 import { dirname } from "node:path";
-import type { Later } from "../bytes/later.ts";
+import { Jobs, type Later } from "../bytes/later.ts";
+import { decode, encode } from "../bytes/text.ts";
 import type { LogFile } from "../log/log_file.ts";
+import { MissingSegment } from "../log/log_source.ts";
+import type { PlacedLine } from "../log/read_backward.ts";
+import { lastRow } from "../log/tail.ts";
 import { bare, systemCause } from "./errors.ts";
 import { createPrivateFile, makePrivateFolder, PRIVATE_FILE, syncFolder } from "./files.ts";
 import { FileLock } from "./lock.ts";
+import { FileLogSource } from "./log_source.ts";
+import {
+  bytesOf,
+  type Layout,
+  openSegment,
+  readLayout,
+  realLogPath,
+  type Rotation,
+  rotationPath,
+  rotationText,
+  sameFile,
+  type Segment,
+  segmentPath,
+} from "./segments.ts";
+import { inheritAccess, replaceSideFile } from "./side_files.ts";
 
-/** Opens a log for appending, and creates it if need be. Its lock is `<log>.lock`. */
+/** Opens a log for appending. `attach` creates it if need be. Its lock is `<log>.lock`. */
 export async function openLogFile(path: string): Promise<LogFile> {
-  let fd: number | undefined;
   try {
     makePrivateFolder(dirname(path));
-    fd = openSync(path, "a+", PRIVATE_FILE);
-    const stats = fstatSync(fd);
-    if (!stats.isFile()) throw new Error("it is not a regular file");
+    if (statSync(path, { throwIfNoEntry: false })?.isFile() === false) throw new Error("it is not a regular file");
     // Proxies that reach one log through different links must meet at one lock.
-    const real = realpathSync(path);
-    if (stats.size === 0) syncFolder(dirname(real));
-    return new DiskLogFile(path, real, fd, stats, await FileLock.open(`${real}.lock`));
+    const real = realLogPath(path);
+    return new DiskLogFile(path, real, await FileLock.open(`${real}.lock`));
   } catch (error) {
-    if (fd !== undefined) closeSync(fd);
     throw new Error(`Cannot open the log ${path}: ${systemCause(error)}`);
   }
 }
 
-/** Up to `length` bytes of an open file, from `position`. */
-export function readAt(fd: number, position: number, length: number): Uint8Array {
-  const bytes = new Uint8Array(length);
-  let filled = 0;
-  for (let read = 1; read > 0 && filled < length; filled += read) {
-    read = bare(() => readSync(fd, bytes, filled, length - filled, position + filled));
+interface Live {
+  readonly fd: number;
+  readonly opened: Stats;
+  readonly rotation: Rotation | undefined;
+}
+
+/** Opens the live file, under the lock. A rotation is only a rename: its other steps are here, so any writer can finish it. */
+function openLive(path: string, { closed, start, rotation }: Layout): Live {
+  const unrecorded = start === (rotation?.start ?? 0) ? undefined : closed.at(-1);
+  if (rotation && !unrecorded && !existsSync(path)) {
+    throw new Error("its live file was moved or removed, and a new one would fork the chain");
   }
-  return bytes.subarray(0, filled);
+  const fd = openSync(path, "a+", PRIVATE_FILE);
+  try {
+    const opened = fstatSync(fd);
+    if (opened.size === 0) syncFolder(dirname(path));
+    return { fd, opened, rotation: unrecorded ? recordRotation(path, fd, unrecorded) : rotation };
+  } catch (error) {
+    closeSync(fd);
+    throw error;
+  }
+}
+
+function recordRotation(path: string, live: number, segment: Segment | MissingSegment): Rotation {
+  const fd = openSegment(segment);
+  try {
+    const stats = fstatSync(fd);
+    const line = lastRow(bytesOf(fd), stats.size)?.line;
+    if (!line) throw new Error("its last closed segment has no rows");
+    if (fstatSync(live).size === 0) inheritAccess(live, stats);
+    const rotation = { start: segment.end, lastLine: decode(line) };
+    replaceSideFile(rotationPath(path), rotationText(rotation), stats);
+    return rotation;
+  } finally {
+    closeSync(fd);
+  }
 }
 
 class DiskLogFile implements LogFile {
   readonly name: string;
   readonly #path: string;
-  readonly #fd: number;
-  readonly #opened: Stats;
   readonly #lock: FileLock;
+  #live: Live | undefined;
+  /** The flushes of the live file that are under way. */
+  #flushes = new Jobs();
 
-  constructor(name: string, path: string, fd: number, opened: Stats, lock: FileLock) {
+  constructor(name: string, path: string, lock: FileLock) {
     this.name = name;
     this.#path = path;
-    this.#fd = fd;
-    this.#opened = opened;
     this.#lock = lock;
+  }
+
+  get start(): number {
+    return this.#live?.rotation?.start ?? 0;
+  }
+
+  get carried(): Uint8Array | undefined {
+    return this.#live?.rotation && encode(this.#live.rotation.lastLine);
+  }
+
+  get #fd(): number {
+    if (!this.#live) throw new Error("it is not open");
+    return this.#live.fd;
   }
 
   lock(): Later<void> {
@@ -68,13 +122,43 @@ class DiskLogFile implements LogFile {
     this.#lock.release();
   }
 
+  attach(): boolean {
+    return bare(() => {
+      const layout = readLayout(this.#path);
+      if (this.#live && !this.#wasRotated(layout)) return false;
+      const live = openLive(this.#path, layout);
+      this.#letGo();
+      this.#live = live;
+      return true;
+    });
+  }
+
+  /** Whether the file in use has become a closed segment, which may since have been archived. */
+  #wasRotated({ closed }: Layout): boolean {
+    const { start } = this, end = start + fstatSync(this.#fd).size;
+    return end > start &&
+      closed.some((part) =>
+        part instanceof MissingSegment
+          ? part.start <= start && end <= part.end
+          : part.start === start && part.end === end
+      );
+  }
+
   size(): number | undefined {
-    const now = bare(() => statSync(this.#path, { throwIfNoEntry: false }));
-    return now?.ino === this.#opened.ino && now.dev === this.#opened.dev ? now.size : undefined;
+    const now = this.#live && bare(() => statSync(this.#path, { throwIfNoEntry: false }));
+    return sameFile(now, this.#live?.opened) ? now?.size : undefined;
   }
 
   read(position: number, length: number): Uint8Array {
-    return readAt(this.#fd, position, length);
+    return bytesOf(this.#fd).read(position, length);
+  }
+
+  async *history(end = Infinity): AsyncGenerator<PlacedLine> {
+    try {
+      for await (const lines of new FileLogSource(this.#path).backward(this.start + end)) yield* lines;
+    } catch (error) {
+      if (!(error instanceof MissingSegment)) throw error;
+    }
   }
 
   append(bytes: Uint8Array): void {
@@ -87,9 +171,20 @@ class DiskLogFile implements LogFile {
   }
 
   sync(): Promise<void> {
-    return new Promise((resolve, reject) => {
+    const flush = new Promise<void>((resolve, reject) => {
       fdatasync(this.#fd, (error) => error ? reject(new Error(systemCause(error))) : resolve());
     });
+    this.#flushes.add(flush);
+    return flush;
+  }
+
+  rotate(): string {
+    const size = this.size();
+    if (size === undefined) throw new Error("it was moved or removed while in use");
+    const segment = segmentPath(this.#path, this.start, this.start + size);
+    if (existsSync(segment)) throw new Error(`${segment} is in the way of its rotation`);
+    bare(() => renameSync(this.#path, segment));
+    return segment;
   }
 
   setAside(bytes: Uint8Array): string {
@@ -101,6 +196,14 @@ class DiskLogFile implements LogFile {
 
   close(): void {
     this.#lock.close();
-    closeSync(this.#fd);
+    this.#letGo();
+  }
+
+  #letGo(): void {
+    const fd = this.#live?.fd;
+    // Closing the file under a flush would let that flush hit whichever file gets its number next.
+    if (fd !== undefined) this.#flushes.finished().then(() => closeSync(fd)).catch(() => undefined);
+    this.#flushes = new Jobs();
+    this.#live = undefined;
   }
 }

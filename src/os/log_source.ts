@@ -1,12 +1,10 @@
-import { closeSync, readSync, realpathSync, statSync } from "node:fs";
-import { resolve } from "node:path";
+import { closeSync, readSync, statSync } from "node:fs";
 import { decodeFile } from "../bytes/text.ts";
 import { type LogSource, MissingSegment } from "../log/log_source.ts";
 import { type PlacedLine, readBackward } from "../log/read_backward.ts";
 import { systemCause } from "./errors.ts";
 import { openReading, readSmallFile } from "./files.ts";
-import { readAt } from "./log_file.ts";
-import { openSegment, openSnapshot, type Snapshot, unlessAbsent } from "./segments.ts";
+import { bytesOf, openSegment, openSnapshot, realLogPath, type Snapshot } from "./segments.ts";
 
 const CHUNK = 256 * 1024;
 const FIRST_BATCH = 16;
@@ -15,11 +13,6 @@ const MAX_CHECKPOINT = 64 * 1024;
 
 export function checkpointPath(log: string): string {
   return `${log}.checkpoint`;
-}
-
-/** The path beside which a log's segments and other files lie, whatever link leads to it. */
-export function realLogPath(path: string): string {
-  return unlessAbsent(() => realpathSync(path)) ?? resolve(path);
 }
 
 /** One file of a log, open for reading. */
@@ -76,8 +69,7 @@ export class FileLogSource implements LogSource {
   async *backward(end: number): AsyncGenerator<readonly PlacedLine[]> {
     let wanted = FIRST_BATCH;
     for (const part of this.#parts(0, end, "backward")) {
-      const file = { read: (position: number, length: number): Uint8Array => readAt(part.fd, position, length) };
-      const lines = readBackward(file, Math.min(end, part.end) - part.start);
+      const lines = readBackward(bytesOf(part.fd), Math.min(end, part.end) - part.start);
       const batch: PlacedLine[] = [];
       for (let line; (line = this.#attempt(() => lines.next().value));) {
         if (batch.push({ start: part.start + line.start, bytes: line.bytes }) < wanted) continue;

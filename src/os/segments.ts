@@ -1,9 +1,22 @@
-import { closeSync, fstatSync, openSync, readdirSync, readFileSync, type Stats, statSync } from "node:fs";
-import { basename, dirname } from "node:path";
+import {
+  closeSync,
+  fstatSync,
+  lstatSync,
+  openSync,
+  readdirSync,
+  readFileSync,
+  readlinkSync,
+  readSync,
+  realpathSync,
+  type Stats,
+  statSync,
+} from "node:fs";
+import { basename, dirname, join, resolve } from "node:path";
 import { member } from "../bytes/json.ts";
 import { parseJson } from "../bytes/parse_json.ts";
+import type { ByteSource } from "../log/log_file.ts";
 import { MissingSegment } from "../log/log_source.ts";
-import { errorCode } from "./errors.ts";
+import { bare, errorCode } from "./errors.ts";
 
 /** A closed part of a log: the bytes from `start` up to `end` of the whole. */
 export interface Segment {
@@ -53,6 +66,29 @@ export function unlessAbsent<T>(call: () => T): T | undefined {
     if (errorCode(error) === "ENOENT") return undefined;
     throw error;
   }
+}
+
+/** The path beside which a log's other files lie, whatever link leads to it, and also while it has no live file. */
+export function realLogPath(path: string): string {
+  const real = unlessAbsent(() => realpathSync(path));
+  if (real !== undefined) return real;
+  const folder = unlessAbsent(() => realpathSync(dirname(path))) ?? resolve(dirname(path));
+  if (!lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink()) return join(folder, basename(path));
+  return realLogPath(resolve(folder, readlinkSync(path)));
+}
+
+/** An open file, to be read at any place. */
+export function bytesOf(fd: number): ByteSource {
+  return {
+    read(position, length): Uint8Array {
+      const bytes = new Uint8Array(length);
+      let filled = 0;
+      for (let read = 1; read > 0 && filled < length; filled += read) {
+        read = bare(() => readSync(fd, bytes, filled, length - filled, position + filled));
+      }
+      return bytes.subarray(0, filled);
+    },
+  };
 }
 
 function readRotation(log: string): Rotation | undefined {

@@ -15,7 +15,21 @@ const verify: Command = {
   load: () => import("../commands/verify.ts"),
 };
 
-export const PROOF_COMMANDS: readonly Command[] = [verify];
+const rotate: Command = {
+  name: "rotate",
+  summary: "Close the log's live file as a segment, and print the segment's path",
+  usage: ["[FLAGS]"],
+  flags: {
+    "min-size": { value: "SIZE", help: "Do nothing while the live file is smaller than this" },
+    log: LOG_FLAG,
+    home: HOME_FLAG,
+  },
+  load: () => import("../commands/rotate.ts"),
+};
+
+export const PROOF_COMMANDS: readonly Command[] = [verify, rotate];
 
 /** What these add to every command that writes a log. */
-export const PROOF_FLAGS: Readonly<Record<string, Flag>> = {};
+export const PROOF_FLAGS: Readonly<Record<string, Flag>> = {
+  "rotate-at": { value: "SIZE", help: "Start a new segment of the log when the live file has reached this size" },
+};
