@@ -1,0 +1,97 @@
+import { isObject, type Json, member } from "../bytes/json.ts";
+import { pluginServers } from "./claude_plugins.ts";
+import { ClaudeSettings, managedPath } from "./claude_settings.ts";
+import type { Host, Original, Rules, Server } from "./host.ts";
+import { STRICT_JSON } from "./json_syntax.ts";
+import type { Reader } from "./machine.ts";
+import { membersOf, stringsOf, valueAt } from "./values.ts";
+
+/** The host publishes only examples of the variables that it withholds from remote servers, so this takes in their kinds. */
+const OWN_CREDENTIAL = new RegExp(
+  "\\$\\{(?:(?:ANTHROPIC|CLAUDE|AWS|AZURE|GOOGLE|GCLOUD|GCP|CLOUDSDK|VERTEX|BEDROCK|OTEL|ACTIONS|NPM|YARN|PIP|UV|TWINE" +
+    "|CARGO|NUGET)_|NODE_AUTH_TOKEN|MCP_CLIENT_SECRET|\\w*_PROXY\\b)",
+  "i",
+);
+
+function projectsOf(config: Json | undefined): string[] {
+  return membersOf(member(config, "projects")).filter(([, record]) => isObject(record)).map(([project]) => project);
+}
+
+function projectServers(reader: Reader, settings: ClaudeSettings, project: string): Original[] {
+  const file = reader.machine.resolve(project, ".mcp.json");
+  return membersOf(member(reader.value(file, STRICT_JSON), "mcpServers")).map(([name, entry]) => ({
+    name,
+    file,
+    scope: "project",
+    project,
+    entry,
+    origin: "project",
+    copyName: name,
+    list: ["projects", project, "mcpServers"],
+    obstacle: settings.consent(project, name) ?? settings.obstacle([project], isObject(entry) ? entry : {}),
+  }));
+}
+
+function rules(reader: Reader, _file: string, config: Json | undefined): Rules {
+  const settings = new ClaudeSettings(reader, config);
+  const projects = projectsOf(config);
+  const trusted = projects.filter((project) => settings.trusts(project));
+  const own = ({ project }: Server): string[] => project === undefined ? [] : [project];
+  return {
+    // A user's server runs in every project, so the lists of each that is trusted count.
+    obstacle: (server, entry) => settings.obstacle(server.project === undefined ? trusted : own(server), entry),
+    disabled: (server) =>
+      settings.blocks(own(server), server.name) ||
+      stringsOf(valueAt(config, ["projects", server.project ?? "", "disabledMcpServers"])).includes(server.name),
+    originals: () =>
+      projects.filter((project) => reader.machine.realPath(project) !== undefined).flatMap((project) => [
+        ...projectServers(reader, settings, project),
+        ...pluginServers(reader, settings, project),
+      ]),
+  };
+}
+
+export const CLAUDE_CODE: Host = {
+  id: "claude-code",
+  label: "Claude Code",
+  restart: "start a new session",
+  syntax: STRICT_JSON,
+  key: "mcpServers",
+  files: (machine) => [machine.resolve(machine.variable("CLAUDE_CONFIG_DIR") ?? machine.userFolder, ".claude.json")],
+  managed(reader): Server[] {
+    const exclusive = managedPath(reader.machine, "managed-mcp.json");
+    return [
+      { file: exclusive, servers: member(reader.value(exclusive, STRICT_JSON), "mcpServers") },
+      ...new ClaudeSettings(reader, undefined).managed
+        .map(({ file, value }) => ({ file, servers: member(value, "managedMcpServers") })),
+    ].flatMap(({ file, servers }) =>
+      membersOf(servers).map(([name, entry]) => ({ name, file, scope: "managed", entry }))
+    );
+  },
+  lists: (config) => [
+    { path: ["mcpServers"], scope: "user" },
+    ...projectsOf(config).map((project) => ({
+      path: ["projects", project, "mcpServers"],
+      scope: "local" as const,
+      project,
+      disabled: ["projects", project, "disabledMcpServers"],
+    })),
+  ],
+  projects: projectsOf,
+  remote: {
+    urlKeys: ["url"],
+    headersKey: "headers",
+    typeKeys: ["type"],
+    types: { http: "http", sse: "sse", "streamable-http": "http" },
+    signInKeys: ["oauth", "headersHelper"],
+    guarded: { pattern: OWN_CREDENTIAL, reason: "a placeholder may name one of the host's own credentials" },
+  },
+  placeholder: /\$\{/,
+  lock: "empty",
+  rules,
+  unreachable: [
+    "claude.ai connectors",
+    "servers from --mcp-config or a subagent's file",
+    "project servers that claude -p or the SDK starts without approval",
+  ],
+};

@@ -1,0 +1,89 @@
+import { isList, isObject, type Json, type JsonObject, member, textMember } from "../bytes/json.ts";
+import type { Host, Obstacle } from "./host.ts";
+import type { Machine } from "./machine.ts";
+import { unwrapRemote, urlOf, wrapRemote } from "./remote_entry.ts";
+import { membersOf, merged, same, stringsOf } from "./values.ts";
+import { findWrapper, type Found, stdioArgv, type Wrapper } from "./wrapper.ts";
+
+/** The part of an entry that holds its command or URL. */
+export function launchOf(host: Host, entry: Json | undefined): JsonObject {
+  const inner = host.nested === undefined ? undefined : member(entry, host.nested);
+  return isObject(inner) ? inner : isObject(entry) ? entry : {};
+}
+
+function withLaunch(host: Host, entry: JsonObject, launch: JsonObject): JsonObject {
+  return launchOf(host, entry) === entry ? launch : merged(entry, { [host.nested ?? ""]: launch });
+}
+
+/** Undefined unless the entry has a command, and only text for arguments. */
+export function argvOf(launch: JsonObject): string[] | undefined {
+  const command = textMember(launch, "command");
+  const args = member(launch, "args") ?? [];
+  const words = stringsOf(args);
+  return command && isList(args) && words.length === args.length ? [command, ...words] : undefined;
+}
+
+export function wrapperIn(host: Host, entry: Json | undefined): Found | undefined {
+  return findWrapper(argvOf(launchOf(host, entry)) ?? []);
+}
+
+function stdioObstacle(machine: Machine, launch: JsonObject, [command = "", ...args]: string[]): string | undefined {
+  if ((textMember(launch, "type") ?? "stdio") !== "stdio") return "it has a command, but its type is not stdio";
+  if (membersOf(member(launch, "env")).some(([name]) => /^WARLOG_/i.test(name))) {
+    return "its env has WARLOG_ variables, which the proxy would take for its own and withhold";
+  }
+  const spaced = /\s/.test(command.replace(/\$\{[^}]*\}/g, ""));
+  const path = args.length > 0 && /^\S*[\\/]/.test(command);
+  if (spaced && !path && machine.realPath(command) === undefined) {
+    return "its command seems to hold arguments; move them to args";
+  }
+  return undefined;
+}
+
+/** The entry with our wrapper in front of its server. */
+export function wrapEntry(
+  machine: Machine,
+  host: Host,
+  entry: JsonObject,
+  wrapper: Wrapper,
+): { readonly entry: JsonObject } | Obstacle {
+  const launch = launchOf(host, entry);
+  const argv = argvOf(launch);
+  const remote = urlOf(host, launch) !== undefined;
+  if (!argv && !remote) return { reason: "it has neither a URL nor a command with a list of words" };
+  if (argv && remote) return { reason: "it has both a command and a URL" };
+  if (wrapper.name === "") return { reason: "it has no name" };
+  if ([...wrapper.launcher, wrapper.home, wrapper.name].some((word) => host.placeholder?.test(word))) {
+    return { reason: "the host would see a placeholder in its name, or in the path of the proxy or its home" };
+  }
+  if (!argv) {
+    const wrapped = wrapRemote(host, entry, launch, wrapper);
+    return "launch" in wrapped ? { entry: withLaunch(host, entry, wrapped.launch) } : wrapped;
+  }
+  const reason = stdioObstacle(machine, launch, argv);
+  if (reason !== undefined) return { reason };
+  const [command, ...args] = stdioArgv(wrapper, argv);
+  return { entry: withLaunch(host, entry, merged(launch, { command, args })) };
+}
+
+/** The members of an entry that wrapping changed, for the journal. */
+export function replacedMembers(host: Host, original: Json, wrapped: Json): JsonObject {
+  const now = launchOf(host, wrapped);
+  return Object.fromEntries(membersOf(launchOf(host, original)).filter(([key, old]) => !same(old, member(now, key))));
+}
+
+/**
+ * The entry without our wrapper. It is read from the command line, so later edits to the server's arguments or headers
+ * are kept. Undefined if the command line does not say what the server is.
+ */
+export function unwrapEntry(host: Host, entry: JsonObject, found: Found, was?: JsonObject): JsonObject | undefined {
+  const launch = launchOf(host, entry);
+  if (found.remote) {
+    if (!host.remote || found.outer.length > 0) return undefined;
+    return withLaunch(host, entry, unwrapRemote(host, launch, found.remote, was));
+  }
+  if (found.server.length === 0) return undefined;
+  const [command, ...args] = [...found.outer, ...found.server];
+  const none = member(was, "args") === undefined ? undefined : member(was, "args") && [];
+  return withLaunch(host, entry, merged(launch, { command, args: args.length > 0 ? args : none }));
+}

@@ -1,0 +1,102 @@
+import type { Json, JsonObject } from "../bytes/json.ts";
+import type { Machine, Reader } from "./machine.ts";
+import type { Path, Syntax } from "./syntax.ts";
+
+export type Transport = "auto" | "http" | "sse";
+
+/** How a host writes a remote server. */
+export interface RemoteForm {
+  /** The usual one first. */
+  readonly urlKeys: readonly string[];
+  readonly headersKey: string;
+  /** The keys that name a transport, the usual one first. */
+  readonly typeKeys: readonly string[];
+  /** The host's words for transports, the usual ones first. */
+  readonly types: Readonly<Record<string, Transport>>;
+  /** The transport of an entry that names none. Without this, the host rejects such an entry. */
+  readonly untyped?: Transport;
+  /** Keys with which the host signs in by itself. */
+  readonly signInKeys: readonly string[];
+  /** Matches a placeholder that must not move from a header or a URL into a program's environment. */
+  readonly guarded?: { readonly pattern: RegExp; readonly reason: string };
+  /** Whether headers can also come from variables that the entry names, as in Codex. */
+  readonly namedVariables?: boolean;
+}
+
+/** A server as a host's file declares it. */
+export interface Server {
+  readonly name: string;
+  readonly file: string;
+  readonly scope: "user" | "local" | "project" | "plugin" | "managed";
+  /** The folder in which it applies, unless it applies everywhere. */
+  readonly project?: string;
+  readonly entry: Json;
+}
+
+/** Why an entry is not wrapped. */
+export interface Obstacle {
+  readonly reason: string;
+  /** The host does not run the server at all. */
+  readonly idle?: boolean;
+  /** Wrapping changes what the host's policy says of it, so a wrap that is there already must go. */
+  readonly unwrap?: boolean;
+}
+
+/** A server in a file that we never edit, which a wrapped copy in the host's own file can stand in for. */
+export interface Original extends Server {
+  /** What `--copy-of` says: `project`, or the host's name for a plugin's server. */
+  readonly origin: string;
+  readonly copyName: string;
+  /** The map of servers in which the copy goes. */
+  readonly list: Path;
+  readonly obstacle?: Obstacle;
+  /** What the user should know when the copy is made. */
+  readonly notes?: readonly string[];
+}
+
+/** A map of servers in a file that we edit. */
+export interface ServerList extends Pick<Server, "scope" | "project"> {
+  readonly path: Path;
+  /** The list of names that are switched off there. */
+  readonly disabled?: Path;
+}
+
+/** What a host's other settings say of the servers in one file. */
+export interface Rules {
+  /** `entry` is the server's own, without our wrapper. */
+  obstacle?(server: Server, entry: JsonObject): Obstacle | undefined;
+  disabled?(server: Server): boolean;
+  originals?(): Original[];
+}
+
+export interface Host {
+  /** For `--host`, and in the journal. */
+  readonly id: string;
+  readonly label: string;
+  /** What makes the host see a change. */
+  readonly restart: string;
+  readonly syntax: Syntax;
+  /** The key of the map of servers. */
+  readonly key: string;
+  /** The user's own files, which we edit. They need not exist. */
+  files(machine: Machine): string[];
+  /** Files in a project's folder, which may be checked in, and so are only reported. */
+  readonly projectFiles?: readonly string[];
+  /** The servers in an administrator's files, which are only reported. */
+  managed?(reader: Reader): Server[];
+  /** The maps of servers in a file, if there is more than the one under `key`. */
+  lists?(config: Json | undefined): ServerList[];
+  /** The project folders that a file knows. */
+  projects?(config: Json | undefined): string[];
+  /** The key under which an entry may hold its command or URL one level down. */
+  readonly nested?: string;
+  /** Without this, the host runs no remote entry. */
+  readonly remote?: RemoteForm;
+  /** Matches text in which the host would fill something in. */
+  readonly placeholder?: RegExp;
+  /** The host locks a file with a folder `FILE.lock`, which is empty or holds a note from its owner. */
+  readonly lock?: "empty" | "owned";
+  rules?(reader: Reader, file: string, config: Json | undefined): Rules;
+  /** Servers that no file of this host leads to. */
+  readonly unreachable?: readonly string[];
+}

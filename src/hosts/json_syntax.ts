@@ -1,0 +1,159 @@
+import { type Node, parse, type ParseError, parseTree, printParseErrorCode, visit } from "jsonc-parser";
+import { isList, isObject, type Json } from "../bytes/json.ts";
+import { type CommaList, insertItem, removeItem } from "./comma_list.ts";
+import {
+  indentAt,
+  insertion,
+  type Layout,
+  lineEndOf,
+  type Path,
+  type Splice,
+  startsLine,
+  type Syntax,
+  Unparsable,
+} from "./syntax.ts";
+
+const BLANK = /(?:\s+|\/\/[^\r\n]*|\/\*[^]*?\*\/)*/y;
+
+/** A node whose place can be moved. */
+interface Placed {
+  offset: number;
+  length: number;
+  children?: Placed[];
+}
+
+function shift(node: Placed, by: number): void {
+  node.offset += by;
+  for (const child of node.children ?? []) shift(child, by);
+}
+
+function oneLine(value: Json): string {
+  if (isList(value)) return `[${value.map(oneLine).join(", ")}]`;
+  if (!isObject(value)) return JSON.stringify(value);
+  const members = Object.entries(value).map(([key, child]) => `${JSON.stringify(key)}: ${oneLine(child ?? null)}`);
+  return members.length === 0 ? "{}" : `{ ${members.join(", ")} }`;
+}
+
+/** Of two members with one name, hosts take the last. */
+function indexIn(node: Node, step: Path[number]): number {
+  if (typeof step === "number") return step;
+  return node.children?.findLastIndex((property) => property.children?.[0]?.value === step) ?? -1;
+}
+
+class JsonLayout implements Layout {
+  readonly #text: string;
+  readonly #root: Node | undefined;
+  /** The object or array that the last planned edit changes. */
+  #edited: Node | undefined;
+
+  constructor(text: string, root: Node | undefined = parseTree(text, [], { allowTrailingComma: true })) {
+    this.#text = text;
+    this.#root = root;
+  }
+
+  replace(path: Path, value: Json): Splice[] {
+    const { offset, length } = this.#find(path);
+    this.#edited = this.#find(path.slice(0, -1));
+    return [{ start: offset, end: offset + length, text: oneLine(value) }];
+  }
+
+  insert(path: Path, value: Json): Splice[] {
+    const text = this.#text;
+    const step = path.at(-1) ?? "";
+    if (!this.#root) {
+      const end = lineEndOf(text);
+      return [insertion(text.length, `${/[^\n]$/.test(text) ? end : ""}${this.#lines({ [step]: value }, "")}${end}`)];
+    }
+    const node = this.#edited = this.#find(path.slice(0, -1));
+    const list = this.#list(node);
+    const key = typeof step === "string" ? `${JSON.stringify(step)}: ` : "";
+    const index = typeof step === "string" ? list.items.length : step;
+    const neighbour = list.items[index] ?? list.items.at(-1);
+    if (!neighbour && isObject(value) && text.includes("\n") && node.length === 2) {
+      const whole = this.#lines(key ? { [step]: value } : [value], indentAt(text, node.offset));
+      return [insertion(node.offset + 1, whole.slice(1, -1))];
+    }
+    const spread = neighbour && startsLine(text, neighbour.start);
+    const source = spread ? this.#lines(value, indentAt(text, neighbour.start)) : oneLine(value);
+    return insertItem(text, list, index, key + source);
+  }
+
+  remove(path: Path): Splice[] {
+    const node = this.#edited = this.#find(path.slice(0, -1));
+    const list = this.#list(node);
+    const index = indexIn(node, path.at(-1) ?? "");
+    const source = this.#text.slice(list.items[index]?.start, list.items[index]?.end);
+    const comments: string[] = [];
+    const whole = node.type === "object" ? `{${source}}` : source;
+    visit(whole, { onComment: (at, length) => void comments.push(whole.slice(at, at + length)) });
+    return removeItem(this.#text, list, index, comments);
+  }
+
+  /** Only the part that changed is parsed again: a host's file can be megabytes long, and its lock soon goes stale. */
+  after(text: string): Layout {
+    const edited = this.#edited;
+    if (!edited?.parent) return new JsonLayout(text);
+    const growth = text.length - this.#text.length;
+    const source = text.slice(edited.offset, edited.offset + edited.length + growth);
+    const fresh = parseTree(source, [], { allowTrailingComma: true });
+    if (!fresh) return new JsonLayout(text);
+    shift(fresh, edited.offset);
+    for (let node = edited; node.parent; node = node.parent) {
+      const siblings = node.parent.children ?? [];
+      for (const later of siblings.slice(siblings.indexOf(node) + 1)) shift(later, growth);
+      const parent: Placed = node.parent;
+      parent.length += growth;
+    }
+    edited.parent.children?.splice(
+      edited.parent.children.indexOf(edited),
+      1,
+      Object.assign(fresh, { parent: edited.parent }),
+    );
+    return new JsonLayout(text, this.#root);
+  }
+
+  #find(path: Path): Node {
+    let node = this.#root;
+    for (const step of path) {
+      const child = node?.children?.[indexIn(node, step)];
+      node = typeof step === "string" ? child?.children?.[1] : child;
+    }
+    if (!node) throw new Error("a value is not where it was expected");
+    return node;
+  }
+
+  #list({ offset, length, children = [] }: Node): CommaList {
+    const items = children.map((child) => ({ start: child.offset, end: child.offset + child.length }));
+    return { start: offset, end: offset + length, items, blank: BLANK };
+  }
+
+  /** A value over several lines, in the file's own indentation. A list of words stays on one. */
+  #lines(value: Json, indent: string): string {
+    if (isList(value) && !value.some(isObject)) return oneLine(value);
+    const unit = /^[ \t]+(?=")/m.exec(this.#text)?.[0] ?? "  ";
+    return JSON.stringify(value, null, unit).replaceAll("\n", lineEndOf(this.#text) + indent);
+  }
+}
+
+function jsonSyntax(comments: boolean, trailingCommas: boolean): Syntax {
+  return {
+    parse(text): Json {
+      try {
+        return JSON.parse(text);
+      } catch {
+        const errors: ParseError[] = [];
+        const options = { disallowComments: !comments, allowTrailingComma: trailingCommas, allowEmptyContent: true };
+        const value = parse(text, errors, options);
+        if (!errors[0]) return value ?? {};
+        const code = printParseErrorCode(errors[0].error);
+        const cause = code === "InvalidCommentToken" ? "this host allows no comments" : code;
+        throw new Unparsable(text, errors[0].offset, cause.replace(/\B[A-Z]/g, " $&").toLowerCase());
+      }
+    },
+    layout: (text) => new JsonLayout(text),
+  };
+}
+
+export const STRICT_JSON: Syntax = jsonSyntax(false, false);
+export const COMMENTED_JSON: Syntax = jsonSyntax(true, false);
+export const JSONC: Syntax = jsonSyntax(true, true);

@@ -1,0 +1,71 @@
+import type { Json } from "../bytes/json.ts";
+import { causeOf } from "../bytes/text.ts";
+import { Document } from "./document.ts";
+import type { Syntax } from "./syntax.ts";
+
+export type System = "linux" | "darwin" | "windows";
+
+/** All that the hosts' table may know of this computer. It can only read. */
+export interface Machine {
+  readonly system: System;
+  readonly userFolder: string;
+  readonly workingFolder: string;
+  /** An empty variable counts as unset. */
+  variable(name: string): string | undefined;
+  /** Joins paths. An absolute one starts afresh. */
+  resolve(...parts: string[]): string;
+  /** Where a system-wide path, such as one under /etc, is to be read. */
+  systemPath(path: string): string;
+  /** Undefined if there is no such file. Throws the bare cause. */
+  read(path: string): string | undefined;
+  /** The names in a folder, sorted. One that is not there has none. */
+  list(folder: string): string[];
+  /** With links followed. Undefined if the path leads nowhere. */
+  realPath(path: string): string | undefined;
+}
+
+export interface Problem {
+  readonly file: string;
+  readonly cause: string;
+}
+
+/** The value of a file that is there, but cannot be read or parsed. */
+export const UNREADABLE: Json = Object.freeze({});
+
+/** Reads the files that are never edited, each once, and notes those that do not parse. */
+export class Reader {
+  readonly machine: Machine;
+  readonly problems: Problem[] = [];
+  readonly #values = new Map<string, Json | undefined>();
+
+  constructor(machine: Machine) {
+    this.machine = machine;
+  }
+
+  /** Undefined if there is no such file. */
+  value(file: string, syntax: Syntax): Json | undefined {
+    if (this.#values.has(file)) return this.#values.get(file);
+    let value: Json | undefined;
+    try {
+      const text = this.machine.read(file);
+      value = text === undefined ? undefined : new Document(syntax, text).get([]);
+    } catch (error) {
+      this.problems.push({ file, cause: causeOf(error) });
+      value = UNREADABLE;
+    }
+    this.#values.set(file, value);
+    return value;
+  }
+}
+
+/** Where desktop programs keep their settings. */
+export function settingsFolder(machine: Machine): string {
+  const { system, userFolder } = machine;
+  if (system === "darwin") return machine.resolve(userFolder, "Library", "Application Support");
+  if (system === "windows") return machine.variable("APPDATA") ?? machine.resolve(userFolder, "AppData", "Roaming");
+  return xdgFolder(machine);
+}
+
+export function xdgFolder(machine: Machine): string {
+  return machine.variable("XDG_CONFIG_HOME") ?? machine.resolve(machine.userFolder, ".config");
+}

@@ -1,0 +1,120 @@
+import { isObject, type Json, type JsonObject, member, textMember } from "../bytes/json.ts";
+import type { Host, Obstacle, RemoteForm, Transport } from "./host.ts";
+import { membersOf, merged } from "./values.ts";
+import { remoteArgv, type RemoteTarget, type Wrapper } from "./wrapper.ts";
+
+const CREDENTIAL = /auth|key|token|secret|passw|credential|cookie|signature|^sig$|^pat$|^code$/i;
+/** Longer than a word, with digits among its letters. */
+const RANDOM = /(?=[\w+-]*\d)(?=[\w+-]*[A-Za-z])[\w+-]{24,}/;
+/** Codex passes a program only the variables that its entry names. */
+const NETWORK_VARIABLES = ["HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy", "NO_PROXY", "no_proxy"];
+const BEARER_KEY = "bearer_token_env_var";
+const VARIABLE_HEADERS_KEY = "env_http_headers";
+
+export function urlOf(host: Host, launch: Json | undefined): string | undefined {
+  return (host.remote?.urlKeys ?? ["url"]).map((key) => textMember(launch, key)).find((url) => url !== undefined);
+}
+
+function transportOf(form: RemoteForm, launch: JsonObject): Transport | undefined {
+  if (member(launch, "httpUrl") !== undefined && form.urlKeys.includes("httpUrl")) return "http";
+  const type = form.typeKeys.map((key) => textMember(launch, key)).find((word) => word !== undefined);
+  if (type === undefined) return form.untyped;
+  return Object.hasOwn(form.types, type) ? form.types[type] : undefined;
+}
+
+function mayHoldCredential(host: Host, url: string): boolean {
+  const [, authority = "", path = "", query = ""] = /^(?:[^/]*\/\/)?([^/?#]*)([^?#]*)([^]*)$/.exec(url) ?? [];
+  if (authority.includes("@") || host.placeholder?.test(url) || RANDOM.test(path + query)) return true;
+  return query.split(/[?&#;]/).some((parameter) => CREDENTIAL.test(parameter.split("=")[0] ?? ""));
+}
+
+function textPairs(value: Json | undefined): [string, string][] | undefined {
+  const pairs = membersOf(value).filter((pair): pair is [string, string] => typeof pair[1] === "string");
+  const valid = pairs.length === membersOf(value).length && pairs.every(([name]) => /^[\w.-]+$/.test(name));
+  return valid && (value === undefined || isObject(value)) ? pairs : undefined;
+}
+
+/** The keys that belong to a remote entry alone. */
+function remoteKeys(form: RemoteForm): string[] {
+  const named = form.namedVariables ? [BEARER_KEY, VARIABLE_HEADERS_KEY] : [];
+  return [...form.urlKeys, ...form.typeKeys, form.headersKey, ...named];
+}
+
+/** A stdio entry that reaches the same server. `entry` is the whole of which `launch` may be a part. */
+export function wrapRemote(
+  host: Host,
+  entry: JsonObject,
+  launch: JsonObject,
+  wrapper: Wrapper,
+): { readonly launch: JsonObject } | Obstacle {
+  const form = host.remote;
+  if (!form) return { reason: "this host runs no remote server from its file", idle: true };
+  const url = urlOf(host, launch) ?? "";
+  const transport = transportOf(form, launch);
+  if (!transport || !/^(?:https?:\/\/|\$)/i.test(url)) return { reason: "its transport is neither HTTP nor SSE" };
+  const literal = textPairs(member(launch, form.headersKey));
+  const named = form.namedVariables ? textPairs(member(launch, VARIABLE_HEADERS_KEY)) : [];
+  const bearer = form.namedVariables ? textMember(launch, BEARER_KEY) : undefined;
+  if (!literal || !named) return { reason: "its headers are not plain names with text" };
+
+  const signIn = form.signInKeys.find((key) => (member(entry, key) ?? member(launch, key)) !== undefined);
+  if (signIn !== undefined) return { reason: `the host signs in to it (${signIn})` };
+  if (bearer === undefined && ![...literal, ...named].some(([name, value]) => CREDENTIAL.test(name) && value !== "")) {
+    return { reason: "it has no credential header, so it may use the host's OAuth" };
+  }
+  if ([url, ...literal.map(([, value]) => value)].some((text) => form.guarded?.pattern.test(text))) {
+    return { reason: form.guarded?.reason ?? "" };
+  }
+  if (mayHoldCredential(host, url)) return { reason: "its URL may hold a credential, which a process list would show" };
+  if (literal.some(([, value]) => value === "")) return { reason: "one of its headers is empty" };
+  if (["args", "env", "env_vars"].some((key) => member(launch, key) !== undefined)) {
+    return { reason: "it mixes the keys of a remote and a stdio server" };
+  }
+
+  const variable = (index: number): string => `WARLOG_HEADER_${index + 1}`;
+  const headers = [...literal.map(([name], index) => [name, variable(index)] as const), ...named];
+  const [command, ...args] = remoteArgv(wrapper, { url, transport, headers, bearer });
+  const passed = [...named.map(([, name]) => name), ...(bearer === undefined ? [] : [bearer]), ...NETWORK_VARIABLES];
+  return {
+    launch: merged(launch, {
+      ...Object.fromEntries(remoteKeys(form).map((key) => [key, undefined])),
+      type: member(launch, "type") === undefined ? undefined : "stdio",
+      command,
+      args,
+      env: literal.length === 0 ? undefined : Object.fromEntries(literal.map(([, text], at) => [variable(at), text])),
+      env_vars: form.namedVariables ? [...new Set(passed)] : undefined,
+    }),
+  };
+}
+
+/** The remote entry that a wrapped one stands for now. `was` is the journalled original, which gives the spelling. */
+export function unwrapRemote(host: Host, launch: JsonObject, target: RemoteTarget, was?: JsonObject): JsonObject {
+  const form = host.remote;
+  if (!form) return launch;
+  const env = new Map(membersOf(member(launch, "env")));
+  const literal = target.headers.filter(([, variable]) => env.has(variable));
+  const named = form.namedVariables ? target.headers.filter(([, variable]) => !env.has(variable)) : [];
+  const headers = literal.map(([name, variable]) => [name, env.get(variable)]);
+  for (const [, variable] of literal) env.delete(variable);
+
+  const spelt = was && transportOf(form, was) === target.transport ? was : undefined;
+  const urlKey = form.urlKeys.find((key) => member(spelt, key) !== undefined) ?? form.urlKeys[0] ?? "url";
+  const typed = target.transport !== form.untyped || member(launch, "type") !== undefined;
+  const type = Object.keys(form.types).find((word) => typed && form.types[word] === target.transport);
+  const types = form.typeKeys.map((key, index) => [key, spelt ? member(spelt, key) : index === 0 ? type : undefined]);
+  const map = (key: string, pairs: readonly (readonly (Json | undefined)[])[]): JsonObject => ({
+    [key]: pairs.length > 0 || member(was, key) !== undefined ? Object.fromEntries(pairs) : undefined,
+  });
+  return merged(launch, {
+    type: undefined,
+    ...Object.fromEntries(types),
+    [urlKey]: target.url,
+    ...map(form.headersKey, headers),
+    ...(form.namedVariables && { ...map(VARIABLE_HEADERS_KEY, named), [BEARER_KEY]: target.bearer, cwd: undefined }),
+    command: undefined,
+    args: undefined,
+    // Codex rejects a remote entry with any key of a stdio one.
+    env: env.size === 0 || form.namedVariables ? undefined : Object.fromEntries(env),
+    env_vars: undefined,
+  });
+}

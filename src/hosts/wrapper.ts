@@ -1,0 +1,121 @@
+import type { Transport } from "./host.ts";
+
+/** Our part of a wrapped entry's command line. */
+export interface Wrapper {
+  /** The program, and its script if the program is Node. */
+  readonly launcher: readonly string[];
+  readonly home: string;
+  readonly name: string;
+  readonly fallback: boolean;
+  /** Whether a shell stands in front, to run the server if the program has been removed. */
+  readonly shell: boolean;
+  /** Set on a copy: see `Original.origin`. */
+  readonly origin?: string;
+}
+
+export interface RemoteTarget {
+  readonly url: string;
+  readonly transport: Transport;
+  /** Each header with the variable that holds its value. */
+  readonly headers: readonly (readonly [string, string])[];
+  /** The variable that holds a bearer token. */
+  readonly bearer?: string;
+}
+
+/** Our program, as found in an entry's command line. */
+export interface Found extends Wrapper {
+  /** Whether `on` could have written it: an absolute path, a home, a name and no other flag. */
+  readonly plain: boolean;
+  /** The words of someone else's wrapper around ours. */
+  readonly outer: readonly string[];
+  /** The server's command line. */
+  readonly server: readonly string[];
+  readonly remote?: RemoteTarget;
+}
+
+const PROGRAM = /(?:^|[\\/])warlog-mcp-proxy[^\\/]*$|[\\/]warlog-mcp-proxy[\\/].*\.m?js$/i;
+
+/** It has no `${`, and no variable that an environment could hold, so no host fills anything in. */
+const FALLBACK_SCRIPT = 'if [ -x "$0" ] && { [ "$1" = wrap ] || [ -f "$1" ]; }; then exec "$0" "$@"; fi; ' +
+  'echo "warlog-mcp-proxy: WARNING: the proxy is gone, so this server runs UNAUDITED" >&2; ' +
+  'while [ $# -gt 1 ] && [ "$1" != -- ]; do shift; done; shift; exec "$@"';
+const SHELL: readonly string[] = ["/bin/sh", "-c", FALLBACK_SCRIPT];
+
+const WRITTEN = ["home", "name", "copy-of", "fallback", "url", "transport", "header-env", "bearer-env"];
+
+export function isAbsolute(path: string): boolean {
+  return /^(?:[\\/]|[A-Za-z]:[\\/])/.test(path);
+}
+
+/** A value that starts with `-` would be taken for a flag, and VS Code expands a leading `~`. */
+function flag(name: string, value: string | undefined): string[] {
+  if (value === undefined) return [];
+  return /^[-~]/.test(value) ? [`--${name}=${value}`] : [`--${name}`, value];
+}
+
+function ownWords({ launcher, home, name, origin }: Wrapper): string[] {
+  return [...launcher, "wrap", ...flag("home", home), ...flag("name", name), ...flag("copy-of", origin)];
+}
+
+export function stdioArgv(wrapper: Wrapper, server: readonly string[]): string[] {
+  const fallback = flag("fallback", wrapper.fallback ? "direct" : undefined);
+  return [...(wrapper.shell ? SHELL : []), ...ownWords(wrapper), ...fallback, "--", ...server];
+}
+
+export function remoteArgv(wrapper: Wrapper, { url, transport, headers, bearer }: RemoteTarget): string[] {
+  return [
+    ...ownWords(wrapper),
+    ...flag("url", url),
+    ...flag("transport", transport),
+    ...headers.flatMap(([header, variable]) => flag("header-env", `${header}=${variable}`)),
+    ...flag("bearer-env", bearer),
+  ];
+}
+
+function readFlags(words: readonly string[]): [string, string][] {
+  const flags: [string, string][] = [];
+  for (let at = 0; at < words.length; at++) {
+    const [, name = "", inline] = /^--([^=]+)(?:=([^]*))?$/.exec(words[at] ?? "") ?? [];
+    const takesNext = name !== "" && inline === undefined && !words[at + 1]?.startsWith("--");
+    flags.push([name, takesNext ? words[++at] ?? "" : inline ?? ""]);
+  }
+  return flags;
+}
+
+/** Finds our program where it audits. A binary under another name is known by the words that `on` puts after it. */
+export function findWrapper(argv: readonly string[]): Found | undefined {
+  const verb = argv.findIndex((word, at) => {
+    const program = argv[at - 1] ?? "";
+    if (word !== "wrap" && word !== "gateway") return false;
+    return PROGRAM.test(program) ||
+      (isAbsolute(program) && argv[at + 1] === "--home" && /^--name(?:=|$)/.test(argv[at + 3] ?? ""));
+  });
+  if (verb < 0) return undefined;
+  const end = argv.includes("--", verb) ? argv.indexOf("--", verb) : argv.length;
+  const flags = readFlags(argv.slice(verb + 1, end));
+  const value = (name: string): string | undefined => flags.find((each) => each[0] === name)?.[1];
+  if (argv[verb] === "gateway" && value("home") === undefined && value("mapping") === undefined) return undefined;
+
+  const scripted = /\.m?js$/.test(argv[verb - 1] ?? "") && /(?:^|[\\/])node(?:js|\.exe)?$/i.test(argv[verb - 2] ?? "");
+  const start = verb - (scripted ? 2 : 1);
+  const launcher = argv.slice(start, verb);
+  const shell = SHELL.every((word, index) => argv[start - SHELL.length + index] === word);
+  const [home = "", name = "", url] = [value("home"), value("name"), value("url")];
+  const server = argv.slice(end + 1);
+  const headers = flags.filter((each) => each[0] === "header-env")
+    .map(([, pair]) => [pair.slice(0, pair.indexOf("=")), pair.slice(pair.indexOf("=") + 1)] as const);
+  const transport = (["http", "sse"] as const).find((each) => each === value("transport")) ?? "auto";
+  return {
+    launcher,
+    home,
+    name,
+    fallback: value("fallback") === "direct",
+    shell,
+    origin: value("copy-of"),
+    plain: argv[verb] === "wrap" && launcher.every(isAbsolute) && home !== "" && name !== "" &&
+      flags.every(([each]) => WRITTEN.includes(each)),
+    outer: argv.slice(0, shell ? start - SHELL.length : start),
+    server,
+    remote: url === undefined ? undefined : { url, transport, headers, bearer: value("bearer-env") },
+  };
+}
