@@ -27,7 +27,6 @@ function projectServers(reader: Reader, settings: ClaudeSettings, project: strin
     entry,
     origin: "project",
     copyName: name,
-    list: ["projects", project, "mcpServers"],
     obstacle: settings.consent(project, name) ?? settings.obstacle([project], isObject(entry) ? entry : {}),
   }));
 }

@@ -101,8 +101,7 @@ export function pluginServers(reader: Reader, settings: ClaudeSettings, project:
         obstacle ??= { reason: "it uses the plugin's options, which only the host can fill in" };
       }
       const notes = [`its tools are now ${now}__*, not ${old}__*`, ...lost.map(({ text }) => `${text} stops matching`)];
-      const list = ["projects", project, "mcpServers"];
-      originals.push({ name, file, scope: "plugin", project, entry, origin: name, copyName, list, obstacle, notes });
+      originals.push({ name, file, scope: "plugin", project, entry, origin: name, copyName, obstacle, notes });
     }
   }
   return originals;

@@ -3,7 +3,7 @@ import type { Host, Obstacle } from "./host.ts";
 import type { Machine } from "./machine.ts";
 import { unwrapRemote, urlOf, wrapRemote } from "./remote_entry.ts";
 import { membersOf, merged, same, stringsOf } from "./values.ts";
-import { findWrapper, type Found, stdioArgv, type Wrapper } from "./wrapper.ts";
+import { findWrapper, type Found, remoteArgv, stdioArgv, type Wrapper } from "./wrapper.ts";
 
 /** The part of an entry that holds its command or URL. */
 export function launchOf(host: Host, entry: Json | undefined): JsonObject {
@@ -66,6 +66,12 @@ export function wrapEntry(
   return { entry: withLaunch(host, entry, merged(launch, { command, args })) };
 }
 
+/** An entry that is wrapped already, with another wrapper of ours in the place of the one that was found. */
+export function rewrapEntry(host: Host, entry: JsonObject, found: Found, wrapper: Wrapper): JsonObject {
+  const [command, ...args] = found.remote ? remoteArgv(wrapper, found.remote) : stdioArgv(wrapper, found.server);
+  return withLaunch(host, entry, merged(launchOf(host, entry), { command, args }));
+}
+
 /** The members of an entry that wrapping changed, for the journal. */
 export function replacedMembers(host: Host, original: Json, wrapped: Json): JsonObject {
   const now = launchOf(host, wrapped);
@@ -84,6 +90,6 @@ export function unwrapEntry(host: Host, entry: JsonObject, found: Found, was?: J
   }
   if (found.server.length === 0) return undefined;
   const [command, ...args] = [...found.outer, ...found.server];
-  const none = member(was, "args") === undefined ? undefined : member(was, "args") && [];
+  const none = member(was, "args") === undefined ? undefined : [];
   return withLaunch(host, entry, merged(launch, { command, args: args.length > 0 ? args : none }));
 }

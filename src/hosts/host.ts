@@ -47,8 +47,6 @@ export interface Original extends Server {
   /** What `--copy-of` says: `project`, or the host's name for a plugin's server. */
   readonly origin: string;
   readonly copyName: string;
-  /** The map of servers in which the copy goes. */
-  readonly list: Path;
   readonly obstacle?: Obstacle;
   /** What the user should know when the copy is made. */
   readonly notes?: readonly string[];

@@ -1,4 +1,5 @@
 import { isObject, type Json, type JsonObject, member, textMember } from "../bytes/json.ts";
+import { isTransportHeader } from "../rpc/http/header_names.ts";
 import type { Host, Obstacle, RemoteForm, Transport } from "./host.ts";
 import { membersOf, merged } from "./values.ts";
 import { remoteArgv, type RemoteTarget, type Wrapper } from "./wrapper.ts";
@@ -8,6 +9,8 @@ const CREDENTIAL = /auth|key|token|secret|passw|credential|cookie|signature|^sig
 const RANDOM = /(?=[\w+-]*\d)(?=[\w+-]*[A-Za-z])[\w+-]{24,}/;
 /** Codex passes a program only the variables that its entry names. */
 const NETWORK_VARIABLES = ["HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy", "NO_PROXY", "no_proxy"];
+/** The proxy sends these itself, with the values that MCP requires. */
+const IMPLIED = /^(?:accept|content-type)$/i;
 const BEARER_KEY = "bearer_token_env_var";
 const VARIABLE_HEADERS_KEY = "env_http_headers";
 
@@ -52,7 +55,7 @@ export function wrapRemote(
   const url = urlOf(host, launch) ?? "";
   const transport = transportOf(form, launch);
   if (!transport || !/^(?:https?:\/\/|\$)/i.test(url)) return { reason: "its transport is neither HTTP nor SSE" };
-  const literal = textPairs(member(launch, form.headersKey));
+  const literal = textPairs(member(launch, form.headersKey))?.filter(([name]) => !IMPLIED.test(name));
   const named = form.namedVariables ? textPairs(member(launch, VARIABLE_HEADERS_KEY)) : [];
   const bearer = form.namedVariables ? textMember(launch, BEARER_KEY) : undefined;
   if (!literal || !named) return { reason: "its headers are not plain names with text" };
@@ -66,6 +69,8 @@ export function wrapRemote(
     return { reason: form.guarded?.reason ?? "" };
   }
   if (mayHoldCredential(host, url)) return { reason: "its URL may hold a credential, which a process list would show" };
+  const reserved = [...literal, ...named].find(([name]) => isTransportHeader(name));
+  if (reserved) return { reason: `it sets the header ${reserved[0]}, which belongs to the transport` };
   if (literal.some(([, value]) => value === "")) return { reason: "one of its headers is empty" };
   if (["args", "env", "env_vars"].some((key) => member(launch, key) !== undefined)) {
     return { reason: "it mixes the keys of a remote and a stdio server" };
@@ -94,7 +99,8 @@ export function unwrapRemote(host: Host, launch: JsonObject, target: RemoteTarge
   const env = new Map(membersOf(member(launch, "env")));
   const literal = target.headers.filter(([, variable]) => env.has(variable));
   const named = form.namedVariables ? target.headers.filter(([, variable]) => !env.has(variable)) : [];
-  const headers = literal.map(([name, variable]) => [name, env.get(variable)]);
+  const implied = membersOf(member(was, form.headersKey)).filter(([name]) => IMPLIED.test(name));
+  const headers = [...literal.map(([name, variable]) => [name, env.get(variable)]), ...implied];
   for (const [, variable] of literal) env.delete(variable);
 
   const spelt = was && transportOf(form, was) === target.transport ? was : undefined;

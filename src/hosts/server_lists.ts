@@ -2,6 +2,7 @@ import { type Json, type JsonObject, member, textMember } from "../bytes/json.ts
 import { argvOf } from "./entry.ts";
 import type { Obstacle } from "./host.ts";
 import { itemsOf, stringsOf } from "./values.ts";
+import { findWrapper } from "./wrapper.ts";
 
 /** A host's allow and deny lists, from one file. Each item has `serverName`, `serverCommand` or `serverUrl`. */
 export interface PolicyLists {
@@ -39,12 +40,16 @@ export function listObstacle(lists: readonly PolicyLists[], entry: JsonObject, r
   const remote = textMember(entry, "url") !== undefined;
   const decides = (item: Json): boolean =>
     member(item, "serverCommand") !== undefined || (remote && member(item, "serverUrl") !== undefined);
-  for (const { file, allowed, denied } of lists) {
+  for (const { file, denied } of lists) {
     if (itemsOf(denied).some((item) => matchesTarget(item, entry))) {
       return { reason: `a deny list in ${file} may match its ${remote ? "URL" : "command"}`, unwrap: true };
     }
+  }
+  for (const { file, allowed } of lists) {
     if (itemsOf(allowed).some(decides)) {
-      return { reason: `an allow list in ${file} goes by command or URL`, unwrap: true };
+      // A list that names the proxy was written for wrapped entries.
+      const knowsUs = itemsOf(allowed).some((item) => findWrapper(stringsOf(member(item, "serverCommand"))));
+      return { reason: `an allow list in ${file} goes by command or URL`, unwrap: !knowsUs };
     }
     if (renamed && Array.isArray(allowed)) return { reason: `an allow list in ${file} would not know its copy` };
   }

@@ -1,4 +1,5 @@
 import { type Json, member, textMember } from "../bytes/json.ts";
+import { NAME } from "../version.ts";
 import { CLAUDE_CODE } from "./claude_code.ts";
 import type { Host, Server } from "./host.ts";
 import { COMMENTED_JSON, JSONC, STRICT_JSON } from "./json_syntax.ts";
@@ -191,15 +192,28 @@ const CODEX: Host = {
     signInKeys: ["oauth", "oauth_resource", "scopes", "auth", "http_headers_helper", "bearer_token"],
     namedVariables: true,
   },
-  rules(reader) {
+  rules(reader, own, config) {
+    const { machine } = reader;
+    const layers = membersOf(member(config, "projects"))
+      .filter(([, project]) => textMember(project, "trust_level") === "trusted")
+      .map(([project]) => machine.resolve(project, ".codex", "config.toml"))
+      .filter((layer) => machine.realPath(layer) !== machine.realPath(own));
     const file = codexSystemFile(reader.machine, "requirements.toml");
     const required = reader.value(file, TOML);
     return {
-      obstacle(_server, entry) {
+      obstacle({ name }, entry) {
         if (required === UNREADABLE) return { reason: `${file} cannot be read, and may restrict it` };
         if (member(required, "mcp_servers")) {
-          return { reason: `${file} allows servers by command or URL`, unwrap: true };
+          return {
+            reason: `${file} allows servers by command or URL`,
+            unwrap: !JSON.stringify(required).includes(NAME),
+          };
         }
+        const layer = layers.find((each) => {
+          const over = valueAt(reader.value(each, TOML), ["mcp_servers", name]);
+          return ["command", "args", "url"].some((key) => member(over, key) !== undefined);
+        });
+        if (layer) return { reason: `${layer} would mix its own command or URL into the wrapped entry` };
         const place = textMember(entry, "environment_id") ?? textMember(entry, "experimental_environment") ?? "local";
         return place === "local" ? undefined : { reason: "it runs on another machine" };
       },

@@ -1,0 +1,30 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import type { Arguments } from "../arguments.ts";
+import { report, warnOfUnknownNames } from "../host_report.ts";
+import { readRequest } from "../host_request.ts";
+import { workOnHosts } from "../host_work.ts";
+import { makeHome } from "../make_home.ts";
+
+export async function run(args: Arguments): Promise<number> {
+  const request = readRequest("on", args);
+  const { home, machine } = request;
+  const notes: string[] = [];
+  const keys = join(home.path, "keys");
+  const fresh = !existsSync(keys);
+  if (!args.has("dry-run")) makeHome(home);
+  if (fresh && args.has("dry-run")) notes.push(`A real run would first make the home ${home.path}.`);
+  else if (fresh) notes.push(`Made the home ${home.path}. Back up its keys: without them the log cannot be verified.`);
+  if (args.has("auto")) {
+    notes.push("Claude Code runs sync as it starts, so a new server is covered from the next start.");
+  }
+  if (args.has("fallback")) {
+    const gone = machine.system === "windows" ? ". On Windows a server still needs this program" : " or is removed";
+    notes.push(`Stdio servers run unaudited if the proxy cannot start${gone}.`);
+  }
+  // A dry run is to say what a real one would, which has the keys by now.
+  const realPath = (path: string): string | undefined => path === keys ? path : machine.realPath(path);
+  const outcomes = await workOnHosts({ ...request, machine: { ...machine, realPath } });
+  warnOfUnknownNames(request, outcomes);
+  return report(request, outcomes, notes);
+}

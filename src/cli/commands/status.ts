@@ -1,0 +1,99 @@
+import { existsSync } from "node:fs";
+import { member, textMember } from "../../bytes/json.ts";
+import { causeOf, count, printable } from "../../bytes/text.ts";
+import { formatSize } from "../../bytes/units.ts";
+import type { Finding } from "../../hosts/pass.ts";
+import { FileLogSource } from "../../os/log_source.ts";
+import type { Arguments } from "../arguments.ts";
+import { Home } from "../home.ts";
+import { printJson, problemsOf, warnOfUnknownNames } from "../host_report.ts";
+import { readRequest } from "../host_request.ts";
+import { type Outcome, workOnHosts } from "../host_work.ts";
+import { type LastCalls, lastCalls, LOOK_BACK } from "../last_calls.ts";
+import { print, warn } from "../terminal.ts";
+
+/** A server's last call, and whether its having none is certain. */
+type Lookup = (finding: Finding) => { readonly time: string | undefined; readonly whole: boolean };
+
+/** The log that a wrapped entry writes, where the entry says so. */
+function logOf({ entry, wrapper }: Finding, own: Home): string | undefined {
+  if (!wrapper) return own.log;
+  return textMember(member(entry, "env"), "WARLOG_AUDIT_LOG") ??
+    (wrapper.home ? new Home(wrapper.home).log : undefined);
+}
+
+async function readLastCalls(findings: readonly Finding[], own: Home): Promise<Lookup> {
+  const nameOf = ({ name, wrapper }: Finding): string => wrapper?.name ?? name;
+  const logs = new Map<string | undefined, LastCalls>();
+  for (const [path, sharing] of Map.groupBy(findings, (finding) => logOf(finding, own))) {
+    if (path === undefined) continue;
+    try {
+      const names = sharing.map(nameOf);
+      logs.set(
+        path,
+        existsSync(path) ? await lastCalls(new FileLogSource(path), names) : { times: new Map(), whole: true },
+      );
+    } catch (error) {
+      warn(`the times of calls in ${path} are not known: ${causeOf(error)}`);
+    }
+  }
+  return (finding) => {
+    const log = logs.get(logOf(finding, own));
+    return { time: log?.times.get(nameOf(finding)), whole: log?.whole === true && nameOf(finding) !== "" };
+  };
+}
+
+function describe(finding: Finding, lookup: Lookup): string {
+  const { time, whole } = lookup(finding);
+  const none = whole ? "no call yet" : `no call found in the log's last ${formatSize(LOOK_BACK)}`;
+  const last = time === undefined ? finding.state === "audited" && none : `last call ${time.replace(/\.\d+Z$/, "Z")}`;
+  return [last, finding.reason].filter((part) => part).join("; ");
+}
+
+function printHost({ host, findings, problems }: Outcome, lookup: Lookup): void {
+  print(host.label);
+  const width = Math.min(32, Math.max(0, ...findings.map(({ name }) => printable(name).length)));
+  for (const [project, group] of Map.groupBy(findings, (finding) => finding.project)) {
+    if (project !== undefined) print(`  in ${printable(project)}`);
+    for (const finding of group) {
+      const columns = [finding.state.padEnd(9), printable(finding.name).padEnd(width), finding.scope.padEnd(7)];
+      print(`    ${columns.join("  ")}  ${printable(describe(finding, lookup))}`);
+    }
+  }
+  if (findings.length + problems.length === 0) print("    no servers");
+  for (const { file, cause } of problems) print(printable(`  cannot read ${file}: ${cause}`));
+  if (host.unreachable) print(`  out of any config's reach: ${host.unreachable.join("; ")}`);
+  print("");
+}
+
+export async function run(args: Arguments): Promise<number> {
+  const request = readRequest("status", args);
+  const outcomes = (await workOnHosts(request))
+    .filter(({ present, findings, problems }) => present || findings.length + problems.length > 0);
+  warnOfUnknownNames(request, outcomes);
+  for (const { findings } of outcomes) findings.sort((a, b) => Number(!!a.project) - Number(!!b.project));
+  const findings = outcomes.flatMap((outcome) => outcome.findings);
+  const problems = problemsOf(outcomes);
+  const lookup = await readLastCalls(findings, request.home);
+  const total = (state: Finding["state"]): number => findings.filter((finding) => finding.state === state).length;
+  if (args.has("json")) {
+    printJson({
+      version: 1,
+      servers: outcomes.flatMap(({ host, findings }) =>
+        findings.map((finding) => {
+          const { name, scope, project = null, file, state, reason = null } = finding;
+          return { host: host.id, name, scope, project, file, state, reason, lastCall: lookup(finding).time ?? null };
+        })
+      ),
+      unreachable: outcomes.flatMap(({ host }) => (host.unreachable ?? []).map((what) => ({ host: host.id, what }))),
+      problems,
+    });
+  } else if (outcomes.length === 0) {
+    print("No host's config was found.");
+  } else {
+    for (const outcome of outcomes) printHost(outcome, lookup);
+    const unread = problems.length > 0 ? ` ${count(problems.length, "file")} could not be read.` : "";
+    print(`${total("audited")} audited, ${total("unaudited")} unaudited, ${total("inactive")} inactive.${unread}`);
+  }
+  return args.has("check") && total("unaudited") + problems.length > 0 ? 1 : 0;
+}

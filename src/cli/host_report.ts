@@ -1,0 +1,110 @@
+import { count, printable } from "../bytes/text.ts";
+import { maskedDiff } from "../hosts/masked_diff.ts";
+import type { Finding } from "../hosts/pass.ts";
+import type { Request } from "./host_request.ts";
+import type { Outcome } from "./host_work.ts";
+import { print, warn } from "./terminal.ts";
+
+export function titleOf({ name, project }: Pick<Finding, "name" | "project">): string {
+  return project === undefined ? name : `${name} in ${project}`;
+}
+
+/** JSON in which outside text cannot steer a terminal. */
+export function printJson(value: unknown): void {
+  print(printable(JSON.stringify(value)));
+}
+
+export function problemsOf(outcomes: readonly Outcome[]): { host: string; file: string; cause: string }[] {
+  return outcomes.flatMap(({ host, problems }) => problems.map((problem) => ({ host: host.id, ...problem })));
+}
+
+/** The servers that the command leaves other than it was asked to, with the reason. */
+function leftOf({ mode }: Request, { findings }: Outcome): Finding[] {
+  if (mode === "on") return findings.filter(({ state }) => state === "unaudited");
+  if (mode !== "off") return [];
+  return findings.filter(({ wrapper }) => wrapper).map((finding) => ({
+    ...finding,
+    reason: `it was wrapped by hand${finding.wrapper?.plain ? `, or for the home ${finding.wrapper.home}` : ""}`,
+  }));
+}
+
+function linesOf(request: Request, outcome: Outcome): string[] {
+  const lines: string[] = [];
+  for (const [file, changes] of Map.groupBy(outcome.changes, (change) => change.file)) {
+    lines.push(`${outcome.host.label}: ${file}`);
+    for (const change of changes) {
+      lines.push(`  ${change.action.padEnd(8)}  ${titleOf(change)}`);
+      const diff = request.args.has("dry-run") ? maskedDiff(change.before, change.after) : [];
+      lines.push(...[...change.notes ?? [], ...diff].map((line) => `            ${line}`));
+    }
+  }
+  const left = leftOf(request, outcome);
+  if (lines.length === 0 && left.length > 0) lines.push(`${outcome.host.label}:`);
+  return [...lines, ...left.map((finding) => `  left      ${titleOf(finding)}: ${finding.reason}`)];
+}
+
+function summaryOf(request: Request, outcomes: readonly Outcome[]): string[] {
+  const changed = outcomes.filter(({ changes }) => changes.length > 0);
+  const dry = request.args.has("dry-run");
+  const findings = outcomes.flatMap((outcome) => outcome.findings);
+  const [audited = 0, unaudited = 0] = ["audited", "unaudited"]
+    .map((state) => findings.filter((finding) => finding.state === state).length);
+  const lines = dry
+    ? ["This was a dry run: nothing was changed."]
+    : changed.length === 0
+    ? ["Nothing was changed."]
+    : [];
+  if (request.mode === "on" && !dry) {
+    lines.push(
+      findings.length === 0
+        ? "No server was found."
+        : `Audited: ${count(audited, "server")}. Not audited: ${unaudited}. The log is ${request.home.log}.`,
+    );
+  }
+  if (dry || changed.length === 0) return lines;
+  return [...lines, "To apply the changes:", ...changed.map(({ host }) => `  ${host.label}: ${host.restart}`)];
+}
+
+/** Says what `on`, `off` or `sync` did, and gives the exit status. `notes` follow the summary. */
+export function report(request: Request, outcomes: readonly Outcome[], notes: readonly string[] = []): number {
+  const { mode, args } = request;
+  const problems = problemsOf(outcomes);
+  if (args.has("json")) {
+    printJson({
+      version: 1,
+      dryRun: args.has("dry-run"),
+      changes: outcomes.flatMap(({ host, changes }) =>
+        changes.map(({ file, name, project = null, action, notes = [], before, after }) => (
+          { host: host.id, file, name, project, action, notes, diff: maskedDiff(before, after) }
+        ))
+      ),
+      left: outcomes.flatMap((outcome) =>
+        leftOf(request, outcome).map(({ file, name, project = null, reason }) => (
+          { host: outcome.host.id, file, name, project, reason }
+        ))
+      ),
+      problems,
+    });
+    return problems.length > 0 ? 1 : 0;
+  }
+  const lines = outcomes.flatMap((outcome) => linesOf(request, outcome)).map(printable);
+  // What a hook prints on stdout enters the model's context.
+  if (mode === "sync" && !args.has("dry-run")) lines.forEach(warn);
+  else {print(
+      [...lines, ...(lines.length > 0 ? [""] : []), ...[...summaryOf(request, outcomes), ...notes].map(printable)].join(
+        "\n",
+      ),
+    );}
+  for (const { file, cause } of problems) warn(printable(`Left ${file} alone: ${cause}`));
+  return problems.length > 0 ? 1 : 0;
+}
+
+/** A name that matches nothing is more likely a slip than a wish. */
+export function warnOfUnknownNames({ args }: Request, outcomes: readonly Outcome[]): void {
+  const seen = outcomes.flatMap((
+    { findings, changes },
+  ) => [...findings.flatMap(({ name, wrapper }) => [name, wrapper?.name]), ...changes.map(({ name }) => name)]);
+  for (const name of args.list("only")) {
+    if (!seen.includes(name) && !args.list("except").includes(name)) warn(printable(`no server is named ${name}`));
+  }
+}

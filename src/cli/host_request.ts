@@ -1,0 +1,81 @@
+import { suggest } from "../bytes/nearest.ts";
+import { quote } from "../bytes/text.ts";
+import type { Host } from "../hosts/host.ts";
+import type { Journal, Standing } from "../hosts/journal.ts";
+import type { Machine } from "../hosts/machine.ts";
+import type { Goal } from "../hosts/pass.ts";
+import { afterOff, afterOn, isEmpty, NOTHING, type Selection, selectionOf } from "../hosts/selection.ts";
+import { HOSTS } from "../hosts/table.ts";
+import { thisMachine } from "../os/machine.ts";
+import { ownLauncher } from "../os/own_path.ts";
+import type { Arguments } from "./arguments.ts";
+import { UsageError } from "./errors.ts";
+import { Home } from "./home.ts";
+import { variable } from "./variables.ts";
+
+/** What `on`, `off`, `sync` or `status` was asked to do. */
+export interface Request {
+  readonly mode: Goal["mode"];
+  readonly args: Arguments;
+  readonly machine: Machine;
+  readonly home: Home;
+  readonly hosts: readonly Host[];
+  readonly selection: Selection;
+}
+
+export function readRequest(mode: Goal["mode"], args: Arguments): Request {
+  const [named, ids] = [args.list("host"), HOSTS.map(({ id }) => id)];
+  const unknown = named.find((id) => !ids.includes(id));
+  if (unknown !== undefined) {
+    throw new UsageError(`unknown host ${quote(unknown)}${suggest(unknown, ids)}\nthe hosts are ${ids.join(", ")}`);
+  }
+  const hosts = HOSTS.filter(({ id }) => named.length === 0 || named.includes(id));
+  if (args.has("auto") && !hosts.some(({ id }) => id === "claude-code")) {
+    throw new UsageError("--auto installs a hook in Claude Code, which --host leaves out");
+  }
+  return {
+    mode,
+    args,
+    machine: thisMachine(variable("WARLOG_SYSTEM_ROOT")),
+    home: Home.givenOrDefault(args),
+    hosts,
+    selection: selectionOf(args.list("only"), args.list("except")),
+  };
+}
+
+function standingAfter({ mode, args, selection }: Request, before: Standing | undefined): Standing | undefined {
+  if (mode === "on") {
+    const plugins = args.has("plugins") || before?.plugins === true;
+    return { ...afterOn(before ?? NOTHING, selection), plugins, fallback: args.has("fallback") };
+  }
+  if (mode !== "off" || !before) return before;
+  const left = afterOff(before, selection);
+  return isEmpty(left) ? undefined : { ...before, ...left };
+}
+
+/** The journal with the request noted in it. It is saved before any host's file, so `sync` never works against `off`. */
+export function journalAfter(request: Request, journal: Journal): Journal {
+  const hosts = { ...journal.hosts };
+  for (const { id } of request.hosts) {
+    const standing = standingAfter(request, hosts[id]);
+    if (standing) hosts[id] = standing;
+    else delete hosts[id];
+  }
+  const gone = journal.launcher.some((path) => request.machine.realPath(path) === undefined);
+  const fresh = request.mode === "on" || (request.mode === "sync" && gone);
+  return { ...journal, launcher: fresh ? ownLauncher() : journal.launcher, hosts };
+}
+
+/** Undefined for a host that `sync` is not to touch. */
+export function goalFor({ mode, home, selection }: Request, journal: Journal, host: Host): Goal | undefined {
+  const standing = journal.hosts[host.id];
+  if (mode === "sync" && !standing) return undefined;
+  return {
+    mode,
+    selection: mode === "sync" && standing ? standing : selection,
+    launcher: journal.launcher,
+    home: home.path,
+    fallback: standing?.fallback ?? false,
+    plugins: standing?.plugins ?? false,
+  };
+}

@@ -1,0 +1,68 @@
+import { join } from "node:path";
+import { causeOf } from "../bytes/text.ts";
+import {
+  EMPTY_JOURNAL,
+  type FileRecord,
+  formatJournal,
+  type Journal,
+  NewerJournal,
+  parseJournal,
+} from "../hosts/journal.ts";
+import { readConfig, replaceConfig } from "../os/config_file.ts";
+import { Failure } from "./errors.ts";
+import type { Home } from "./home.ts";
+
+/** A home's journal of what was changed in hosts' files. Only the holder of the home's lock may save it. */
+export class JournalFile {
+  readonly path: string;
+  /** Why the file is there, but counts as lost. */
+  readonly damage: string | undefined;
+  #text: string | undefined;
+  #value: Journal = EMPTY_JOURNAL;
+
+  constructor(home: Home) {
+    this.path = join(home.path, "hosts.json");
+    try {
+      this.#text = readConfig(this.path);
+      if (this.#text !== undefined) this.#value = parseJournal(this.#text);
+    } catch (error) {
+      const message = `Cannot read ${this.path}: ${causeOf(error)}`;
+      if (error instanceof NewerJournal) throw new Failure(message, { hint: "use the version that wrote it" });
+      if (this.#text === undefined) throw new Failure(message, { hint: "off works without it, if you move it away" });
+      this.damage = message;
+    }
+  }
+
+  get value(): Journal {
+    return this.#value;
+  }
+
+  /** A journal with nothing in it is no file. */
+  #textOf(journal: Journal): string | undefined {
+    return Object.keys({ ...journal.hosts, ...journal.files }).length === 0 ? undefined : formatJournal(journal);
+  }
+
+  differsFrom(journal: Journal): boolean {
+    return this.#textOf(journal) !== this.#text;
+  }
+
+  save(journal: Journal): void {
+    const text = this.#textOf(journal);
+    try {
+      if (text !== this.#text && !replaceConfig(this.path, this.#text, text)) {
+        throw new Error("someone else changed it");
+      }
+    } catch (error) {
+      throw new Failure(`Cannot write ${this.path}: ${causeOf(error)}`);
+    }
+    this.#text = text;
+    this.#value = journal;
+  }
+
+  saveRecord(file: string, record: FileRecord | undefined): void {
+    const files = { ...this.#value.files };
+    if (record) files[file] = record;
+    else delete files[file];
+    this.save({ ...this.#value, files });
+  }
+}

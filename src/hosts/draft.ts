@@ -1,0 +1,137 @@
+import type { Json, JsonObject } from "../bytes/json.ts";
+import { Document } from "./document.ts";
+import type { FileRecord, UndoStep } from "./journal.ts";
+import { applySplice, type Path, type Syntax } from "./syntax.ts";
+import { itemsOf, membersOf, same } from "./values.ts";
+
+const MAX_UNDO_STEPS = 32;
+
+/** A write to make, in three steps: journal `during`, replace the file, journal `after`. */
+export interface Write {
+  /** Undefined removes a file that we made. */
+  readonly text: string | undefined;
+  /** True of both the old text and the new, so a crash at any point leaves a journal that fits. */
+  readonly during: FileRecord;
+  /** Undefined once nothing of ours is left in the file. */
+  readonly after: FileRecord | undefined;
+}
+
+function union<T>(one: readonly T[], other: readonly T[], key: (item: T) => Path): T[] {
+  return [...new Map([...one, ...other].map((item) => [JSON.stringify(key(item)), item])).values()];
+}
+
+/** A file's next text, with the record of what in it is ours. */
+export class Draft {
+  readonly #syntax: Syntax;
+  readonly #text: string;
+  readonly #document: Document;
+  readonly #before: FileRecord;
+  #record: FileRecord;
+
+  /** `text` is undefined where there is no file yet. */
+  constructor(syntax: Syntax, text: string | undefined, record: FileRecord) {
+    this.#syntax = syntax;
+    this.#text = text ?? "";
+    this.#document = new Document(syntax, this.#text);
+    this.#before = record;
+    const there = (path: Path): boolean => this.get(path) !== undefined;
+    this.#record = {
+      ...record,
+      originals: record.originals.filter(({ path }) => there(path)),
+      made: text === undefined ? [[]] : record.made.filter(there),
+    };
+  }
+
+  get(path: Path): Json | undefined {
+    return this.#document.get(path);
+  }
+
+  /** Objects and lists that are added on the way are noted, and go again with their last member. */
+  put(path: Path, value: Json | undefined): void {
+    for (let length = 1; length < path.length && value !== undefined; length++) this.#noteMade(path.slice(0, length));
+    this.#document.put(path, value);
+    if (value === undefined) this.#tidy(path.slice(0, -1));
+  }
+
+  putList(path: Path, items: readonly Json[]): void {
+    if (same(itemsOf(this.get(path)), items)) return;
+    this.#noteMade(path);
+    this.put(path, items);
+    this.#tidy(path);
+  }
+
+  original(path: Path): JsonObject | undefined {
+    return this.#record.originals.find((each) => same(each.path, path))?.was;
+  }
+
+  noteOriginal(path: Path, was: JsonObject | undefined): void {
+    const others = this.#record.originals.filter((each) => !same(each.path, path));
+    this.#record = { ...this.#record, originals: was ? [...others, { path, was }] : others };
+  }
+
+  get hidden(): readonly Path[] {
+    return this.#record.hidden;
+  }
+
+  noteHidden(path: Path, hidden: boolean): void {
+    const others = this.hidden.filter((each) => !same(each, path));
+    this.#record = { ...this.#record, hidden: hidden ? [...others, path] : others };
+  }
+
+  /** Undefined if nothing changed. Where the new value is one that the file had before, it gets those very bytes. */
+  finish(sha256: (text: string) => string): Write | undefined {
+    if (this.#document.undo.length === 0) return undefined;
+    const edited = this.#document.text();
+    const digest = sha256(this.#text);
+    const steps = this.#before.undo.slice(0, this.#before.undo.findLastIndex((step) => step.sha256 === digest) + 1);
+    const earlier = this.#earlierText(steps, sha256);
+    const undo = earlier
+      ? steps.slice(0, earlier.steps)
+      : [...steps, { sha256: sha256(edited), splices: this.#document.undo }].slice(-MAX_UNDO_STEPS);
+    const [before, record] = [this.#before, this.#record];
+    const during = {
+      ...record,
+      originals: union(before.originals, record.originals, ({ path }) => path),
+      made: union(before.made, record.made, (path) => path),
+      hidden: union(before.hidden, record.hidden, (path) => path),
+      undo: earlier ? steps : undo,
+    };
+    const text = earlier?.text ?? edited;
+    if (record.made.some((path) => path.length === 0) && /^[\s{}]*$/.test(text)) {
+      return { text: undefined, during, after: undefined };
+    }
+    const empty = [undo, record.originals, record.made, record.hidden].every((list) => list.length === 0);
+    return { text, during, after: empty ? undefined : { ...record, undo } };
+  }
+
+  #earlierText(
+    steps: readonly UndoStep[],
+    sha256: (text: string) => string,
+  ): { text: string; steps: number } | undefined {
+    let text = this.#text;
+    for (const [index, step] of [...steps.entries()].reverse()) {
+      if (step.sha256 !== sha256(text)) break;
+      text = step.splices.reduce(applySplice, text);
+      try {
+        if (same(new Document(this.#syntax, text).get([]), this.get([]))) return { text, steps: index };
+      } catch {
+        // A damaged step costs only the exact bytes.
+        break;
+      }
+    }
+    return undefined;
+  }
+
+  #noteMade(path: Path): void {
+    if (this.get(path) !== undefined || this.#record.made.some((each) => same(each, path))) return;
+    this.#record = { ...this.#record, made: [...this.#record.made, path] };
+  }
+
+  #tidy(path: Path): void {
+    const value = this.get(path);
+    if (path.length === 0 || itemsOf(value).length + membersOf(value).length > 0) return;
+    if (!this.#record.made.some((each) => same(each, path))) return;
+    this.#record = { ...this.#record, made: this.#record.made.filter((each) => !same(each, path)) };
+    this.put(path, undefined);
+  }
+}

@@ -1,0 +1,62 @@
+import { isList, isObject, type Json, type JsonObject, member, textMember } from "../bytes/json.ts";
+import { claudeFolder } from "./claude_settings.ts";
+import type { Draft } from "./draft.ts";
+import type { Machine } from "./machine.ts";
+import type { Change, Goal } from "./pass.ts";
+import { itemsOf, merged, same, stringsOf } from "./values.ts";
+
+const GROUPS = ["hooks", "SessionStart"];
+/** Longer than a wait for a stale lock of the host's. */
+const TIMEOUT_SECONDS = 30;
+
+export function hookFile(machine: Machine): string {
+  return machine.resolve(claudeFolder(machine), "settings.json");
+}
+
+function shellWord(word: string): string {
+  return /^[\w/.+@:-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
+}
+
+/** Every version of the host can run a command line. Windows has no one shell, so there the words are given apart. */
+function hookFor(machine: Machine, { launcher, home }: Goal): JsonObject {
+  const words = [...launcher, "sync", "--home", home];
+  if (machine.system !== "windows") return { type: "command", command: words.map(shellWord).join(" ") };
+  return { type: "command", command: words[0], args: words.slice(1) };
+}
+
+function isOurs(hook: Json, home: string): boolean {
+  return textMember(hook, "command")?.endsWith(` sync --home ${shellWord(home)}`) ||
+    same(stringsOf(member(hook, "args")).slice(-3), ["sync", "--home", home]);
+}
+
+/** Whether Claude Code's settings run `sync` for this home. */
+export function hasHook(draft: Draft, home: string): boolean {
+  return itemsOf(draft.get(GROUPS)).some((group) => itemsOf(member(group, "hooks")).some((hook) => isOurs(hook, home)));
+}
+
+/** Adds, corrects or removes our `SessionStart` hook in Claude Code's settings. */
+export function reviewHook(machine: Machine, draft: Draft, goal: Goal, wanted: boolean): Change[] {
+  const hook = hookFor(machine, goal);
+  const groups = draft.get(GROUPS) ?? [];
+  const change = (action: Change["action"]): Change[] => [
+    { action, name: "the SessionStart hook", before: undefined, after: undefined },
+  ];
+  if (!hasHook(draft, goal.home)) {
+    if (!wanted) return [];
+    if (!isList(groups) || !isObject(draft.get(["hooks"]) ?? {})) throw new Error("its hooks have an unknown form");
+    draft.putList(GROUPS, [...groups, { hooks: [{ ...hook, timeout: TIMEOUT_SECONDS }] }]);
+    return change("added");
+  }
+  const next = itemsOf(groups).flatMap((group) => {
+    const hooks = itemsOf(member(group, "hooks"));
+    if (!isObject(group) || !hooks.some((each) => isOurs(each, goal.home))) return [group];
+    const kept = hooks.flatMap((each) => {
+      if (!isObject(each) || !isOurs(each, goal.home)) return [each];
+      return wanted ? [merged(each, hook)] : [];
+    });
+    return kept.length === 0 ? [] : [merged(group, { hooks: kept })];
+  });
+  if (same(next, groups)) return [];
+  draft.putList(GROUPS, next);
+  return change(wanted ? "updated" : "removed");
+}

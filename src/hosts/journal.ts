@@ -1,0 +1,86 @@
+import { isList, isObject, type Json, type JsonObject, member } from "../bytes/json.ts";
+import type { Selection } from "./selection.ts";
+import type { Path, Splice } from "./syntax.ts";
+
+const VERSION = 1;
+
+/** What `on` was asked to do for a host, and so what `sync` keeps up. */
+export interface Standing extends Selection {
+  readonly plugins: boolean;
+  readonly fallback: boolean;
+}
+
+/** One write of ours. The splices lead from the text with this digest back to the text before. */
+export interface UndoStep {
+  readonly sha256: string;
+  readonly splices: readonly Splice[];
+}
+
+/** What we changed in one file. It never holds the rest of the file, where a host may keep its sign-in. */
+export interface FileRecord {
+  readonly host: string;
+  readonly role: "servers" | "hook";
+  /** Each wrapped entry, with the members that wrapping replaced. */
+  readonly originals: readonly { readonly path: Path; readonly was: JsonObject }[];
+  /** The objects and lists that we added. The empty path is the file itself. */
+  readonly made: readonly Path[];
+  /** Each list of disabled servers to which we added a name, with that name at the path's end. */
+  readonly hidden: readonly Path[];
+  readonly undo: readonly UndoStep[];
+}
+
+export interface Journal {
+  /** How hosts start us. `sync` runs under a host's PATH, where it might find another name for the same program. */
+  readonly launcher: readonly string[];
+  readonly hosts: Readonly<Record<string, Standing>>;
+  readonly files: Readonly<Record<string, FileRecord>>;
+}
+
+export const EMPTY_JOURNAL: Journal = { launcher: [], hosts: {}, files: {} };
+
+/** A later version wrote the journal. Unlike a damaged one, it must not be written over. */
+export class NewerJournal extends Error {}
+
+type Check = (value: Json | undefined) => boolean;
+
+const text: Check = (value) => typeof value === "string";
+const flag: Check = (value) => typeof value === "boolean";
+const listOf = (check: Check): Check => (value) => isList(value) && value.every(check);
+const mapOf = (check: Check): Check => (value) => isObject(value) && Object.values(value).every(check);
+const shaped = (checks: Readonly<Record<string, Check>>): Check => (value) =>
+  Object.entries(checks).every(([key, check]) => check(member(value, key)));
+
+const SPLICE = shaped({ start: Number.isSafeInteger, end: Number.isSafeInteger, text });
+const JOURNAL = shaped({
+  version: (value) => value === VERSION,
+  launcher: listOf(text),
+  hosts: mapOf(shaped({ all: flag, names: listOf(text), plugins: flag, fallback: flag })),
+  files: mapOf(shaped({
+    host: text,
+    role: (value) => value === "servers" || value === "hook",
+    originals: listOf(shaped({ path: listOf(text), was: isObject })),
+    made: listOf(listOf(text)),
+    hidden: listOf(listOf(text)),
+    undo: listOf(shaped({ sha256: text, splices: listOf(SPLICE) })),
+  })),
+});
+
+export function parseJournal(source: string): Journal {
+  let value: Json;
+  try {
+    value = JSON.parse(source);
+  } catch {
+    throw new Error("it is not JSON");
+  }
+  const version = member(value, "version");
+  if (typeof version === "number" && version > VERSION) {
+    throw new NewerJournal(`it has version ${version}, and this program reads version ${VERSION}`);
+  }
+  if (!JOURNAL(value)) throw new Error("it is not a journal");
+  const { launcher, hosts, files } = value as unknown as Journal;
+  return { launcher, hosts, files };
+}
+
+export function formatJournal(journal: Journal): string {
+  return `${JSON.stringify({ version: VERSION, ...journal }, null, 2)}\n`;
+}

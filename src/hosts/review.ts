@@ -1,0 +1,51 @@
+import { type Json, member } from "../bytes/json.ts";
+import type { Draft } from "./draft.ts";
+import type { Host, Original, Server, ServerList } from "./host.ts";
+import type { Reader } from "./machine.ts";
+import { type Finding, findingOf, type Goal, type Pass } from "./pass.ts";
+import { reviewCopies } from "./review_copies.ts";
+import { reviewEntries } from "./review_entries.ts";
+import { type Selection, selects } from "./selection.ts";
+import { membersOf } from "./values.ts";
+
+function listsOf(host: Host, config: Json | undefined): ServerList[] {
+  return host.lists?.(config) ?? [{ path: [host.key], scope: "user" }];
+}
+
+/** Brings the draft of one of a host's own files to the goal, and says what is in it. */
+export function reviewFile(reader: Reader, host: Host, file: string, draft: Draft, goal: Goal): Pass {
+  const config = draft.get([]);
+  // Undoing depends on no other file, so none that is broken can stand in its way.
+  const rules = (goal.mode === "off" ? undefined : host.rules?.(reader, file, config)) ?? {};
+  const pass: Pass = { machine: reader.machine, host, goal, file, rules, draft, findings: [], changes: [] };
+  const originals: Map<string | undefined, Original[]> = Map.groupBy(rules.originals?.() ?? [], (each) => each.project);
+  for (const list of listsOf(host, config)) {
+    reviewEntries(pass, list);
+    if (list.project !== undefined) reviewCopies(pass, list, originals.get(list.project) ?? []);
+  }
+  return pass;
+}
+
+/** The servers of a host's files that are not the user's own: a project's and an administrator's. */
+export function reviewOthers(reader: Reader, host: Host, projects: readonly string[], selection: Selection): Finding[] {
+  const { machine } = reader;
+  const seen = new Set(host.files(machine).map((file) => machine.realPath(file)));
+  const servers: Server[] = [...host.managed?.(reader) ?? []];
+  for (const project of projects) {
+    for (const file of (host.projectFiles ?? []).map((name) => machine.resolve(project, name))) {
+      const real = machine.realPath(file);
+      if (real === undefined || seen.has(real)) continue;
+      seen.add(real);
+      for (const [name, entry] of membersOf(member(reader.value(file, host.syntax), host.key))) {
+        servers.push({ name, file, scope: "project", project, entry });
+      }
+    }
+  }
+  return servers.filter(({ name }) => selects(selection, name)).map((server) => {
+    const reason = server.scope === "managed"
+      ? `an administrator keeps it in ${server.file}`
+      : `${server.file} may be checked in, and so is never edited`;
+    const disabled = member(server.entry, "disabled") === true || member(server.entry, "enabled") === false;
+    return findingOf(machine, host, server, { reason }, disabled);
+  });
+}

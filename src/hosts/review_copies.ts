@@ -1,0 +1,147 @@
+import { isList, isObject, type JsonObject } from "../bytes/json.ts";
+import { wrapEntry, wrapperIn } from "./entry.ts";
+import type { Obstacle, Original, ServerList } from "./host.ts";
+import { findingOf, NOT_YET, type Pass, wrapperFor } from "./pass.ts";
+import { copyIn } from "./review_entries.ts";
+import { selects } from "./selection.ts";
+import { itemsOf, membersOf, same } from "./values.ts";
+import { type Found, isAbsolute } from "./wrapper.ts";
+
+/** A project's copy has its original's name, and so shadows it. A plugin's cannot: its original must be disabled. */
+const PROJECT = "project";
+
+function isDisabled({ draft }: Pass, list: ServerList, name: string): boolean {
+  return list.disabled !== undefined && itemsOf(draft.get(list.disabled)).includes(name);
+}
+
+function setDisabled(pass: Pass, list: ServerList, name: string, disabled: boolean): void {
+  if (!list.disabled || isDisabled(pass, list, name) === disabled) return;
+  const names = itemsOf(pass.draft.get(list.disabled));
+  pass.draft.putList(list.disabled, disabled ? [...names, name] : names.filter((each) => each !== name));
+}
+
+/** Hides a plugin's own server behind its copy, or shows it again. Both are in one file, so no crash parts them. */
+function setHidden(pass: Pass, list: ServerList, origin: string, hidden: boolean): void {
+  if (origin === PROJECT || !list.disabled) return;
+  setDisabled(pass, list, origin, hidden);
+  pass.draft.noteHidden([...list.disabled, origin], hidden);
+}
+
+function hiddenByUs({ draft }: Pass, list: ServerList): string[] {
+  return draft.hidden.filter((path) => same(path.slice(0, -1), list.disabled)).map((path) => String(path.at(-1)));
+}
+
+function removeCopy(pass: Pass, list: ServerList, name: string, origin: string, notes?: string[]): void {
+  const path = [...list.path, name];
+  const before = pass.draft.get(path);
+  setHidden(pass, list, origin, false);
+  // Whoever disabled the copy meant the server.
+  if (origin !== PROJECT && isDisabled(pass, list, name)) {
+    setDisabled(pass, list, origin, true);
+    setDisabled(pass, list, name, false);
+  }
+  pass.draft.put(path, undefined);
+  pass.changes.push({ action: "removed", name, project: list.project, before, after: undefined, notes });
+}
+
+/** Whether an original starts an installed proxy itself. A program in the project could be anything. */
+function auditsItself({ host }: Pass, { entry, project = "" }: Original): boolean {
+  const found = wrapperIn(host, entry);
+  const installed = (path: string): boolean => !/[\\/]/.test(path) || (isAbsolute(path) && !path.startsWith(project));
+  return found !== undefined && found.outer.length === 0 && found.launcher.every(installed);
+}
+
+function wantedCopy(pass: Pass, list: ServerList, original: Original, copy?: Found): { entry: JsonObject } | Obstacle {
+  const { machine, host, goal, draft } = pass;
+  const { name, copyName, origin, entry } = original;
+  if (original.obstacle) return original.obstacle;
+  const taken = !copy && draft.get([...list.path, copyName]) !== undefined;
+  if (origin === PROJECT && taken) return { reason: "a local server of the same name takes its place", idle: true };
+  if (origin !== PROJECT) {
+    if (!copy && isDisabled(pass, list, name) && !hiddenByUs(pass, list).includes(name)) {
+      return { reason: "it is disabled in the host", idle: true };
+    }
+    if (taken || draft.get([host.key, copyName]) !== undefined || (!copy && isDisabled(pass, list, copyName))) {
+      return { reason: `another server has the name ${copyName}, which its copy needs` };
+    }
+  }
+  const [servers, disabled] = [draft.get(list.path) ?? {}, (list.disabled && draft.get(list.disabled)) ?? []];
+  if (!isObject(entry) || !isObject(servers) || !isList(disabled)) {
+    return { reason: "its settings have an unknown form" };
+  }
+  if (auditsItself(pass, original)) return { reason: "it starts the proxy itself" };
+  const asked = goal.mode === "on" && selects(goal.selection, name, copyName);
+  const wrapper = wrapperFor(pass, copyName, copy && !asked ? copy.fallback : goal.fallback);
+  const launcher = copy && goal.mode === "status" ? copy.launcher : wrapper.launcher;
+  return wrapEntry(machine, host, entry, { ...wrapper, launcher, origin });
+}
+
+function reviewOriginal(pass: Pass, list: ServerList, original: Original): void {
+  const { machine, host, goal, draft, rules } = pass;
+  const { name, copyName, origin, project } = original;
+  const path = [...list.path, copyName];
+  const ours = (): Found | undefined => [copyIn(pass, list, copyName)].find((each) => each?.origin === origin);
+  const copy = ours();
+  const wanted = wantedCopy(pass, list, original, copy);
+  const selected = selects(goal.selection, name, copyName);
+  const before = draft.get(path);
+  if (goal.mode !== "status" && "entry" in wanted) {
+    if (copy || hiddenByUs(pass, list).includes(origin) || (selected && (origin === PROJECT || goal.plugins))) {
+      const shown = origin !== PROJECT && !isDisabled(pass, list, origin);
+      draft.put(path, wanted.entry);
+      setHidden(pass, list, origin, true);
+      if (shown || !same(before, wanted.entry)) {
+        const [action, notes] = copy ? ["updated" as const] : ["copied" as const, original.notes];
+        pass.changes.push({ action, name: copyName, project, before, after: wanted.entry, notes });
+      }
+    }
+  } else if (goal.mode !== "status" && "reason" in wanted) {
+    if (copy) removeCopy(pass, list, copyName, origin, [wanted.reason]);
+    else if (hiddenByUs(pass, list).includes(origin)) showAgain(pass, list, origin);
+  }
+  if (!selected) return;
+
+  const standsIn = ours() !== undefined && (origin === PROJECT || isDisabled(pass, list, origin));
+  const server = standsIn ? { ...original, entry: draft.get(path) ?? null } : original;
+  const disabled = rules.disabled?.({ ...original, name: standsIn ? copyName : name }) &&
+    (standsIn || origin === PROJECT);
+  const obstacle = "reason" in wanted && !standsIn
+    ? wanted
+    : { reason: origin === PROJECT ? NOT_YET : 'it is a plugin\'s; run "on --plugins"' };
+  const believed = standsIn || auditsItself(pass, original);
+  const finding = findingOf(machine, host, believed ? server : { ...server, entry: null }, obstacle, disabled);
+  const stale = standsIn && !("entry" in wanted && same(wanted.entry, server.entry));
+  pass.findings.push(stale ? { ...finding, reason: finding.reason ?? 'its copy is stale; run "sync"' } : finding);
+}
+
+function showAgain(pass: Pass, list: ServerList, origin: string): void {
+  const disabled = isDisabled(pass, list, origin);
+  setHidden(pass, list, origin, false);
+  if (!disabled) return;
+  pass.changes.push({ action: "restored", name: origin, project: list.project, before: undefined, after: undefined });
+}
+
+/** Makes, follows and removes the wrapped copies in one map of servers. `off` gives no originals. */
+export function reviewCopies(pass: Pass, list: ServerList, originals: readonly Original[]): void {
+  const { machine, host, goal, draft, file } = pass;
+  const leaves = (...names: string[]): boolean => goal.mode !== "off" || selects(goal.selection, ...names);
+  const kept = new Set(originals.map(({ origin }) => origin));
+  for (const [name, entry] of membersOf(draft.get(list.path))) {
+    const origin = copyIn(pass, list, name)?.origin;
+    if (origin === undefined || originals.some((each) => each.copyName === name && each.origin === origin)) continue;
+    if (goal.mode !== "status" && leaves(name, ...(origin === PROJECT ? [] : [origin]))) {
+      removeCopy(pass, list, name, origin, goal.mode === "off" ? undefined : ["its original is gone"]);
+      continue;
+    }
+    kept.add(origin);
+    if (!selects(goal.selection, name)) continue;
+    const finding = findingOf(machine, host, { name, file, scope: "local", project: list.project, entry }, {
+      reason: "",
+    });
+    pass.findings.push({ ...finding, reason: finding.reason ?? 'it is a copy whose original is gone; run "sync"' });
+  }
+  for (const origin of goal.mode === "status" ? [] : hiddenByUs(pass, list)) {
+    if (!kept.has(origin) && leaves(origin)) showAgain(pass, list, origin);
+  }
+  for (const original of originals) reviewOriginal(pass, list, original);
+}

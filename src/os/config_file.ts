@@ -1,0 +1,115 @@
+import {
+  accessSync,
+  closeSync,
+  constants,
+  fchmodSync,
+  fchownSync,
+  fstatSync,
+  fsyncSync,
+  lstatSync,
+  openSync,
+  readFileSync,
+  realpathSync,
+  renameSync,
+  rmSync,
+  type Stats,
+  statSync,
+  writeFileSync,
+} from "node:fs";
+import { basename, dirname, join } from "node:path";
+import process from "node:process";
+import { decode } from "../bytes/text.ts";
+import { formatSize } from "../bytes/units.ts";
+import { bare, errorCode, systemCause } from "./errors.ts";
+import { makePrivateFolder, PRIVATE_FILE, syncFolder } from "./files.ts";
+import { readAt } from "./log_file.ts";
+
+const MAX_CONFIG = 64 * 1024 * 1024;
+
+function statOf(path: string): Stats | undefined {
+  try {
+    return statSync(path, { throwIfNoEntry: false });
+  } catch (error) {
+    if (errorCode(error) === "ENOTDIR") return undefined;
+    throw new Error(systemCause(error), { cause: error });
+  }
+}
+
+/** A file's text, byte order mark included, or undefined if there is none. Throws the bare cause. */
+export function readConfig(path: string): string | undefined {
+  const stats = statOf(path);
+  if (!stats) return undefined;
+  if (!stats.isFile()) throw new Error("it is not a regular file");
+  if (stats.size > MAX_CONFIG) throw new Error(`it is larger than ${formatSize(MAX_CONFIG)}`);
+  const bytes = bare(() => readFileSync(path));
+  try {
+    return decode(bytes);
+  } catch {
+    throw new Error("it is not UTF-8 text");
+  }
+}
+
+/** Throws unless a new file can take this one's place and be the same file to everyone who uses it. */
+export function checkReplaceable(path: string): void {
+  const stats = statOf(path);
+  if (!stats) {
+    if (lstatSync(path, { throwIfNoEntry: false })) throw new Error("it is a link that leads nowhere");
+    return;
+  }
+  if (stats.nlink > 1) throw new Error("it has hard links, which replacing it would part");
+  if (basename(realpathSync(path)) === ".mcp.json") throw new Error("it is a link to a project's .mcp.json");
+  if ((stats.mode & 0o222) === 0) throw new Error("it is read-only");
+  bare(() => accessSync(path, constants.W_OK));
+}
+
+/** The name is fixed, so that the next write clears away what a crash left. The caller's lock keeps it to one writer. */
+function writeDraft(target: string, content: string | Uint8Array, like: Stats | undefined): string {
+  const draft = join(dirname(target), `.${basename(target)}.warlog-tmp`);
+  rmSync(draft, { force: true });
+  const fd = openSync(draft, "wx", PRIVATE_FILE);
+  try {
+    writeFileSync(fd, content);
+    const own = fstatSync(fd);
+    if (like && (own.uid !== like.uid || own.gid !== like.gid)) fchownSync(fd, like.uid, like.gid);
+    if (like) fchmodSync(fd, like.mode & 0o7777);
+    fsyncSync(fd);
+  } catch (error) {
+    rmSync(draft, { force: true });
+    throw error;
+  } finally {
+    closeSync(fd);
+  }
+  return draft;
+}
+
+/**
+ * Puts `text` in the place of a file that holds `expected`, in one step, keeping its mode and owner and any link to it.
+ * `undefined` stands for no file. False if someone else has written the file meanwhile: their text then stands.
+ */
+export function replaceConfig(path: string, expected: string | undefined, text: string | undefined): boolean {
+  return bare(() => {
+    const like = statOf(path);
+    const target = like ? realpathSync(path) : path;
+    if (!like) makePrivateFolder(dirname(target));
+    const draft = text === undefined ? undefined : writeDraft(target, text, like);
+    // Windows cannot rename over a file that is open, which guards it in the same way.
+    const old = like && process.platform !== "win32" ? openSync(target, "r") : undefined;
+    try {
+      if (readConfig(target) !== expected) return false;
+      if (draft === undefined) rmSync(target, { force: true });
+      else renameSync(draft, target);
+      // A host that writes in place, with no lock, may have done so since the last look.
+      const late = old === undefined ? undefined : readFileSync(old);
+      const overtaken = late !== undefined && late.toString() !== expected;
+      syncFolder(dirname(target));
+      // By now a write that had only begun has had time to end.
+      if (overtaken && old !== undefined) {
+        renameSync(writeDraft(target, readAt(old, 0, fstatSync(old).size), like), target);
+      }
+      return !overtaken;
+    } finally {
+      if (old !== undefined) closeSync(old);
+      if (draft !== undefined) rmSync(draft, { force: true });
+    }
+  });
+}

@@ -1,0 +1,28 @@
+import { basename, delimiter, isAbsolute, join } from "node:path";
+import process from "node:process";
+import { NAME } from "../version.ts";
+import { realPath } from "./machine.ts";
+
+/** Folders that last no longer than a shell or a cache. */
+const PASSING = /[\\/](?:fnm_multishells|_npx)[\\/]/;
+
+/** A name for a file that outlives an upgrade: a package manager's link, rather than the version's own folder. */
+function stablePath(path: string, name: string): string {
+  const real = realPath(path) ?? path;
+  const onPath = (process.env.PATH ?? "").split(delimiter).filter((folder) =>
+    isAbsolute(folder) && !PASSING.test(folder)
+  );
+  const homebrew = real.replace(/\/Cellar\/([^/]+)\/[^/]+\//, "/opt/$1/");
+  const names = [...onPath.map((folder) => join(folder, name)), homebrew];
+  return names.find((each) => each !== real && realPath(each) === real) ?? real;
+}
+
+/** The words with which a host can start this program, with no PATH and no shell. */
+export function ownLauncher(): string[] {
+  const { execPath, argv: [, script = ""], platform, versions } = process;
+  if (versions.deno !== undefined) throw new Error(`hosts cannot start ${NAME} from its source; use the built program`);
+  if (versions.bun !== undefined) return [stablePath(execPath, platform === "win32" ? `${NAME}.exe` : NAME)];
+  const real = realPath(script) ?? script;
+  if (PASSING.test(real)) throw new Error(`npx may delete this copy of ${NAME} at any time; install it first`);
+  return [stablePath(execPath, basename(execPath)), real];
+}
