@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { appendFileSync, readdirSync, rmSync, statSync, symlinkSync, truncateSync } from "node:fs";
+import { readdirSync, rmSync, statSync, symlinkSync, truncateSync } from "node:fs";
 import process from "node:process";
 import * as fc from "fast-check";
 import { line, toolCall } from "./support/messages.ts";
@@ -7,6 +7,9 @@ import { BINARY, MAPPING, MOCK_SERVER, Scratch, WINDOWS } from "./support/scratc
 import { eventually } from "./support/session.ts";
 
 const unixTest = (name, fn) => Deno.test({ name, ignore: WINDOWS, fn });
+
+/** Deno's `appendFileSync` would also change the file's mode. */
+const append = ({ log }, text) => Deno.writeTextFileSync(log, text, { append: true });
 
 /** Adds one row, and gives how the proxy ended. */
 function addRow(scratch, options) {
@@ -16,7 +19,7 @@ function addRow(scratch, options) {
 }
 
 unixTest("after each of 100 kills under load, every call that the server saw has its row", async () => {
-  const moments = fc.sample(fc.tuple(fc.nat(40), fc.nat(1500), fc.boolean()), { seed: 20261225, numRuns: 100 });
+  const moments = await fc.sample(fc.tuple(fc.nat(40), fc.nat(1500), fc.boolean()), { seed: 20261225, numRuns: 100 });
   const lanes = [moments.slice(0, 50), moments.slice(50)];
   await Promise.all(lanes.map(async (lane) => {
     await using scratch = new Scratch();
@@ -64,7 +67,7 @@ Deno.test("a torn last line is moved aside and reported", async () => {
   await using scratch = new Scratch();
   await addRow(scratch);
   for (const [at, torn] of [scratch.read("audit.jsonl").slice(0, 700), "\0".repeat(100)].entries()) {
-    appendFileSync(scratch.log, torn);
+    append(scratch, torn);
     const { stderr } = await addRow(scratch);
     assert.match(stderr, new RegExp(`unfinished line; its ${torn.length} bytes were moved to .*torn-${at + 1}`));
     assert.equal(scratch.read(`audit.jsonl.torn-${at + 1}`), torn);
@@ -111,7 +114,7 @@ unixTest("a log of any size starts, since only its tail is read", async () => {
   const row = scratch.read("audit.jsonl");
   // A hole takes no room on the disk, and could not be read as rows.
   truncateSync(scratch.log, 64 * 1024 ** 3);
-  appendFileSync(scratch.log, `\n${row}`);
+  append(scratch, `\n${row}`);
   const size = statSync(scratch.log).size;
   const { stdout } = await addRow(scratch);
   assert.equal(JSON.parse(stdout).error.code, -32011);
@@ -122,8 +125,8 @@ unixTest("a full disk refuses governed calls, lets the rest pass, and leaves the
   await using scratch = new Scratch();
   const mapping = scratch.write("m.yml", `record_results: false\n${MAPPING}`);
   // Past the limit on file size a write stops part of the way, as on a full disk.
-  const limited = ["sh", "-c", `trap '' XFSZ; ulimit -f 200; exec "$@"`, "sh"];
-  const argv = [...limited, BINARY, "wrap", "--mapping", mapping, "--", ...MOCK_SERVER];
+  const limit = (blocks) => ["sh", "-c", `trap '' XFSZ; ulimit -S -f ${blocks}; exec "$@"`, "sh"];
+  const argv = [...limit(200), BINARY, "wrap", "--mapping", mapping, "--", ...limit("unlimited"), ...MOCK_SERVER];
   const proxy = scratch.spawn(argv, { env: scratch.identity() });
   const replies = await Promise.all(Array.from({ length: 150 }, () => proxy.call("allowed")));
   const { error } = await eventually("the disk to fill", async () => {
