@@ -4,10 +4,11 @@ import { encode } from "./bytes/text.ts";
 import type { Agent } from "./log/event.ts";
 import { ChainVerifier, type Verdict, verifyChain } from "./log/verifier.ts";
 import { type Durability, LogWriter } from "./log/writer.ts";
+import { facilitiesOf } from "./os/facilities.ts";
 import { openLogFile } from "./os/log_file.ts";
 import { loadPolicy } from "./policy/load_policy.ts";
 import { DEFAULT_DRAIN_MS, Relay } from "./proxy/relay.ts";
-import { makeStations } from "./proxy/stations.ts";
+import { openStations } from "./proxy/stations.ts";
 import { linePeer } from "./rpc/line_peer.ts";
 import { DEFAULT_MAX_MESSAGE } from "./rpc/peer.ts";
 import { type StreamPair, webChannel } from "./rpc/web_channel.ts";
@@ -28,7 +29,10 @@ export interface ProxyOptions {
   readonly agent: Agent;
   /** The alert that set the agent off. */
   readonly alert?: { readonly id: string; readonly payload: Uint8Array };
-  /** Decides on each call that needs approval, in place of the mapping. A tool with `state: denied` stays denied. */
+  /**
+   * Decides on each call that needs approval, in place of the mapping. A tool with `state: denied` stays denied.
+   * It cannot be combined with `approvers`.
+   */
   readonly gate?: ApprovalGate;
   /** The server's name in the log. By default the mapping's `connector_id`. */
   readonly name?: string;
@@ -53,10 +57,12 @@ export async function runProxy(options: ProxyOptions): Promise<void> {
   const secret = encode(options.secret);
   const log = await LogWriter.open(await openLogFile(options.log), { secret, author, durability, hashing, warn });
   try {
+    const facilities = facilitiesOf(options.log);
+    const stations = await openStations({ policy, author, log, salt, serverName, gate, facilities, hashing, warn });
     const client = linePeer(webChannel(options.client), "client", DEFAULT_MAX_MESSAGE);
     const server = linePeer(webChannel(options.server), "server", DEFAULT_MAX_MESSAGE);
-    const stations = makeStations({ policy, author, log, salt, serverName, gate, hashing, warn });
     await new Relay({ client, server, stations, drainMs: DEFAULT_DRAIN_MS, warn }).run();
+    await stations.close();
     server.end();
     await client.end();
   } finally {

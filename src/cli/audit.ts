@@ -1,11 +1,13 @@
 import { resolve } from "node:path";
 import { causeOf, encode } from "../bytes/text.ts";
 import { LogWriter } from "../log/writer.ts";
+import { facilitiesOf } from "../os/facilities.ts";
 import { nodeHashing } from "../os/hashing.ts";
 import { openLogFile } from "../os/log_file.ts";
 import type { Policy } from "../policy/policy.ts";
 import type { Stations } from "../proxy/call.ts";
-import { makeStations } from "../proxy/stations.ts";
+import { openStations } from "../proxy/stations.ts";
+import { openStore } from "./approval_store.ts";
 import type { Arguments } from "./arguments.ts";
 import { Failure, UsageError } from "./errors.ts";
 import { Home } from "./home.ts";
@@ -60,12 +62,15 @@ export async function openAudit(args: Arguments, upstream: string): Promise<Audi
   } catch (error) {
     throw new Failure(causeOf(error), { hint: "to use another log, set WARLOG_AUDIT_LOG" });
   }
-  const stations = makeStations({ ...shared, policy, log, salt, serverName, hideRefused: args.has("hide-refused") });
+  const facilities = { ...facilitiesOf(logPath), openStore: () => openStore(logPath) };
+  const hideRefused = args.has("hide-refused");
+  const stations = await openStations({ ...shared, policy, log, salt, serverName, hideRefused, facilities });
   const open = { args, home, policy, log, logPath, identity, upstream };
   const companions = [await startCheckpoints(open), await startStatus(open)];
   return {
     stations,
     async close(): Promise<void> {
+      await stations.close();
       await log.close();
       for (const companion of companions) await companion?.close();
     },

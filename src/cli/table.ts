@@ -1,4 +1,5 @@
 import type { Command } from "./command.ts";
+import { approvals } from "./table/approvals.ts";
 import { check, draft, init } from "./table/audit.ts";
 import { HOST_COMMANDS } from "./table/hosts.ts";
 import { PROOF_COMMANDS } from "./table/proof.ts";
@@ -12,6 +13,7 @@ export const COMMANDS: readonly Command[] = [
   init,
   check,
   draft,
+  approvals,
   ...PROOF_COMMANDS,
   ...READ_COMMANDS,
   ...HOST_COMMANDS,

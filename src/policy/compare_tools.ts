@@ -1,6 +1,7 @@
 import { isList, isObject, type Json, type JsonObject, member, textMember } from "../bytes/json.ts";
 import { suggest } from "../bytes/nearest.ts";
 import { printable, quote } from "../bytes/text.ts";
+import { pinOf, type Sha256 } from "./pin.ts";
 import type { Policy } from "./policy.ts";
 
 /** A tool's definition, as its server lists it. */
@@ -17,21 +18,35 @@ export interface Comparison {
 
 const MAX_SCHEMA_STEPS = 10_000;
 
-export function compareTools(policy: Policy, listed: readonly ToolDefinition[]): Comparison {
+export function compareTools(policy: Policy, listed: readonly ToolDefinition[], sha256: Sha256): Comparison {
   const definitions = new Map(listed.map((tool) => [tool.name, tool]));
   const names = [...definitions.keys()];
   const faults: string[] = [];
   for (const name of [...policy.tools.keys(), ...policy.passthrough]) {
     const definition = definitions.get(name);
-    const path = policy.tools.get(name)?.subject;
-    if (!definition) faults.push(`the server has no tool ${quote(name)}${suggest(name, names)}`);
-    else if (path && !declares(definition.inputSchema, path.keys)) {
+    if (!definition) {
+      faults.push(`the server has no tool ${quote(name)}${suggest(name, names)}`);
+      continue;
+    }
+    const { subject, record = [], pin } = policy.tools.get(name) ?? {};
+    if (pin !== undefined && pin !== pinOf(definition, sha256)) faults.push(`${quote(name)} differs from its pin`);
+    for (const path of subject ? [subject, ...record] : record) {
+      if (declares(definition.inputSchema, path.keys)) continue;
       const hint = suggest(path.keys[0] ?? "", argumentNames(definition));
       faults.push(`${quote(name)} has no argument ${quote(path.text)}${path.keys.length === 1 ? hint : ""}`);
     }
   }
+  for (const name of policy.prefetch?.tools ?? []) {
+    if (marksAsWriting(definitions.get(name))) faults.push(`${quote(name)} is to be prefetched, but is not read-only`);
+  }
   const unmapped = names.filter((name) => !policy.tools.has(name) && !policy.passthrough.has(name));
   return { faults: faults.map(printable), unmapped };
+}
+
+/** A server's word can rule a tool out of prefetching, and never in. */
+export function marksAsWriting(definition: ToolDefinition | undefined): boolean {
+  const readOnly = member(definition?.annotations, "readOnlyHint");
+  return readOnly === false || (readOnly !== true && member(definition?.annotations, "destructiveHint") === true);
 }
 
 export function argumentNames(definition: ToolDefinition): string[] {

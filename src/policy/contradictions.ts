@@ -1,7 +1,9 @@
-import { quote } from "../bytes/text.ts";
+import { count, quote } from "../bytes/text.ts";
 import { familyOf, isPersonal } from "./actions.ts";
+import { ArgumentPath } from "./argument_path.ts";
 import type { Fault, Path } from "./fault.ts";
-import type { Mapping, ToolEntry } from "./mapping_schema.ts";
+import { DEFAULT_EXPIRES_MS, type Mapping, type ToolEntry } from "./mapping_schema.ts";
+import { reaches } from "./policy.ts";
 
 type Report = (path: Path, message: string) => void;
 
@@ -10,7 +12,10 @@ export function contradictions(mapping: Mapping | undefined, tools: ReadonlyMap<
   const faults: Fault[] = [];
   const report: Report = (path, message) => faults.push({ path, at: "key", message });
   for (const [name, tool] of tools) {
-    checkTool(tool, mapping, (path, message) => report(["tool_mappings", name, ...path], message));
+    const reportHere: Report = (path, message) => report(["tool_mappings", name, ...path], message);
+    checkTool(tool, mapping, reportHere);
+    checkRecord(tool, reportHere);
+    if (mapping) checkApproval(tool, mapping, reportHere);
   }
   if (mapping?.unmapped === "record" && !mapping.extensions) {
     report(["unmapped"], '"unmapped: record" needs "extensions: true", since the catalog has no id for such calls');
@@ -18,6 +23,11 @@ export function contradictions(mapping: Mapping | undefined, tools: ReadonlyMap<
   for (const [index, name] of (mapping?.passthrough ?? []).entries()) {
     if (tools.has(name)) report(["passthrough", index], `${quote(name)} is both in tool_mappings and in passthrough`);
   }
+  for (const [index, { key }] of (mapping?.approvers ?? []).entries()) {
+    const first = mapping?.approvers?.findIndex((other) => other.key === key);
+    if (first !== index) report(["approvers", index, "key"], "this key is listed twice; one key is one person's");
+  }
+  if (mapping?.prefetch) checkPrefetch(mapping, tools, report);
   return faults;
 }
 
@@ -35,5 +45,50 @@ function checkTool(tool: ToolEntry, mapping: Mapping | undefined, report: Report
   }
   if (tool.approval?.required === false && tool.approval.state === "denied") {
     report(["approval", "state"], '"required: false" would let this denied tool run; remove one of the two');
+  }
+}
+
+function checkRecord(tool: ToolEntry, report: Report): void {
+  if (tool.subject_param === undefined || !(tool.pseudonymize ?? isPersonal(familyOf(tool.action_id)))) return;
+  const subject = new ArgumentPath(tool.subject_param).keys;
+  for (const [index, text] of (tool.record ?? []).entries()) {
+    if (new ArgumentPath(text).keys.every((key, at) => key === (subject[at] ?? key))) {
+      report(["record", index], `${quote(text)} would put the pseudonymized subject in the log in clear`);
+    }
+  }
+}
+
+function mayAsk({ approval, rules }: ToolEntry): boolean {
+  return (approval?.required === true && approval.state === "pending") || (rules ?? []).some((r) => r.then === "ask");
+}
+
+function checkApproval(tool: ToolEntry, { approvers }: Mapping, report: Report): void {
+  const { level = "senior", quorum, wait, expires } = tool.approval ?? {};
+  if (!approvers?.length) {
+    for (const [key, value] of Object.entries({ quorum, wait, expires })) {
+      if (value !== undefined) report(["approval", key], `${quote(key)} needs "approvers", who would decide`);
+    }
+    return;
+  }
+  const people = new Set(approvers.filter((approver) => reaches(approver.level, level)).map(({ id }) => id)).size;
+  if (mayAsk(tool) && tool.approval?.state !== "denied" && people < (quorum ?? 1)) {
+    const path = tool.approval ? ["approval"] : ["rules"];
+    report(path, `this needs ${count(quorum ?? 1, "approver")} at level ${level} or above, and there are ${people}`);
+  }
+  if ((wait ?? 0) > (expires ?? DEFAULT_EXPIRES_MS)) report(["approval", "wait"], '"wait" is longer than "expires"');
+}
+
+function checkPrefetch(mapping: Mapping, tools: ReadonlyMap<string, ToolEntry>, report: Report): void {
+  if (!mapping.extensions) report(["prefetch"], '"prefetch" needs "extensions: true", for its x.mcp.prefetch rows');
+  if (!mapping.record_results) {
+    report(["prefetch"], '"prefetch" needs result rows, which say that a call was served from one');
+  }
+  for (const [index, name] of (mapping.prefetch?.tools ?? []).entries()) {
+    const tool = tools.get(name);
+    const at = ["prefetch", "tools", index];
+    if (tool?.approval?.required) report(at, `${quote(name)} needs approval, so it cannot be fetched early`);
+    if (!tool && (mapping.unmapped !== "record" || mapping.passthrough?.includes(name))) {
+      report(at, `${quote(name)} gets no rows, so it cannot be fetched early; put it in tool_mappings`);
+    }
   }
 }

@@ -1,7 +1,9 @@
 import { canonicalJson, type JsonObject } from "../bytes/json.ts";
 import { count, quote } from "../bytes/text.ts";
 import { UNMAPPED_ACTION_ID } from "./actions.ts";
+import type { ArgumentPath } from "./argument_path.ts";
 import type { Approval, Policy, ToolPolicy } from "./policy.ts";
+import { MAX_MASKED_SUBJECT, MAX_RECORDED_DEPTH, recordArguments } from "./recorded.ts";
 
 export interface ToolCall {
   readonly tool: string;
@@ -13,14 +15,20 @@ export interface Deed {
   readonly action: ToolPolicy;
   /** In clear. It is pseudonymized on its way into a row. */
   readonly subject: string;
+  /** The arguments that the mapping keeps in clear. */
+  readonly recorded?: JsonObject;
+  /** The rule that decided, counted from 1. */
+  readonly rule?: number;
 }
 
 export interface Refuse {
   readonly kind: "refuse";
-  readonly reason: "unmapped" | "ambiguous" | "unrecordable";
+  readonly reason: "unmapped" | "ambiguous" | "unrecordable" | "rule";
   readonly message: string;
   /** Present where the refusal gets a row. */
   readonly deed?: Deed;
+  /** Why a rule failed. It may quote the arguments, so it is for `check` alone. */
+  readonly failure?: string;
 }
 
 export type Ruling =
@@ -30,7 +38,7 @@ export type Ruling =
   | { readonly kind: "ask"; readonly deed: Deed; readonly approval: Approval }
   | Refuse;
 
-/** The most characters of a tool's name, or of a subject in clear, that a row takes. */
+/** The most characters of a tool's name, of a subject in clear or of the recorded arguments, that a row takes. */
 const MAX_RECORDED = 65_536;
 
 const UNMAPPED: Deed = {
@@ -51,8 +59,46 @@ export function decide(policy: Policy, call: ToolCall): Ruling {
   if (action === undefined) return decideUnmapped(policy, call.tool);
   const subject = readSubject(action, call.args);
   if (typeof subject !== "string") return subject;
-  const deed = { action, subject };
-  return action.approval ? { kind: "ask", deed, approval: action.approval } : { kind: "allow", deed };
+  const deed = action.record ? withRecord({ action, subject }, action.record, call.args) : { action, subject };
+  if ("kind" in deed) return deed;
+  return (action.approval?.state === "denied" ? undefined : applyRules(deed, call)) ?? standing(deed);
+}
+
+function standing(deed: Deed): Ruling {
+  const { approval } = deed.action;
+  return approval ? { kind: "ask", deed, approval } : { kind: "allow", deed };
+}
+
+/** Undefined if no rule holds. */
+function applyRules(plain: Deed, { tool, args }: ToolCall): Ruling | undefined {
+  const { rules } = plain.action;
+  const match = rules?.match(args);
+  const rule = match && rules?.list[match.index];
+  if (!rules || !match || !rule) return undefined;
+  const deed = { ...plain, rule: match.index + 1 };
+  if (match.failure !== undefined) {
+    const message = `The call to ${quote(tool)} is denied: rule ${deed.rule} cannot be applied to its arguments`;
+    return { kind: "refuse", reason: "rule", message, deed, failure: match.failure };
+  }
+  if (rule.then === "deny") {
+    const message = rule.rationale ?? `The call to ${quote(tool)} is denied by rule ${deed.rule}`;
+    return { kind: "refuse", reason: "rule", message, deed };
+  }
+  if (rule.then === "allow") return { kind: "allow", deed };
+  return { kind: "ask", deed, approval: { ...rules.ask, rationale: rule.rationale ?? rules.ask.rationale } };
+}
+
+function withRecord(deed: Deed, paths: readonly ArgumentPath[], args: JsonObject): Deed | Refuse {
+  for (const path of paths) {
+    const imitated = path.imitated(args);
+    if (imitated !== undefined) return ambiguous(imitated);
+  }
+  const { pseudonymize, subject } = deed.action;
+  const size = paths.reduce((sum, path) => sum + canonicalJson(path.read(args) ?? null).length, 0);
+  if (size > MAX_RECORDED) return tooLong("what the mapping records of it");
+  if (pseudonymize && deed.subject.length > MAX_MASKED_SUBJECT) return tooLong("its subject", MAX_MASKED_SUBJECT);
+  const recorded = recordArguments(paths, args, pseudonymize ? subject?.read(args) : undefined);
+  return recorded ? { ...deed, recorded } : unrecordable(`an argument is nested more than ${MAX_RECORDED_DEPTH} deep`);
 }
 
 function decideUnmapped(policy: Policy, tool: string): Ruling {
@@ -79,8 +125,8 @@ function ambiguous(key: string): Refuse {
   return { kind: "refuse", reason: "ambiguous", message };
 }
 
-function tooLong(what: string): Refuse {
-  return unrecordable(`${what} has more than ${count(MAX_RECORDED, "character")}`);
+function tooLong(what: string, most = MAX_RECORDED): Refuse {
+  return unrecordable(`${what} has more than ${count(most, "character")}`);
 }
 
 function unrecordable(cause: string): Refuse {

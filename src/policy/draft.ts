@@ -1,6 +1,7 @@
 import { member, textMember } from "../bytes/json.ts";
 import { printable, shorten } from "../bytes/text.ts";
 import { argumentNames, type ToolDefinition } from "./compare_tools.ts";
+import { pinOf, type Sha256 } from "./pin.ts";
 
 const HEADER = `# A draft. It is valid as it stands, and refuses every tool.
 # For each tool, either remove the "# " before its entry and fill in the blanks, or add its name to passthrough.
@@ -18,11 +19,11 @@ tool_mappings:
 `;
 
 /** A mapping skeleton for a server's tools. What an action is, only a person can say: every id is left blank. */
-export function draftMapping(tools: readonly ToolDefinition[]): string {
-  return HEADER + tools.map(draftTool).join("\n");
+export function draftMapping(tools: readonly ToolDefinition[], sha256: Sha256): string {
+  return HEADER + tools.map((tool) => draftTool(tool, pinOf(tool, sha256))).join("\n");
 }
 
-function draftTool(tool: ToolDefinition): string {
+function draftTool(tool: ToolDefinition, pin: string): string {
   const description = textMember(tool, "description")?.trim().split(/\s+/, 40).join(" ");
   const readOnly = member(tool.annotations, "readOnlyHint") === true;
   const names = argumentNames(tool).map(yamlText);
@@ -32,6 +33,7 @@ function draftTool(tool: ToolDefinition): string {
     ...(readOnly ? ["  # The server calls this tool read-only."] : []),
     "  action_id:",
     names.length > 0 ? `  subject_param: # one of: ${names.join(", ")}` : "  # It declares no arguments.",
+    `  pin: ${pin}`,
   ];
   return lines.map((line) => `  # ${printable(line)}\n`).join("");
 }

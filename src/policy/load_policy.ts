@@ -1,12 +1,12 @@
 import type { Hashing } from "../bytes/hashing.ts";
-import { decodeFile, printable } from "../bytes/text.ts";
+import { causeOf, decodeFile, printable } from "../bytes/text.ts";
 import { formatSize } from "../bytes/units.ts";
 import { familyOf, isPersonal } from "./actions.ts";
 import { ArgumentPath } from "./argument_path.ts";
 import { contradictions } from "./contradictions.ts";
 import type { Fault } from "./fault.ts";
-import { MAPPING, type Mapping, TOOL, type ToolEntry } from "./mapping_schema.ts";
-import type { Policy, ToolPolicy } from "./policy.ts";
+import { DEFAULT_EXPIRES_MS, DEFAULT_TTL_MS, MAPPING, type Mapping, TOOL, type ToolEntry } from "./mapping_schema.ts";
+import type { Approval, Matcher, Policy, ToolPolicy } from "./policy.ts";
 import { isSection, validate } from "./validate.ts";
 import { type Located, readYaml } from "./yaml_source.ts";
 
@@ -27,9 +27,10 @@ export async function loadPolicy(bytes: Uint8Array, name: string, hashing: Hashi
   const top = Object.fromEntries(Object.entries(rest).filter(([key]) => !key.startsWith("x-")));
   const mapping = validate(MAPPING, top, [], faults);
   const tools = readTools(section ?? {}, faults);
+  const matchers = await compileRules(tools, faults);
   const all = faults.concat(contradictions(mapping, tools));
   if (mapping === undefined || all.length > 0) throw failure(name, all, source.locate);
-  return toPolicy(mapping, tools, await hashing.sha256(bytes));
+  return toPolicy(mapping, tools, matchers, await hashing.sha256(bytes));
 }
 
 /** One by one, since the validator's records silently drop a tool named `constructor` or `prototype`. */
@@ -46,6 +47,26 @@ function readTools(section: unknown, faults: Fault[]): Map<string, ToolEntry> {
   return tools;
 }
 
+/** CEL is large, so only a mapping with rules loads it. */
+async function compileRules(tools: ReadonlyMap<string, ToolEntry>, faults: Fault[]): Promise<Map<string, Matcher>> {
+  const matchers = new Map<string, Matcher>();
+  for (const [name, { rules }] of tools) {
+    if (!rules?.length) continue;
+    const { compileCondition, matcher } = await import("./cel.ts");
+    const conditions = rules.flatMap(({ when }, index) => {
+      try {
+        return [compileCondition(when)];
+      } catch (error) {
+        const message = `when is not a valid condition: ${causeOf(error).replace(/^<input>:/, "at ")}`;
+        faults.push({ path: ["tool_mappings", name, "rules", index, "when"], at: "value", message });
+        return [];
+      }
+    });
+    matchers.set(name, matcher(conditions));
+  }
+  return matchers;
+}
+
 function failure<T>(name: string, faults: readonly T[], locate: (fault: T) => Located): Error {
   const lines = faults.slice(0, MAX_FAULTS).map(locate)
     .sort((a, b) => a.line - b.line || a.column - b.column)
@@ -54,31 +75,50 @@ function failure<T>(name: string, faults: readonly T[], locate: (fault: T) => Lo
   return new Error([...new Set(lines)].join("\n"));
 }
 
-function toPolicy(mapping: Mapping, tools: ReadonlyMap<string, ToolEntry>, hash: string): Policy {
+function toPolicy(
+  mapping: Mapping,
+  tools: ReadonlyMap<string, ToolEntry>,
+  matchers: ReadonlyMap<string, Matcher>,
+  hash: string,
+): Policy {
+  const { prefetch } = mapping;
   return Object.freeze({
     hash,
     tenantId: mapping.tenant_id,
     connector: { id: mapping.connector_id, version: mapping.connector_version },
     selectorKeyId: mapping.selector_key_id,
-    tools: new Map([...tools].map(([name, tool]) => [name, toToolPolicy(tool)])),
+    tools: new Map([...tools].map(([name, tool]) => [name, toToolPolicy(tool, matchers.get(name))])),
     passthrough: new Set(mapping.passthrough),
     unmapped: mapping.unmapped,
     extensions: mapping.extensions,
     recordResults: mapping.record_results,
+    approvers: mapping.approvers ?? [],
+    prefetch: prefetch && { tools: new Set(prefetch.tools), ttlMs: prefetch.ttl ?? DEFAULT_TTL_MS },
   });
 }
 
-function toToolPolicy(tool: ToolEntry): ToolPolicy {
+function toToolPolicy(tool: ToolEntry, match: Matcher | undefined): ToolPolicy {
   const family = familyOf(tool.action_id);
-  const { approval } = tool;
+  const { approval, rate_limit: limit } = tool;
+  const ask: Approval = {
+    state: "pending",
+    level: approval?.level ?? "senior",
+    rationale: approval?.rationale || undefined,
+    quorum: approval?.quorum ?? 1,
+    waitMs: approval?.wait ?? 0,
+    expiresMs: approval?.expires ?? DEFAULT_EXPIRES_MS,
+  };
+  const list = (tool.rules ?? []).map((rule) => ({ ...rule, rationale: rule.rationale || undefined }));
   return Object.freeze({
     actionId: tool.action_id,
     family,
     subject: tool.subject_param === undefined ? undefined : new ArgumentPath(tool.subject_param),
     pseudonymize: tool.pseudonymize ?? isPersonal(family),
     complianceScope: tool.compliance_scope ?? [],
-    approval: approval?.required
-      ? { state: approval.state, level: approval.level, rationale: approval.rationale || undefined }
-      : undefined,
+    approval: approval?.required ? { ...ask, state: approval.state } : undefined,
+    rules: match && { list, match, ask },
+    rateLimit: limit && { calls: limit.calls, perMs: limit.per },
+    pin: tool.pin,
+    record: tool.record?.length ? tool.record.map((text) => new ArgumentPath(text)) : undefined,
   });
 }

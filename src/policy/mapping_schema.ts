@@ -1,6 +1,8 @@
 import * as v from "valibot";
 import { suggest } from "../bytes/nearest.ts";
+import { ED25519, parseKeyLine, SECURITY_KEY } from "../bytes/ssh.ts";
 import { quote } from "../bytes/text.ts";
+import { parseDuration } from "../bytes/units.ts";
 import { ACTION_IDS, EXTENSION_ID } from "./actions.ts";
 import { ARGUMENT_PATH } from "./argument_path.ts";
 import { LEVELS } from "./policy.ts";
@@ -33,6 +35,21 @@ const TEXT = v.pipe(ANY_TEXT, v.nonEmpty("must not be empty"));
 const FLAG = v.boolean("must be true or false");
 const PATH = v.pipe(ANY_TEXT, v.regex(ARGUMENT_PATH, "must be an argument's name, or a JSON Pointer such as /user/id"));
 
+function wholeNumber(most: number): v.GenericSchema<number> {
+  const message = `must be a whole number from 1 to ${most}`;
+  return v.pipe(v.number(message), v.integer(message), v.minValue(1, message), v.maxValue(most, message));
+}
+
+function duration(least: string, most: string): v.GenericSchema<string | 0, number> {
+  const message = `must be a duration from ${least} to ${most}, with its unit: ms, s, m, h or d`;
+  const milliseconds = (text: string | 0): number => parseDuration(String(text)) ?? -1;
+  return v.pipe(
+    v.union([v.string(), v.literal(0)], message),
+    v.transform(milliseconds),
+    v.check((ms) => ms >= milliseconds(least) && ms <= milliseconds(most), message),
+  );
+}
+
 function unknownAction({ input }: v.BaseIssue<unknown>): string {
   if (typeof input !== "string") return "must be an action id, such as user.disable";
   if (input.startsWith("x.")) return `must have only letters, digits, "_" and "-" between its dots`;
@@ -49,6 +66,42 @@ const APPROVAL = v.strictObject({
   state: v.optional(about("The standing decision.", oneOf(["approved", "denied", "pending"])), "pending"),
   level: v.optional(about("The lowest level that may approve.", oneOf(LEVELS)), "senior"),
   rationale: v.nullish(about("The message of the error that the client gets.", ANY_TEXT)),
+  quorum: v.optional(about("How many different approvers must sign. 1 by default.", wholeNumber(100))),
+  wait: v.optional(about("How long a call is held for its decision. 0 by default.", duration("0", "1d"))),
+  expires: v.optional(about("How long a request and its approval last. 15m by default.", duration("1s", "30d"))),
+});
+
+const RULE = v.strictObject({
+  when: about("A condition in CEL, over args.", TEXT),
+  then: about("What happens to a call for which it holds.", oneOf(["deny", "ask", "allow"])),
+  rationale: v.nullish(about("The message of the error that the client gets.", ANY_TEXT)),
+});
+
+const RATE_LIMIT = v.strictObject({
+  calls: about("The most calls that are forwarded in any one period.", wholeNumber(100_000)),
+  per: about("The period, such as 1m.", duration("1ms", "366d")),
+});
+
+const PIN = v.pipe(
+  ANY_TEXT,
+  v.regex(/^sha256:[0-9a-f]{64}$/, 'must be "sha256:" and 64 hex digits, as check prints it'),
+);
+
+const KEY = v.pipe(
+  ANY_TEXT,
+  v.transform((line) => parseKeyLine(line)?.blob ?? ""),
+  v.check((blob) => blob !== "", `must be the line of a .pub file, of type ${ED25519} or ${SECURITY_KEY}`),
+);
+
+const APPROVER = v.strictObject({
+  id: about("Names the person in the log. One person may have several keys.", TEXT),
+  level: about("The highest level at which this key approves.", oneOf(LEVELS)),
+  key: about("An Ed25519 public key, as in a .pub file of OpenSSH.", KEY),
+});
+
+const PREFETCH = v.strictObject({
+  tools: about("The read-only tools that may be called ahead of the agent.", listOf(TEXT)),
+  ttl: v.optional(about("How long a fetched result may be served. 30s by default.", duration("1ms", "10m"))),
 });
 
 export const TOOL = v.strictObject({
@@ -57,6 +110,10 @@ export const TOOL = v.strictObject({
   pseudonymize: v.optional(about("Record the subject as a salted hash. Always so for people.", FLAG)),
   compliance_scope: v.nullish(about("The regimes under which the action falls.", listOf(oneOf(SCOPES)))),
   approval: v.optional(about("Without this, calls are recorded and forwarded.", APPROVAL)),
+  rules: v.nullish(about("Conditions on the arguments. The first that holds decides.", listOf(RULE))),
+  rate_limit: v.optional(about("Shared by all proxies on the log.", RATE_LIMIT)),
+  pin: v.optional(about("The digest of the tool's definition. If that changes, the tool is refused.", PIN)),
+  record: v.nullish(about("Arguments that are kept in clear: names or JSON Pointers.", listOf(PATH))),
 });
 
 /** The one description of a mapping file: it gives the types, the checks and the JSON Schema for editors. */
@@ -71,7 +128,12 @@ export const MAPPING = v.strictObject({
   unmapped: v.optional(about("What happens to any other tool.", oneOf(["forward", "record", "refuse"])), "forward"),
   extensions: v.optional(about("Allows x. ids, whose rows Warlog's own verifiers reject.", FLAG), false),
   record_results: v.optional(about("Write a result row for each forwarded call.", FLAG), true),
+  approvers: v.nullish(about("The people who may decide on pending calls.", listOf(APPROVER))),
+  prefetch: v.optional(about("Fetches likely next calls early. Needs extensions.", PREFETCH)),
 });
+
+export const DEFAULT_EXPIRES_MS = 15 * 60_000;
+export const DEFAULT_TTL_MS = 30_000;
 
 export type ToolEntry = v.InferOutput<typeof TOOL>;
 export type Mapping = Omit<v.InferOutput<typeof MAPPING>, "tool_mappings">;

@@ -1,3 +1,4 @@
+import type { JsonObject } from "../bytes/json.ts";
 import type { ArgumentPath } from "./argument_path.ts";
 import type { Family } from "./actions.ts";
 
@@ -8,6 +9,51 @@ export interface Approval {
   readonly state: "approved" | "denied" | "pending";
   readonly level: Level;
   readonly rationale: string | undefined;
+  readonly quorum: number;
+  readonly waitMs: number;
+  readonly expiresMs: number;
+}
+
+export interface Approver {
+  readonly id: string;
+  readonly level: Level;
+  /** The public key's base64. */
+  readonly key: string;
+}
+
+export function reaches(level: Level, lowest: Level): boolean {
+  return LEVELS.indexOf(level) >= LEVELS.indexOf(lowest);
+}
+
+/** The approvers' keys, each with whether it reaches a level. */
+export function signersFor(policy: Policy, lowest: Level): { id: string; key: string; mayApprove: boolean }[] {
+  return policy.approvers.map(({ id, key, level }) => ({ id, key, mayApprove: reaches(level, lowest) }));
+}
+
+export interface Rule {
+  readonly when: string;
+  readonly then: "deny" | "ask" | "allow";
+  readonly rationale: string | undefined;
+}
+
+/** The first rule that holds for a call, or that fails on it. A failure's text may quote the arguments. */
+export interface Match {
+  readonly index: number;
+  readonly failure?: string;
+}
+
+export type Matcher = (args: JsonObject) => Match | undefined;
+
+export interface Rules {
+  readonly list: readonly Rule[];
+  readonly match: Matcher;
+  /** What a call that matches `then: ask` needs. */
+  readonly ask: Approval;
+}
+
+export interface RateLimit {
+  readonly calls: number;
+  readonly perMs: number;
 }
 
 /** What the mapping says of one tool. */
@@ -19,6 +65,11 @@ export interface ToolPolicy {
   readonly complianceScope: readonly string[];
   /** Undefined where none is required. */
   readonly approval: Approval | undefined;
+  readonly rules?: Rules;
+  readonly rateLimit?: RateLimit;
+  /** `sha256:` and the digest of the tool's definition. */
+  readonly pin?: string;
+  readonly record?: readonly ArgumentPath[];
 }
 
 /** A mapping file, read once and never changed. */
@@ -33,4 +84,7 @@ export interface Policy {
   readonly unmapped: "forward" | "record" | "refuse";
   readonly extensions: boolean;
   readonly recordResults: boolean;
+  /** With none, a pending call stays pending. */
+  readonly approvers: readonly Approver[];
+  readonly prefetch: { readonly tools: ReadonlySet<string>; readonly ttlMs: number } | undefined;
 }

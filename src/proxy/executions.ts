@@ -38,20 +38,31 @@ export class Executions {
     return this.#keyed(canonicalBytes(value));
   }
 
+  /** Hides a request's arguments from whoever reads its statement. The input is no JSON, so no digest gives it away. */
+  async blind(nonce: string): Promise<string> {
+    return (await this.#keyed(`blind|${nonce}`)).slice(0, 32);
+  }
+
   /** `meta` is the call's `_meta`, where a client that has no handshake names itself. */
-  async open({ action, subject }: Deed, tool: string, args: Json, meta: Json | undefined): Promise<Execution> {
+  async open(
+    { action, subject, rule, recorded }: Deed,
+    tool: string,
+    args: Json,
+    meta: Json | undefined,
+  ): Promise<Execution> {
     const server = this.#server;
     const client = clientName(member(meta, "io.modelcontextprotocol/clientInfo")) ?? this.#client;
     const digest = await this.digest(args);
     const key = await this.digest([action.actionId, server, tool, digest]);
     const value = action.pseudonymize ? await pseudonym(subject, this.#salt, this.#hashing) : subject.toWellFormed();
+    const evidence = { arguments: digest, client, mapping: this.#policy.hash, server, tool, v: EVIDENCE_VERSION };
     return {
       executionId: crypto.randomUUID(),
       idempotencyKey: `warlog-mcp-${key.slice(0, 32)}`,
       actionId: action.actionId,
       subject: this.#subject(action, value),
       complianceScope: action.complianceScope,
-      evidence: { arguments: digest, client, mapping: this.#policy.hash, server, tool, v: EVIDENCE_VERSION },
+      evidence: rule || recorded ? { ...evidence, recorded, rule } : evidence,
     };
   }
 

@@ -1,7 +1,7 @@
 import { type ApprovalGate, type ApprovalRequest, type Decision, toDecision } from "../approval/gate.ts";
-import { canonicalJson } from "../bytes/json.ts";
+import { canonicalJson, type JsonObject } from "../bytes/json.ts";
 import { causeOf, printable, quote, shorten } from "../bytes/text.ts";
-import type { Author, Execution } from "../log/event.ts";
+import type { Author, Event, Execution } from "../log/event.ts";
 import type { ToolCall } from "../policy/decide.ts";
 import type { Approval } from "../policy/policy.ts";
 import type { Exchange } from "./in_flight.ts";
@@ -14,10 +14,30 @@ export interface Question {
   readonly exchange: Exchange;
   /** Lets other messages pass while the call waits. */
   readonly hold: () => void;
+  /** Tells a client that asked for progress that the call still waits. */
+  readonly progress: () => void;
+  readonly askedAt: number;
+  /** The call's latest pending row, if the gate has written one. */
+  pendingRow: string | undefined;
 }
 
-/** `failed`: no decision could be had. */
-export type Answer = Decision | { readonly state: "failed" };
+export interface Granted {
+  readonly state: "approved";
+  /** For an approval that is good once. Stores the intent with the row that spends it; false if another call was first. */
+  readonly spend?: (intent: Event) => Promise<boolean>;
+}
+
+export interface Withheld extends Omit<Decision, "state"> {
+  /** `failed`: no decision could be had. */
+  readonly state: "pending" | "denied" | "failed";
+  /** Why not, in words for the client. */
+  readonly cause?: string;
+  /** The call's row, if the gate has written it. */
+  readonly auditId?: string;
+  readonly evidence?: JsonObject;
+}
+
+export type Answer = Granted | Withheld;
 
 export type Gatekeeper = (question: Question) => Promise<Answer>;
 

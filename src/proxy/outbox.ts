@@ -11,6 +11,8 @@ export interface Place {
   send(): void;
   /** Lets later frames pass. The frame goes nowhere unless `send` follows. */
   standAside(): void;
+  /** Whether later frames may have passed, its own cancellation among them. */
+  passed(): boolean;
 }
 
 interface Slot {
@@ -35,11 +37,20 @@ export class Outbox {
     this.#settle(this.#add(frame), "ready");
   }
 
+  /** For a request of our own, on which the calls that wait may depend. */
+  sendAhead(frame: Frame): void {
+    const waiting = this.#slots.findIndex((slot) => slot.state === "waiting");
+    const slot = this.#add(frame);
+    if (waiting >= 0) this.#slots.splice(waiting, 0, ...this.#slots.splice(-1));
+    this.#settle(slot, "ready");
+  }
+
   reserve(frame: Frame): Place {
     const slot = this.#add(frame);
     return {
       send: () => slot.state === "waiting" ? this.#settle(slot, "ready") : this.send(frame),
       standAside: () => slot.state === "waiting" ? this.#settle(slot, "empty") : undefined,
+      passed: () => slot.state === "empty",
     };
   }
 

@@ -3,8 +3,9 @@ import { Jobs, within } from "../bytes/later.ts";
 import { errorFrame, type Flaw, type Frame } from "../rpc/frame.ts";
 import { filterTools } from "../rpc/list_tools.ts";
 import { isId, type Message, type Request, requestFailed, type RpcError } from "../rpc/message.ts";
+import { OwnRequests } from "../rpc/own_requests.ts";
 import type { Flow, Peer } from "../rpc/peer.ts";
-import { governCall, type Stations } from "./call.ts";
+import { governCall, type Line, type Stations } from "./call.ts";
 import { type Exchange, InFlight } from "./in_flight.ts";
 import { Outbox } from "./outbox.ts";
 import { describeNoise, replyToFlaw, requestsIn, soleId, unaccountable } from "./replies.ts";
@@ -29,6 +30,8 @@ export class Relay {
   readonly #settings: RelaySettings;
   readonly #inFlight = new InFlight();
   readonly #outbox: Outbox;
+  readonly #own = new OwnRequests((frame) => this.#outbox.sendAhead(frame));
+  readonly #line: Line = { askServer: this.#own.ask, tellClient: (frame) => this.#reply(frame) };
   readonly #calls = new Jobs();
   /** Set while the client is behind with replies of our own. */
   #ownReplies: Flow;
@@ -49,6 +52,7 @@ export class Relay {
     await serverGone;
     this.#serverGone = true;
     client.stop();
+    this.#own.end();
     this.#abandon(this.#inFlight.all(), SERVER_STOPPED);
     await this.#calls.finished();
     await stations?.results.finished();
@@ -77,7 +81,12 @@ export class Relay {
       for (const { id } of requestsIn(frame)) this.#reply(errorFrame(id, SERVER_STOPPED));
     } else if (stations && request?.method === "tools/call") {
       // Registered before the first await, so that its cancellation finds it.
-      const open = { request, exchange: this.#inFlight.open(request), place: this.#outbox.reserve(frame) };
+      const open = {
+        request,
+        exchange: this.#inFlight.open(request),
+        place: this.#outbox.reserve(frame),
+        line: this.#line,
+      };
       this.#calls.add(
         governCall(open, stations).then((error) => {
           open.place.standAside();
@@ -118,6 +127,7 @@ export class Relay {
   #fromServer(received: readonly (Frame | Flaw)[]): Flow {
     const frames: Frame[] = [];
     for (const item of received) {
+      if (this.#own.claims(item)) continue;
       const frame = item.kind === "frame" ? this.#screen(item) : this.#standIn(item);
       if (frame) frames.push(frame);
     }
@@ -130,10 +140,13 @@ export class Relay {
 
   #screen(frame: Frame): Frame {
     const { stations } = this.#settings;
-    if (
-      !stations || !frame.messages.some((message) => message.kind === "response" && member(message.result, "tools"))
-    ) return frame;
-    return filterTools(frame, ({ id }) => !this.#inFlight.get(id)?.isCall, stations.listed);
+    if (!stations) return frame;
+    let lists = false;
+    for (const message of frame.messages) {
+      if (message.kind === "response") lists ||= member(message.result, "tools") !== undefined;
+      else if (message.method === "notifications/tools/list_changed") stations.pins.forget();
+    }
+    return lists ? filterTools(frame, ({ id }) => !this.#inFlight.get(id)?.isCall, stations.listed) : frame;
   }
 
   #noteFromServer(message: Message, local: boolean | undefined): void {

@@ -1,3 +1,4 @@
+import { ExactNumber, type Json, member } from "../bytes/json.ts";
 import { printable, shorten } from "../bytes/text.ts";
 import { errorFrame, type Flaw, type Frame, makeFrame } from "../rpc/frame.ts";
 import { CODE, errorResponse, type Id, type Request, type RpcError } from "../rpc/message.ts";
@@ -39,6 +40,18 @@ export function replyToFlaw({ error, role, ids, batch }: Flaw): Frame | undefine
 
 export function soleId(ids: readonly Id[]): Id {
   return ids.length === 1 ? ids[0] ?? null : null;
+}
+
+/**
+ * Progress for a call that is held, if its client asked for any. Progress must rise, and the server's own may follow,
+ * so ours stays tiny.
+ */
+export function waitingFrame(meta: Json | undefined, step: number): Frame | undefined {
+  const progressToken = member(meta, "progressToken");
+  const valid = typeof progressToken === "string" || typeof progressToken === "number";
+  if (!valid && !(progressToken instanceof ExactNumber)) return undefined;
+  const params = { progressToken, progress: step / 1e6, message: "Waiting for approval" };
+  return makeFrame({ jsonrpc: "2.0", method: "notifications/progress", params });
 }
 
 /** A server's line that is no message, as text for stderr. */

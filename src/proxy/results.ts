@@ -6,6 +6,7 @@ import { idKey, type Notification, type Response } from "../rpc/message.ts";
 import type { Executions } from "./executions.ts";
 import { type Exchange, MAX_CALLS } from "./in_flight.ts";
 import { CANCELLED, LOST, type Outcome, outcomeOf, outcomeOfTask } from "./outcome.ts";
+import type { Slot } from "./tally.ts";
 
 /** A call that went to the server. */
 interface Sent {
@@ -29,7 +30,7 @@ export class Results {
     this.#executions = executions;
   }
 
-  follow(exchange: Exchange, intent: Event): void {
+  follow(exchange: Exchange, intent: Event, _slot: Slot | undefined): void {
     const sent = { intent, at: performance.now() };
     exchange.onEnd((ending) => {
       if (ending.kind === "cancelled") this.#cancelled.set(exchange.key, sent);
@@ -48,10 +49,12 @@ export class Results {
 
   /**
    * The intent of the round that this call continues: one with the same arguments, to which the server answered
-   * `input_required` with this very `requestState`. Each such answer is continued once.
+   * `input_required` with this very `requestState`. Each such answer is continued once, and only
+   * within `lifetimeMs` of its round.
    */
-  continued(idempotencyKey: string, params: Json | undefined): Event | undefined {
-    return this.#rounds.size === 0 ? undefined : this.#rounds.take(roundKey(idempotencyKey, params));
+  continued(idempotencyKey: string, params: Json | undefined, lifetimeMs = Infinity): Event | undefined {
+    const round = this.#rounds.size === 0 ? undefined : this.#rounds.take(roundKey(idempotencyKey, params));
+    return round && Date.now() - round.time < lifetimeMs ? round : undefined;
   }
 
   /** Looks at a reply for the end of a task, or for the late result of a cancelled call. */

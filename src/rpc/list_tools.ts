@@ -18,6 +18,13 @@ export function isTool(value: Json | undefined): value is Tool {
   return isObject(value) && typeof value.name === "string";
 }
 
+/** What a request of our own must copy from a client's `_meta`, for a server that has no handshake. */
+export function sessionMeta(meta: Json | undefined): JsonObject | undefined {
+  const keys = ["protocolVersion", "clientCapabilities", "clientInfo"].map((name) => `io.modelcontextprotocol/${name}`);
+  const entries = keys.map((key) => [key, member(meta, key)] as const).filter(([, value]) => value !== undefined);
+  return entries.length === 0 ? undefined : Object.fromEntries(entries);
+}
+
 /** Every tool on every page of `tools/list`. `meta` is the `_meta` that a server without a handshake needs. */
 export async function listTools(ask: Ask, meta?: Json): Promise<Tool[]> {
   const tools: Tool[] = [];

@@ -1,7 +1,11 @@
 import { count, printable, quote } from "../../bytes/text.ts";
+import { sha256 } from "../../os/facilities.ts";
 import { compareTools } from "../../policy/compare_tools.ts";
+import { pinOf } from "../../policy/pin.ts";
 import type { Policy } from "../../policy/policy.ts";
 import type { Arguments } from "../arguments.ts";
+import { UsageError } from "../errors.ts";
+import { explainCall } from "../explain_call.ts";
 import { Home } from "../home.ts";
 import { readMapping } from "../mapping_file.ts";
 import { serverTools } from "../server_tools.ts";
@@ -16,15 +20,25 @@ const FATES: Readonly<Record<Policy["unmapped"], string>> = {
 
 export async function run(args: Arguments): Promise<number> {
   const target = findTarget(args);
+  const call = args.text("call");
+  if (call === undefined && args.operands.length > 0) {
+    throw new UsageError(`unexpected words; a server's command goes after "--"`);
+  }
+  if (call !== undefined && target) throw new UsageError("--call asks the mapping alone, and takes no server");
   const path = args.text("mapping") ?? Home.givenOrDefault(args).require().mapping(args.text("name"));
   const policy = await readMapping(path);
+  if (call !== undefined) {
+    explainCall(policy, call, args.operands[0] ?? "{}").forEach((line) => print(line));
+    return 0;
+  }
   const summary = `${count(policy.tools.size, "tool")} mapped, ${policy.passthrough.size} passed through`;
   print(`${printable(path)} is valid: ${summary}, any other ${FATES[policy.unmapped]}.`);
   if (!target) return 0;
 
   const tools = await serverTools(target);
-  const { faults, unmapped } = compareTools(policy, tools);
+  const { faults, unmapped } = compareTools(policy, tools, sha256);
   print(`The server lists ${count(tools.length, "tool")}.`);
+  for (const tool of tools) print(`  pin: ${pinOf(tool, sha256)}  ${quote(tool.name)}`);
   for (const name of unmapped) print(`  unmapped: ${quote(name)} is ${FATES[policy.unmapped]}`);
   for (const fault of faults) print(`  fault: ${fault}`);
   print(faults.length === 0 ? "The mapping fits the server." : `The mapping has ${count(faults.length, "fault")}.`);

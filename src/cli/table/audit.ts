@@ -12,13 +12,15 @@ export const init: Command = {
 export const check: Command = {
   name: "check",
   summary: "Validate a mapping, and compare it with a server's tools",
-  usage: ["[--mapping FILE] [-- COMMAND...]"],
+  usage: ["[--mapping FILE] [-- COMMAND...]", "[--mapping FILE] --call TOOL [JSON]"],
   flags: {
     mapping: { value: "FILE", help: "The mapping file (else the home's)" },
     home: HOME_FLAG,
     name: { value: "SERVER", help: "Check the home's mapping for this server" },
+    call: { value: "TOOL", help: "Print the ruling on a call of this tool, whose arguments follow as JSON" },
     ...REMOTE_FLAGS,
   },
+  operands: 1,
   takesServer: true,
   load: () => import("../commands/check.ts"),
 };

@@ -1,0 +1,66 @@
+import { fromBase64, toBase64 } from "../bytes/encodings.ts";
+import { readKey, type SshKey, SshReader, sshString } from "../bytes/ssh.ts";
+import { concat, decode, encode } from "../bytes/text.ts";
+
+/** Keeps a signature made for Git or a file from counting as an approval, and the other way round. */
+export const NAMESPACE = "warlog-approval";
+
+export const MAX_SIGNATURE = 4096;
+const MAGIC = "SSHSIG";
+const BEGIN = "-----BEGIN SSH SIGNATURE-----";
+const END = "-----END SSH SIGNATURE-----";
+const HASHES: ReadonlyMap<string, string> = new Map([["sha256", "SHA-256"], ["sha512", "SHA-512"]]);
+const USER_PRESENT = 0x01;
+
+export interface GoodSignature {
+  readonly key: SshKey;
+  /** As `ssh-keygen` writes it, whatever its way here did to the line ends. */
+  readonly armored: string;
+}
+
+/** Checks what `ssh-keygen -Y sign` wrote (OpenSSH's PROTOCOL.sshsig), and says who signed. Throws the cause if not. */
+export async function verifySshSignature(armored: string, message: string): Promise<GoodSignature> {
+  const bytes = unarmor(armored);
+  const reader = new SshReader(bytes);
+  if (decode(reader.take(MAGIC.length)) !== MAGIC || reader.uint32() !== 1) throw new Error("it is no SSH signature");
+  const key = readKey(reader.string());
+  if (reader.text() !== NAMESPACE) throw new Error(`its namespace is not ${NAMESPACE}`);
+  if (reader.string().length > 0) throw new Error("its reserved field is not empty");
+  const hashName = reader.text();
+  const inner = new SshReader(reader.string());
+  reader.end();
+  const hash = HASHES.get(hashName);
+  if (hash === undefined) throw new Error("its hash is neither sha256 nor sha512");
+  if (inner.text() !== key.type) throw new Error("it is of another type than its key");
+  const signature = inner.string();
+
+  const fields = [NAMESPACE, "", hashName, await digest(hash, encode(message))];
+  let signed = concat([encode(MAGIC), ...fields.map(sshString)]);
+  if (key.application) {
+    const flagsAndCounter = inner.take(5);
+    if (((flagsAndCounter[0] ?? 0) & USER_PRESENT) === 0) throw new Error("the security key was not touched");
+    signed = concat([await digest("SHA-256", key.application), flagsAndCounter, await digest("SHA-256", signed)]);
+  }
+  inner.end();
+  const verifier = await crypto.subtle.importKey("raw", key.point, "Ed25519", false, ["verify"]);
+  if (!await crypto.subtle.verify("Ed25519", verifier, signature, new Uint8Array(signed))) {
+    throw new Error("it does not match the statement");
+  }
+  return { key, armored: [BEGIN, ...toBase64(bytes).match(/.{1,70}/g) ?? [], END, ""].join("\n") };
+}
+
+function unarmor(armored: string): Uint8Array {
+  const text = armored.trim();
+  try {
+    if (text.length <= MAX_SIGNATURE && text.startsWith(BEGIN) && text.endsWith(END)) {
+      return fromBase64(text.slice(BEGIN.length, -END.length));
+    }
+  } catch {
+    // Refused below, like any other text.
+  }
+  throw new Error("it is no SSH signature");
+}
+
+async function digest(hash: string, bytes: Uint8Array): Promise<Uint8Array> {
+  return new Uint8Array(await crypto.subtle.digest(hash, new Uint8Array(bytes)));
+}

@@ -1,0 +1,9 @@
+import { canonicalBytes, type Json } from "../bytes/json.ts";
+
+/** Gives hex at once, since a `tools/list` result is screened as it passes. */
+export type Sha256 = (bytes: Uint8Array) => string;
+
+/** The digest of a tool's whole definition, whatever the order of its keys. */
+export function pinOf(definition: Json, sha256: Sha256): string {
+  return `sha256:${sha256(canonicalBytes(definition))}`;
+}

@@ -1,0 +1,52 @@
+import { canonicalJson, ExactNumber, isList, isObject, type Json, type JsonObject } from "../bytes/json.ts";
+import type { ArgumentPath } from "./argument_path.ts";
+
+/** A line of the log must stay within what its readers parse. */
+export const MAX_RECORDED_DEPTH = 32;
+/** Bounds the search for the subject. */
+export const MAX_MASKED_SUBJECT = 4096;
+const MASK = "[subject]";
+
+/**
+ * The named arguments, for the log. `subject` is the value that is pseudonymized, if any: wherever its text turns up in
+ * them, in any case, it is masked. Undefined if they are nested too deep.
+ */
+export function recordArguments(
+  paths: readonly ArgumentPath[],
+  args: JsonObject,
+  subject: Json | undefined,
+): JsonObject | undefined {
+  const values = paths.map((path) => [path.text, path.read(args)] as const);
+  if (values.some(([, value]) => depthOf(value) > MAX_RECORDED_DEPTH)) return undefined;
+  const secrets = leaves(subject).filter((text) => text !== "").sort((a, b) => b.length - a.length);
+  const source = secrets.map((text) => text.replace(/[$()*+./?[\\\]^{|}]/g, "\\$&")).join("|");
+  const pattern = source === "" ? undefined : new RegExp(source, "giu");
+  return Object.fromEntries(values.map(([name, value]) => [name, pattern && value ? mask(value, pattern) : value]));
+}
+
+function children(value: Json | undefined): readonly (Json | undefined)[] {
+  return isList(value) ? value : isObject(value) ? Object.values(value) : [];
+}
+
+function depthOf(value: Json | undefined): number {
+  return children(value).reduce<number>((deepest, child) => Math.max(deepest, 1 + depthOf(child)), 0);
+}
+
+function leaves(value: Json | undefined): string[] {
+  if (typeof value === "string") return [value.trim()];
+  return isNumber(value) ? [canonicalJson(value)] : children(value).flatMap(leaves);
+}
+
+function isNumber(value: Json | undefined): value is number | ExactNumber {
+  return typeof value === "number" || value instanceof ExactNumber;
+}
+
+function mask(value: Json, pattern: RegExp): Json {
+  if (typeof value === "string") return value.replace(pattern, MASK);
+  if (isList(value)) return value.map((item) => mask(item, pattern));
+  if (isObject(value)) {
+    const entries = Object.entries(value);
+    return Object.fromEntries(entries.map(([key, child]) => [mask(key, pattern), mask(child ?? null, pattern)]));
+  }
+  return isNumber(value) && canonicalJson(value).replace(pattern, "") === "" ? MASK : value;
+}

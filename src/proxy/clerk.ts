@@ -1,0 +1,144 @@
+import type { Terms } from "../approval/statement.ts";
+import type { ApprovalStore, Posted } from "../approval/store.ts";
+import { type CountedVote, countVote, type Signer, type Vote } from "../approval/vote.ts";
+import { Recent } from "../bytes/recent.ts";
+import { quote } from "../bytes/text.ts";
+import { type Event, type Log, newEvent } from "../log/event.ts";
+import { type Approval, type Policy, signersFor } from "../policy/policy.ts";
+import { type Case, Ledger } from "./ledger.ts";
+
+export interface Office {
+  readonly policy: Policy;
+  readonly server: string;
+  readonly log: Log;
+  readonly store: ApprovalStore;
+  readonly warn: (message: string) => void;
+}
+
+/** Carries votes from the untrusted store into the log, and wipes the requests that have ended. One job at a time. */
+export class Clerk {
+  readonly ledger = new Ledger((terms) => this.signersOf(terms));
+  readonly #office: Office;
+  /** No request of this mapping that is older than this can still be open. */
+  readonly #windowMs: number;
+  /** Votes that need no second look: they are in the log, or void. */
+  readonly #seen = new Recent<string, true>(10_000);
+
+  constructor(office: Office) {
+    this.#office = office;
+    const lifetimes = [...office.policy.tools.keys()].map((tool) => this.#approvalOf(tool)?.expiresMs ?? 0);
+    this.#windowMs = lifetimes.reduce((a, b) => Math.max(a, b), 0);
+  }
+
+  /** Nobody, for the request of another server or mapping. */
+  signersOf(terms: Terms): readonly Signer[] {
+    const approval = this.isOurs(terms) ? this.#approvalOf(terms.tool) : undefined;
+    return approval ? signersFor(this.#office.policy, approval.level) : [];
+  }
+
+  isOurs({ server, mapping }: Terms): boolean {
+    return server === this.#office.server && mapping === this.#office.policy.hash;
+  }
+
+  /** Appends the rows that `choose` gives once the ledger is current, with no other proxy in between. */
+  async write(choose: () => readonly Event[] | Promise<readonly Event[]>, since = this.#since()): Promise<void> {
+    const { log } = this.#office;
+    // The long read comes first, so that the lock is held for the newest rows only.
+    await this.read(since);
+    await log.appendAfter(async (history) => {
+      await this.ledger.read(history, since);
+      return await choose();
+    });
+    await this.read(since);
+  }
+
+  read(since = this.#since()): Promise<void> {
+    return this.ledger.read(this.#office.log.history(), since);
+  }
+
+  /** Records new votes and expiries. With nothing to record it does not touch the log. Throws if the store fails. */
+  async sweep(): Promise<void> {
+    const { store, server } = this.#office;
+    const now = Date.now();
+    const due = (await store.due(now)).filter(({ notice, votes }) =>
+      notice.server === server &&
+      (notice.expiresAt <= now || votes.some((vote) => !this.#seen.has(voteKey(notice.nonce, vote))))
+    );
+    if (due.length === 0 && this.#expired(now).length === 0) return;
+    const oldest = [...due.map(({ notice }) => notice), ...this.#expired(now)].map(({ requestedAt }) => requestedAt);
+    const since = oldest.reduce((a, b) => Math.min(a, b), this.#since());
+    await this.read(since);
+    const votes = await this.#count(due);
+    await this.write(() => this.#rowsFor(votes, now), since);
+    for (const { notice: { nonce }, votes } of due) {
+      const found = this.ledger.get(nonce);
+      // A request is in the log before it is in the store, so one that the log lacks is forged or left from another log.
+      if (!found || found.end) await store.remove(nonce);
+      else for (const vote of votes) this.#seen.set(voteKey(nonce, vote), true);
+    }
+  }
+
+  async #count(due: readonly Posted[]): Promise<Map<string, CountedVote[]>> {
+    const counted = new Map<string, CountedVote[]>();
+    for (const { notice: { nonce }, votes } of due) {
+      const found = this.ledger.get(nonce);
+      if (!found || found.end || !this.isOurs(found.terms)) continue;
+      const { terms } = found;
+      counted.set(nonce, []);
+      for (const vote of votes.filter((vote) => !this.#seen.has(voteKey(nonce, vote)))) {
+        const result = await countVote(vote, terms, this.signersOf(terms));
+        if (typeof result !== "string") counted.get(nonce)?.push(result);
+        else this.#office.warn(`a decision on a call to ${quote(terms.tool)} counts for nothing: ${result}`);
+      }
+    }
+    return counted;
+  }
+
+  #rowsFor(counted: ReadonlyMap<string, readonly CountedVote[]>, now: number): Event[] {
+    const rows: Event[] = [];
+    const denied = new Set<string>();
+    for (const [nonce, votes] of counted) {
+      const found = this.ledger.get(nonce);
+      if (!found || found.end) continue;
+      const approvedBy = new Set(found.approvedBy);
+      const quorum = this.#approvalOf(found.terms.tool)?.quorum;
+      for (const { verdict, approver, statement, signature } of votes) {
+        if (denied.has(nonce) || (verdict === "approve" && approvedBy.has(approver))) continue;
+        if (verdict === "approve") approvedBy.add(approver);
+        else denied.add(nonce);
+        rows.push(newEvent(found.execution, {
+          phase: "approval",
+          outcome: verdict === "approve" ? "success" : "denied",
+          human: approver,
+          priorAuditId: nonce,
+          evidence: { approval: { nonce, quorum, statement, signature } },
+        }));
+      }
+    }
+    for (const { execution, terms: { nonce } } of this.#expired(now)) {
+      if (denied.has(nonce)) continue;
+      const evidence = { approval: { nonce }, status: "expired" };
+      rows.push(newEvent(execution, { phase: "approval", outcome: "expired", priorAuditId: nonce, evidence }));
+    }
+    return rows;
+  }
+
+  #expired(now: number): Case[] {
+    return this.ledger.all().filter(({ end, terms }) =>
+      !end && terms.expiresAt <= now && terms.server === this.#office.server
+    );
+  }
+
+  #approvalOf(tool: string): Approval | undefined {
+    const action = this.#office.policy.tools.get(tool);
+    return action?.approval ?? action?.rules?.ask;
+  }
+
+  #since(): number {
+    return Date.now() - this.#windowMs;
+  }
+}
+
+function voteKey(nonce: string, { verdict, signature }: Vote): string {
+  return `${nonce} ${verdict} ${signature}`;
+}

@@ -1,0 +1,222 @@
+import { MAX_SHEET, writeSheet } from "../approval/statement.ts";
+import type { Hashing } from "../bytes/hashing.ts";
+import { Condition, sleep } from "../bytes/later.ts";
+import { causeOf, count, quote } from "../bytes/text.ts";
+import { type Event, newEvent } from "../log/event.ts";
+import { Clerk, type Office } from "./clerk.ts";
+import type { Executions } from "./executions.ts";
+import type { Answer, Gatekeeper, Question } from "./gatekeeper.ts";
+import type { Case } from "./ledger.ts";
+
+export const MAX_OPEN_REQUESTS = 1000;
+/** How often the store is read while a call is held, and otherwise. */
+const POLL_MS = 100;
+const IDLE_POLL_MS = 2000;
+const PROGRESS_MS = 1000;
+
+export interface DeskSettings extends Office {
+  readonly executions: Executions;
+  readonly hashing: Hashing;
+  /** What a person runs to approve a request. */
+  readonly command: (requestId: string) => string;
+}
+
+/** A refusal whose words are safe for the client. */
+class Refusal extends Error {}
+
+/** The gate of a mapping with approvers: opens requests, waits for their decisions, and spends each approval once. */
+export class Desk {
+  readonly #settings: DeskSettings;
+  readonly #clerk: Clerk;
+  readonly #swept = new Condition();
+  readonly #polling: Promise<void>;
+  #turn: Promise<unknown> = Promise.resolve();
+  #nap = new AbortController();
+  #held = 0;
+  #closed = false;
+  #trouble: string | undefined;
+
+  constructor(settings: DeskSettings) {
+    this.#settings = settings;
+    this.#clerk = new Clerk(settings);
+    this.#polling = this.#poll();
+  }
+
+  readonly gatekeeper: Gatekeeper = async (question) => {
+    if (question.approval.state !== "pending") return question.approval;
+    question.hold();
+    try {
+      if (!await this.#sheet(question, "")) {
+        throw new Refusal(`its arguments take more than ${count(MAX_SHEET, "character")} to show`);
+      }
+      for (;;) {
+        const nonce = await this.#inTurn(() => this.#enter(question));
+        await this.#wait(question, nonce);
+        const answer = await this.#inTurn(() => Promise.resolve(this.#answer(question, nonce)));
+        if (answer) return answer;
+      }
+    } catch (error) {
+      if (!(error instanceof Refusal)) this.#report(error);
+      return {
+        state: "failed",
+        cause: error instanceof Refusal ? error.message : "the approval store or the log failed",
+      };
+    }
+  };
+
+  async close(): Promise<void> {
+    this.#closed = true;
+    this.#nap.abort();
+    await this.#polling;
+    await this.#inTurn(() => this.#settings.store.close());
+  }
+
+  /** Finds the call's request or opens one, gives the call its pending row if it must wait, and gives the nonce. */
+  async #enter(question: Question): Promise<string> {
+    const { store } = this.#settings;
+    const { execution, approval: { level, quorum } } = question;
+    await this.#clerk.sweep();
+    let nonce = "";
+    let row: Event | undefined;
+    await this.#clerk.write(async () => {
+      const found = await this.#find(question);
+      const evidence = { approval: { nonce: found?.terms.nonce } };
+      const step = { phase: "approval", outcome: "pending_approval", priorAuditId: question.pendingRow } as const;
+      if (!found) row = await this.#opening(question, newEvent(execution, step));
+      else if (stateOf(found, quorum) === "pending") row = newEvent(execution, { ...step, evidence });
+      nonce = found?.terms.nonce ?? row?.auditId ?? "";
+      return row ? [row] : [];
+    });
+    const found = this.#clerk.ledger.get(nonce);
+    if (!nonce) throw new Refusal(`${count(MAX_OPEN_REQUESTS, "request")} are open already`);
+    if (!found) throw new Error("the log does not hold the request's row");
+    if (!row) return nonce;
+    question.pendingRow = row.auditId;
+    // Each retry posts the request anew, which mends a store that was lost or altered.
+    const { terms, requestedAt } = found;
+    const signers = this.#clerk.signersOf(terms);
+    const notice = { ...terms, requestId: execution.idempotencyKey, requestedAt, level, quorum, signers };
+    await store.post(notice, await this.#sheet(question, nonce));
+    await this.#clerk.read();
+    if (this.#clerk.ledger.get(nonce)?.end) await store.remove(nonce);
+    return nonce;
+  }
+
+  /** The request for this very call that is neither spent nor expired. A denial stands until its expiry. */
+  async #find(question: Question): Promise<Case | undefined> {
+    const found = this.#clerk.ledger.all().findLast(({ execution, terms }) =>
+      execution.idempotencyKey === question.execution.idempotencyKey && this.#clerk.isOurs(terms)
+    );
+    if (!found || stateOf(found, question.approval.quorum) === "over") return undefined;
+    const { tool, nonce, digest } = found.terms;
+    return tool === question.call.tool && digest === await this.#digest(question, nonce) ? found : undefined;
+  }
+
+  /** The row that opens a request: its id is the nonce. Undefined if too many are open. */
+  async #opening(question: Question, row: Event): Promise<Event | undefined> {
+    const open = this.#clerk.ledger.all().filter(({ end, terms }) => !end && terms.expiresAt > row.time);
+    if (open.length >= MAX_OPEN_REQUESTS) return undefined;
+    const { level, quorum, expiresMs } = question.approval;
+    const digest = await this.#digest(question, row.auditId);
+    const approval = { digest, expiresAt: new Date(row.time + expiresMs).toISOString(), level, quorum };
+    return { ...row, step: { ...row.step, evidence: { approval } } };
+  }
+
+  async #sheet({ call }: Question, nonce: string): Promise<string> {
+    return writeSheet(call.args, await this.#settings.executions.blind(nonce)) ?? "";
+  }
+
+  async #digest(question: Question, nonce: string): Promise<string> {
+    return await this.#settings.hashing.sha256(await this.#sheet(question, nonce));
+  }
+
+  async #wait({ approval, askedAt, exchange, progress }: Question, nonce: string): Promise<void> {
+    const deadline = askedAt + approval.waitMs;
+    const pending = (): boolean => stateOf(this.#clerk.ledger.get(nonce), approval.quorum) === "pending";
+    const left = (): number => exchange.ending || !pending() ? 0 : deadline - Date.now();
+    if (left() <= 0) return;
+    if (this.#held++ === 0) this.#nap.abort();
+    const done = new AbortController();
+    const wake = (): void => this.#swept.changed();
+    exchange.signal.addEventListener("abort", wake, { signal: done.signal });
+    const ticker = setInterval(progress, PROGRESS_MS);
+    const timer = setTimeout(wake, left() + 1);
+    progress();
+    await this.#swept.until(() => left() <= 0);
+    clearInterval(ticker);
+    clearTimeout(timer);
+    done.abort();
+    this.#held--;
+  }
+
+  /** Undefined where another call took the approval, and this one should ask anew. */
+  #answer(question: Question, nonce: string): Answer | undefined {
+    const { approval: { quorum, rationale }, execution, call, exchange } = question;
+    const found = this.#clerk.ledger.get(nonce);
+    const state = stateOf(found, quorum);
+    const evidence = { approval: { nonce } };
+    if (state === "approved") {
+      return {
+        state,
+        spend: (intent) => this.#inTurn(() => this.#spend(question, nonce, intent)),
+      };
+    }
+    if (state === "denied") return { state, rationale: `An approver denied the call to ${quote(call.tool)}`, evidence };
+    if (!exchange.ending && (found?.end === "spent" || question.pendingRow === undefined)) return undefined;
+    const reason = rationale ?? `The call to ${quote(call.tool)} awaits approval.`;
+    const next = state === "over"
+      ? "The request has expired; the same call opens a new one."
+      : `Ask an approver to run: ${this.#settings.command(execution.idempotencyKey)}\nThen make the same call again.`;
+    return { state: "pending", rationale: `${reason}\n${next}`, auditId: question.pendingRow };
+  }
+
+  /** The row that spends the approval and the call's intent are stored together, or neither is. */
+  async #spend({ execution, approval, pendingRow }: Question, nonce: string, intent: Event): Promise<boolean> {
+    let spent = false;
+    await this.#clerk.write(() => {
+      const found = this.#clerk.ledger.get(nonce);
+      if (!found || stateOf(found, approval.quorum) !== "approved") return [];
+      spent = true;
+      const evidence = { approval: { nonce, approvers: [...found.approvedBy] } };
+      return [
+        newEvent(execution, { phase: "approval", outcome: "success", priorAuditId: pendingRow, evidence }),
+        intent,
+      ];
+    });
+    // If this fails, or we die first, the entry grants nothing and is wiped by its expiry.
+    if (spent) await this.#settings.store.remove(nonce).catch((error) => this.#report(error));
+    return spent;
+  }
+
+  async #poll(): Promise<void> {
+    for (let first = true; !this.#closed; first = false) {
+      this.#nap = new AbortController();
+      await sleep(first || this.#held > 0 ? POLL_MS : IDLE_POLL_MS, this.#nap.signal);
+      await this.#inTurn(async () => {
+        await this.#clerk.sweep();
+        // Another proxy may have recorded the decision.
+        if (this.#held > 0) await this.#clerk.read();
+        this.#trouble = undefined;
+      }).catch((error) => this.#report(error));
+      this.#swept.changed();
+    }
+  }
+
+  #inTurn<T>(job: () => Promise<T>): Promise<T> {
+    const result = this.#turn.then(job);
+    this.#turn = result.catch(() => undefined);
+    return result;
+  }
+
+  #report(error: unknown): void {
+    const cause = causeOf(error);
+    if (cause !== this.#trouble) this.#settings.warn(`calls that need approval are refused: ${cause}`);
+    this.#trouble = cause;
+  }
+}
+
+function stateOf(found: Case | undefined, quorum: number): "pending" | "approved" | "denied" | "over" {
+  if (!found || found.terms.expiresAt <= Date.now()) return "over";
+  if (found.end) return found.end === "denied" ? "denied" : "over";
+  return found.approvedBy.size >= quorum ? "approved" : "pending";
+}

@@ -1,0 +1,72 @@
+import type { Json } from "../bytes/json.ts";
+import { quote } from "../bytes/text.ts";
+import { pinOf, type Sha256 } from "../policy/pin.ts";
+import type { Policy } from "../policy/policy.ts";
+import { type Ask, listTools, sessionMeta, type Tool } from "../rpc/list_tools.ts";
+
+/** A server need not announce a change, so what it listed is believed for no longer than this. */
+const FRESH_MS = 60_000;
+const MAX_LISTINGS = 3;
+
+/** Knows whether each pinned tool is still the one that was reviewed. */
+export class Pins {
+  readonly #policy: Policy;
+  readonly #sha256: Sha256;
+  readonly #warn: (message: string) => void;
+  readonly #known = new Map<string, { readonly same: boolean; readonly until: number }>();
+  #changes = 0;
+  #listing: Promise<void> | undefined;
+
+  constructor(policy: Policy, sha256: Sha256, warn: (message: string) => void) {
+    this.#policy = policy;
+    this.#sha256 = sha256;
+    this.#warn = warn;
+  }
+
+  /** Notes a definition from any listing, and says whether the client may see it. */
+  sees(tool: Tool): boolean {
+    const pin = this.#policy.tools.get(tool.name)?.pin;
+    if (pin === undefined) return true;
+    const found = pinOf(tool, this.#sha256);
+    // A server that shows two definitions is judged by the wrong one.
+    if (this.#verdict(tool.name) !== false) {
+      if (found !== pin) this.#warn(`the tool ${quote(tool.name)} differs from its pin and is refused; it is ${found}`);
+      this.#note(tool.name, found === pin);
+    }
+    return found === pin;
+  }
+
+  /** The server says that its tools have changed. */
+  forget(): void {
+    this.#known.clear();
+    this.#changes++;
+  }
+
+  /** Asks the server itself where no recent listing tells. `meta` is the call's. Throws if the server does not say. */
+  async holds(tool: string, meta: Json | undefined, ask: Ask): Promise<boolean> {
+    for (let listings = 0;; listings++) {
+      const verdict = this.#verdict(tool);
+      if (verdict !== undefined) return verdict;
+      if (listings === MAX_LISTINGS) throw new Error("the server keeps changing its tools");
+      await (this.#listing ??= this.#list(meta, ask).finally(() => this.#listing = undefined));
+    }
+  }
+
+  async #list(meta: Json | undefined, ask: Ask): Promise<void> {
+    const changes = this.#changes;
+    const tools = await listTools(ask, sessionMeta(meta));
+    if (changes !== this.#changes) return;
+    for (const tool of tools) this.sees(tool);
+    const listed = new Set(tools.map(({ name }) => name));
+    for (const [name, { pin }] of this.#policy.tools) if (pin && !listed.has(name)) this.#note(name, false);
+  }
+
+  #note(tool: string, same: boolean): void {
+    this.#known.set(tool, { same, until: Date.now() + FRESH_MS });
+  }
+
+  #verdict(tool: string): boolean | undefined {
+    const known = this.#known.get(tool);
+    return known && Date.now() < known.until ? known.same : undefined;
+  }
+}

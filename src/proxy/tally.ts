@@ -1,0 +1,15 @@
+import type { Later } from "../bytes/later.ts";
+import type { RateLimit } from "../policy/policy.ts";
+
+/** One call's share of a rate limit. */
+export interface Slot {
+  /** For a call that was not forwarded after all. It never fails: at worst the slot stays taken. */
+  giveBack(): Promise<void>;
+}
+
+/** Counts the calls of all proxies on one log, over a sliding window. */
+export interface Tally {
+  /** Takes a slot if more than `spare` are free. Otherwise gives the milliseconds until that may be so. */
+  take(server: string, tool: string, limit: RateLimit, spare: number): Later<Slot | number>;
+  close(): void;
+}
