@@ -20,14 +20,12 @@ export interface Terms {
   readonly expiresAt: number;
 }
 
-const VERSION_LINE = "warlog-approval/v1";
-
 /** The most characters that a person is asked to approve. */
 export const MAX_SHEET = 1024 * 1024;
 
 /** The text that an approver signs. */
 export function writeStatement(verdict: Verdict, terms: Terms): string {
-  return `${VERSION_LINE}
+  return `warlog-approval/v1
 decision: ${verdict}
 tenant: ${asciiJson(terms.tenant)}
 server: ${asciiJson(terms.server)}
@@ -40,21 +38,9 @@ expires: ${new Date(terms.expiresAt).toISOString()}
 `;
 }
 
-const STATEMENT = new RegExp(`^${VERSION_LINE}
-decision: (approve|deny)
-tenant: (".*")
-server: (".*")
-tool: (".*")
-action: (".*")
-arguments: sha256:([0-9a-f]{64})
-mapping: sha256:([0-9a-f]{64})
-nonce: ([0-9a-f-]{36})
-expires: (.*)
-$`);
-
 /** Undefined unless the text is, to the byte, what `writeStatement` gives for some decision and terms. */
 export function readStatement(text: string): { verdict: Verdict; terms: Terms } | undefined {
-  const [, decision, ...fields] = STATEMENT.exec(text) ?? [];
+  const [, decision, ...fields] = text.split("\n", 10).map((line) => line.replace(/^[a-z]+: (?:sha256:)?/, ""));
   const verdict = VERDICTS.find((known) => known === decision);
   if (verdict === undefined) return undefined;
   try {
