@@ -3,7 +3,7 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, statSync } from "node
 import { join, relative } from "node:path";
 import { parse as parseJsonc } from "jsonc-parser";
 import { parse as parseToml } from "smol-toml";
-import { Scratch, WINDOWS } from "./scratch.ts";
+import { MOCK_SERVER, ROOT, Scratch, WINDOWS } from "./scratch.ts";
 
 const MAC = Deno.build.os === "darwin";
 const SETTINGS = WINDOWS ? "AppData/Roaming" : MAC ? "Library/Application Support" : ".config";
@@ -88,6 +88,11 @@ export class HostScratch extends Scratch {
     return Object.fromEntries(servers.map(({ name, state, reason }) => [name, reason ? `${state}: ${reason}` : state]));
   }
 
+  /** An entry for a server that really runs. */
+  working([command, ...args] = MOCK_SERVER) {
+    return { command, args, env: { DENO_DIR: this.path(".cache"), DENO_NO_UPDATE_CHECK: "1" } };
+  }
+
   /** Starts an entry as a desktop host would: with nothing in its environment but its own `env`. */
   launch({ command, args = [], env = {} }) {
     const bare = Object.fromEntries(Object.keys(this.env()).map((name) => [name, undefined]));
@@ -100,4 +105,19 @@ export class HostScratch extends Scratch {
     const lines = existsSync(log) ? this.read(relative(this.folder, log)).split("\n").slice(0, -1) : [];
     return lines.map((line) => JSON.parse(line).evidence.server);
   }
+}
+
+/** The text of a host's file under `tests/fixtures/hosts/`. */
+export function fixture(kind, host) {
+  return readFileSync(
+    join(ROOT, "tests", "fixtures", "hosts", kind, `${host}.${host === "codex" ? "toml" : "json"}`),
+    "utf8",
+  );
+}
+
+/** A scratch HOME in which each of these hosts has a stdio server, `notes`, and most have a remote one, `wiki`. */
+export function furnished(hosts = Object.keys(FILES)) {
+  const scratch = new HostScratch();
+  for (const host of hosts) scratch.write(FILES[host], fixture("original", host));
+  return scratch;
 }
