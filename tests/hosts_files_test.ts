@@ -38,15 +38,16 @@ for (const command of ["on", "off"]) {
       const wrapped = scratch.snapshot();
       await scratch.ok("off");
 
-      let kills = 0;
+      const seen = new Set();
       // A draft is flushed and then renamed, and its folder is then flushed: so this stops on both sides of each rename.
       for (let nth = 1;; nth++) {
         if (command === "off") await scratch.ok(...on);
         const run = await traced(scratch, "fsync", `signal=KILL:when=${nth}`, command === "on" ? on : ["off"]).close();
         if (run.status === 0) break;
         assert.equal(run.signal, "SIGKILL", run.stderr);
-        kills++;
+
         const now = scratch.snapshot();
+        seen.add(Object.keys(before).filter((name) => now[name] === wrapped[name]).join());
         for (const name of Object.keys(before)) assert.ok([before[name], wrapped[name]].includes(now[name]), name);
         for (const lock of [CONFIG, FILES.cline].map((file) => scratch.path(`${file}.lock`)).filter(fs.existsSync)) {
           fs.utimesSync(lock, 0, 0);
@@ -54,7 +55,7 @@ for (const command of ["on", "off"]) {
         await scratch.ok("off");
         assert.deepEqual(scratch.snapshot(), before, `after kill ${nth}`);
       }
-      assert.ok(kills >= 20, `${kills} kills`);
+      assert.equal(seen.size, 5, "a kill came before the first of four files was replaced, and after each");
     },
   );
 }

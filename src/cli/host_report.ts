@@ -30,7 +30,8 @@ function leftOf({ mode }: Request, { findings }: Outcome): Finding[] {
 
 function linesOf(request: Request, outcome: Outcome): string[] {
   const lines: string[] = [];
-  for (const [file, changes] of Map.groupBy(outcome.changes, (change) => change.file)) {
+  const files = Map.groupBy(outcome.changes, (change) => change.file);
+  for (const [file, changes] of files) {
     lines.push(`${outcome.host.label}: ${file}`);
     for (const change of changes) {
       lines.push(`  ${change.action.padEnd(8)}  ${titleOf(change)}`);
@@ -39,7 +40,7 @@ function linesOf(request: Request, outcome: Outcome): string[] {
     }
   }
   const left = leftOf(request, outcome);
-  if (lines.length === 0 && left.length > 0) lines.push(`${outcome.host.label}:`);
+  if (files.size !== 1 && left.length > 0) lines.push(`${outcome.host.label}:`);
   return [...lines, ...left.map((finding) => `  left      ${titleOf(finding)}: ${finding.reason}`)];
 }
 

@@ -10,7 +10,7 @@ import type { FileRecord, Journal } from "../hosts/journal.ts";
 import { type Problem, Reader } from "../hosts/machine.ts";
 import type { Change, Finding, Goal } from "../hosts/pass.ts";
 import { reviewFile, reviewOthers } from "../hosts/review.ts";
-import { checkReplaceable, replaceConfig } from "../os/config_file.ts";
+import { checkReplaceable, discardDraft, replaceConfig } from "../os/config_file.ts";
 import { makePrivateFolder } from "../os/files.ts";
 import { withHostLock } from "../os/host_lock.ts";
 import { FileLock } from "../os/lock.ts";
@@ -119,6 +119,7 @@ function tryPlan(request: Request, journal: Journal, task: Task): Plan {
 
 /** Undefined if the host wrote the file first. */
 function commit(request: Request, journal: JournalFile, task: Task): Plan | undefined {
+  discardDraft(task.file);
   const planned = tryPlan(request, journal.value, task);
   if (!planned.write) return planned;
   const before = journal.value.files[task.file];
@@ -168,6 +169,7 @@ async function underLock(request: Request): Promise<Map<Task, Plan>> {
   try {
     // Another command may have run since the first look.
     const journal = new JournalFile(request.home);
+    discardDraft(journal.path);
     journal.save(journalAfter(request, journal.value));
     const plans = new Map<Task, Plan>();
     for (const task of tasksOf(request, journal.value)) plans.set(task, await carryOut(request, journal, task));

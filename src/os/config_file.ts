@@ -22,7 +22,7 @@ import { decode } from "../bytes/text.ts";
 import { formatSize } from "../bytes/units.ts";
 import { bare, errorCode, systemCause } from "./errors.ts";
 import { makePrivateFolder, PRIVATE_FILE, syncFolder } from "./files.ts";
-import { readAt } from "./log_file.ts";
+import { bytesOf } from "./segments.ts";
 
 const MAX_CONFIG = 64 * 1024 * 1024;
 
@@ -62,9 +62,19 @@ export function checkReplaceable(path: string): void {
   bare(() => accessSync(path, constants.W_OK));
 }
 
-/** The name is fixed, so that the next write clears away what a crash left. The caller's lock keeps it to one writer. */
+/** The name is fixed, so that what a crash left can be found. The caller's lock keeps it to one writer. */
+function draftOf(target: string): string {
+  return join(dirname(target), `.${basename(target)}.warlog-tmp`);
+}
+
+/** Removes the unfinished copy of a file that a crash may have left, with whatever secrets it holds. */
+export function discardDraft(path: string): void {
+  const draft = draftOf(statOf(path) ? realpathSync(path) : path);
+  if (statOf(draft)) bare(() => rmSync(draft));
+}
+
 function writeDraft(target: string, content: string | Uint8Array, like: Stats | undefined): string {
-  const draft = join(dirname(target), `.${basename(target)}.warlog-tmp`);
+  const draft = draftOf(target);
   rmSync(draft, { force: true });
   const fd = openSync(draft, "wx", PRIVATE_FILE);
   try {
@@ -104,7 +114,7 @@ export function replaceConfig(path: string, expected: string | undefined, text: 
       syncFolder(dirname(target));
       // By now a write that had only begun has had time to end.
       if (overtaken && old !== undefined) {
-        renameSync(writeDraft(target, readAt(old, 0, fstatSync(old).size), like), target);
+        renameSync(writeDraft(target, bytesOf(old).read(0, fstatSync(old).size), like), target);
       }
       return !overtaken;
     } finally {
