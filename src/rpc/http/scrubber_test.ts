@@ -1,0 +1,8 @@
+import assert from "node:assert/strict";
+import { Scrubber } from "./scrubber.ts";
+
+Deno.test("the parts of a credential are masked too, and values too short to be secrets are not", () => {
+  const scrubber = new Scrubber(["Bearer to/ken", `Basic ${btoa("me:hunter2")}`, "a=first; b=second", "eu", "Basic !"]);
+  const text = "to/ken to%2Fken to\\/ken me:hunter2 hunter2 second eu";
+  assert.equal(scrubber.text(text), `${"[redacted] ".repeat(6)}eu`);
+});
