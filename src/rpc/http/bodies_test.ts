@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { decode, encode } from "../../bytes/text.ts";
 import { bodyFrame, readEvents, TooLarge } from "./bodies.ts";
 

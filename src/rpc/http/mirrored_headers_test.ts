@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { base64ToText } from "../../bytes/encodings.ts";
 import { parseJson } from "../../bytes/parse_json.ts";
 import { findMirrors, headerValue, mirroredHeaders } from "./mirrored_headers.ts";

@@ -1,0 +1,48 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { join } from "node:path";
+import { ROOT } from "../bun.ts";
+import { OS } from "./calls.ts";
+import { callLine, drive, type Program } from "./driver.ts";
+import { interleave, median, type Report } from "./report.ts";
+import type { Workbench } from "./workbench.ts";
+
+const CALLS = 1000;
+const HELLO = { protocolVersion: "2025-11-25", capabilities: {}, clientInfo: { name: "bench", version: "1" } };
+
+const line = (message: object): string => `${JSON.stringify({ jsonrpc: "2.0", ...message })}\n`;
+
+/** `start` runs from the spawn to the answer to `initialize`. */
+function measure(program: Program): Promise<{ start: number; trip: number; memory: number }> {
+  const spawned = performance.now();
+  return drive(program, async (driver) => {
+    await driver.time(line({ id: "hello", method: "initialize", params: HELLO }));
+    const start = performance.now() - spawned;
+    await driver.time(line({ method: "notifications/initialized" }) + callLine(0));
+    await driver.roundTrips(CALLS);
+    return { start, trip: median(await driver.roundTrips(CALLS)) * 1000, memory: driver.peakMemory };
+  });
+}
+
+/** Both bridge stdio to the same server. Ours also signs two rows a call. */
+export async function benchRemote(bench: Workbench, report: Report): Promise<void> {
+  const server = spawn("node", [join(ROOT, "scripts", "bench", "http_server.mjs")], {
+    stdio: ["ignore", "pipe", "inherit"],
+  });
+  try {
+    const url = String((await once(server.stdout, "data"))[0]).trim();
+    const mcpRemote: Program = {
+      argv: ["node", join(ROOT, "node_modules", "mcp-remote", "dist", "proxy.js"), url, "--silent"],
+      env: { HOME: bench.folder, MCP_REMOTE_CONFIG_DIR: bench.folder },
+    };
+    const { ours, theirs } = await interleave({
+      ours: () => measure(bench.wrap({ flags: OS, server: ["--url", url] })),
+      theirs: () => measure(mcpRemote),
+    });
+    report.ratio("Round trip p50 over HTTP, `os`, beside `mcp-remote`", ours.trip, theirs.trip, "µs", { atMost: 0.5 });
+    report.ratio("Start over HTTP, beside `mcp-remote`", ours.start, theirs.start, "ms", { atMost: 0.2 });
+    report.ratio("Peak memory over HTTP, beside `mcp-remote`", ours.memory, theirs.memory, "MiB", { atMost: 0.6 });
+  } finally {
+    server.kill();
+  }
+}
