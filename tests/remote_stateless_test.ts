@@ -86,3 +86,15 @@ Deno.test("a probe that an older server rejects gets its own id back, and the ha
   assert.ok((await session.call("listed")).result);
   assert.equal(mock.posts("notifications/initialized")[0].headers["mcp-session-id"], "session-1");
 });
+
+Deno.test("a subscription that the server ends with a cancellation gets no error", async () => {
+  const ending = event({ method: "notifications/cancelled", params: { requestId: 1 } });
+  await using mock = await mockRemote("stateless", (visit) => visit.message.id === 1 && visit.stream(ending).end());
+  await using scratch = new Scratch();
+  const session = wrapRemote(scratch, mock.url);
+  session.send({ id: 1, method: "subscriptions/listen", params: { _meta: META } });
+  await session.next();
+  await session.request("server/discover", { _meta: META });
+  await session.close();
+  assert.equal(session.lines.length, 2);
+});

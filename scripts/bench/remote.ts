@@ -32,7 +32,7 @@ export async function benchRemote(bench: Workbench, report: Report): Promise<voi
   try {
     const url = String((await once(server.stdout, "data"))[0]).trim();
     const mcpRemote: Program = {
-      argv: ["node", join(ROOT, "node_modules", "mcp-remote", "dist", "proxy.js"), url, "--silent"],
+      argv: ["node", "--no-warnings", join(ROOT, "node_modules", "mcp-remote", "dist", "proxy.js"), url, "--silent"],
       env: { HOME: bench.folder, MCP_REMOTE_CONFIG_DIR: bench.folder },
     };
     const { ours, theirs } = await interleave({

@@ -5,8 +5,10 @@ import type { Http, HttpResponse } from "../rpc/http/http.ts";
 import type { Flow } from "../rpc/peer.ts";
 import { errorCode } from "./errors.ts";
 
-/** For making a connection, and for keeping an idle one. A request that has left may wait for ever. */
+/** For making a connection. A request that has left may wait for ever. */
 const PATIENCE_MS = 30_000;
+/** Many servers close a connection that is idle for 5 s, and a call that meets that moment cannot be sent again. */
+const IDLE_MS = 4000;
 /** A body that nobody wants is read to keep its connection, unless it goes on for this long. */
 const DISCARD_MS = 2000;
 
@@ -34,13 +36,19 @@ export async function httpClient(origin: URL, proxy: URL | undefined, userAgent:
     throw new Error(`Cannot use the proxy ${proxy.host}: that needs Node 22.21, Node 24.5 or later, or the binary`);
   }
   const proxyEnv = proxy && { HTTP_PROXY: proxy.href, HTTPS_PROXY: proxy.href };
-  const agent: Agent = new Agent({ keepAlive: true, timeout: PATIENCE_MS, rejectUnauthorized: true, proxyEnv });
+  const agent: Agent = new Agent({ keepAlive: true, timeout: IDLE_MS, rejectUnauthorized: true, proxyEnv });
+  const usual = { "user-agent": userAgent, "accept-encoding": "identity" };
   const failure = (error: unknown): Error =>
     new Error(`${origin.host}${proxy ? `, through the proxy ${proxy.host}` : ""}: ${describe(error)}`);
   return ({ method, url, headers, body, signal, onSent }) =>
     new Promise((resolve, reject) => {
       if (signal.aborted) return reject(new Error("the request was cancelled"));
-      const outgoing: ClientRequest = request(url, { method, agent, headers: { "user-agent": userAgent, ...headers } });
+      const outgoing: ClientRequest = request(url, {
+        method,
+        agent,
+        timeout: PATIENCE_MS,
+        headers: { ...usual, ...headers },
+      });
       const abort = (): void => void outgoing.destroy(new Error("the request was cancelled"));
       signal.addEventListener("abort", abort);
       outgoing.on("close", () => signal.removeEventListener("abort", abort));

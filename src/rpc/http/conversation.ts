@@ -4,7 +4,7 @@ import { shorten } from "../../bytes/text.ts";
 import { type Frame, makeFrame } from "../frame.ts";
 import type { Request, Response } from "../message.ts";
 import type { Errand } from "./errand.ts";
-import type { Link } from "./link.ts";
+import { type Link, STEP_PATIENCE_MS } from "./link.ts";
 import { pauseMs, type Session } from "./session.ts";
 import { SseSession } from "./sse_session.ts";
 import { StreamableSession } from "./streamable_session.ts";
@@ -117,6 +117,7 @@ export class Conversation {
   }
 
   async #ready(session: Session, errand: Errand): Promise<void> {
+    errand.limit(STEP_PATIENCE_MS);
     await sendOnce(session, errand);
     if (this.#greeting && !session.expired) await session.listen();
   }

@@ -1,5 +1,5 @@
-import type { Frame } from "../frame.ts";
-import { makeFrame } from "../frame.ts";
+import { within } from "../../bytes/later.ts";
+import { type Frame, makeFrame } from "../frame.ts";
 import { errorResponse, type Id, idKey, type Request, requestFailed } from "../message.ts";
 import type { Flow } from "../peer.ts";
 import type { Refusal } from "./origin.ts";
@@ -109,6 +109,19 @@ export class Errand {
     if (silent) return;
     this.#warn(`${errors.length > 0 ? "a request failed" : "a message was not delivered"}: ${cause}`);
     if (errors[0]) this.deliver({ ...makeFrame(this.frame.batch ? errors : errors[0]), local: true });
+  }
+
+  /** Fails, while the connection may still be open. */
+  abandon(cause: string): void {
+    this.fail(cause);
+    this.abort();
+  }
+
+  /** Abandons the errand unless it has ended by then, and says whether it did so. */
+  async limit(ms: number): Promise<boolean> {
+    const late = !await within(ms, this.ended) && !this.#over;
+    if (late) this.abandon(`no answer within ${ms / 1000} s`);
+    return late;
   }
 
   /** Stops waiting. The server's answer is still taken for a short while, but no error is made. */

@@ -122,14 +122,11 @@ export class HttpPeer implements Peer {
       this.#room.changed();
     });
     if (this.#timeoutMs === undefined || PATIENT.includes(errand.request?.method)) return;
-    const timer = setTimeout(() => this.#expire(errand), this.#timeoutMs);
-    errand.ended.then(() => clearTimeout(timer));
+    errand.limit(this.#timeoutMs).then((late) => late && this.#withdraw(errand));
   }
 
-  #expire(errand: Errand): void {
+  #withdraw(errand: Errand): void {
     const { request } = errand;
-    errand.fail(`no answer within ${(this.#timeoutMs ?? 0) / 1000} s`);
-    errand.abort();
     if (!request || request.method === "initialize") return;
     const params = { requestId: request.id, reason: "The request timed out" };
     this.#cancel(errand, makeFrame({ jsonrpc: "2.0", method: CANCELLED, params }));

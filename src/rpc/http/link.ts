@@ -1,7 +1,7 @@
 import { type JsonObject, member } from "../../bytes/json.ts";
 import { printable, shorten } from "../../bytes/text.ts";
 import { type Flaw, type Frame, makeFrame } from "../frame.ts";
-import { type Id, idKey, type Message, type Response } from "../message.ts";
+import { type Id, idKey, isId, type Message, type Notification, type Request, type Response } from "../message.ts";
 import type { Flow } from "../peer.ts";
 import { bodyFrame, type Cursor, readBody, readEvents } from "./bodies.ts";
 import { editFrame } from "./edit_frame.ts";
@@ -10,6 +10,8 @@ import { EVENTS_TYPE, type HttpResponse, JSON_TYPE, mediaType } from "./http.ts"
 import type { Origin } from "./origin.ts";
 
 const MAX_QUESTIONS = 1024;
+/** For a step that no client waits for, and so none would give up, though its requests queue behind it. */
+export const STEP_PATIENCE_MS = 60_000;
 
 export interface LinkSettings {
   readonly origin: Origin;
@@ -81,7 +83,7 @@ export class Link {
       return undefined;
     });
     this.carry(errand, send(errand));
-    await errand.ended;
+    await errand.limit(STEP_PATIENCE_MS);
     if (answer?.kind !== "response") throw new Error(`the server did not answer ${method}`);
     return answer;
   }
@@ -108,14 +110,14 @@ export class Link {
       if (message.kind === "response") errand ??= this.#addressee(message.id, from);
       else if (message.kind === "request" && this.#questions.size < MAX_QUESTIONS) {
         this.#questions.set(idKey(message.id), message.id);
-      }
+      } else if (from && endsSubscription(message, from)) from.end();
     }
     if (errand) return errand.answer(frame);
     const [first] = frame.messages;
     if (first?.kind !== "response") return this.#emit(frame);
     // An error without an id, on a request's own stream, can only be about that request.
     const said = `the server sent an answer to no open request: ${excerpt(frame.bytes, this.origin)}`;
-    if (from && !from.over && first.id === null) from.fail(said);
+    if (from && !from.over && first.id === null) from.abandon(said);
     else this.warn(said);
     return undefined;
   }
@@ -136,7 +138,7 @@ export class Link {
 
   #drop({ bytes = new Uint8Array(), role, ids: [id = null], error }: Flaw, from: Errand | undefined): undefined {
     this.warn(`the server sent something that is not a message: ${excerpt(bytes, this.origin)}`);
-    if (role === "response") this.#addressee(id, from)?.fail(`the server's reply was dropped. ${error.message}`);
+    if (role === "response") this.#addressee(id, from)?.abandon(`the server's reply was dropped. ${error.message}`);
     return undefined;
   }
 
@@ -144,6 +146,13 @@ export class Link {
     const key = message.error ? "error" : member(message.result, "isError") ? "result" : undefined;
     return key ? { ...message, [key]: this.origin.scrubber.json(message[key] ?? null) } : message;
   }
+}
+
+/** A server may end a subscription with a cancellation in place of a result. */
+function endsSubscription({ method, params }: Request | Notification, errand: Errand): boolean {
+  const id = member(params, "requestId");
+  return method === "notifications/cancelled" && errand.request?.method === "subscriptions/listen" && isId(id) &&
+    errand.awaits(id);
 }
 
 function reportsError(message: Message): boolean {

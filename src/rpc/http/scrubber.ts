@@ -3,6 +3,8 @@ import { isList, isObject, type Json } from "../../bytes/json.ts";
 const MASK = "[redacted]";
 /** A shorter value is no secret, and masking it would garble every message. */
 const SHORTEST = 4;
+/** A shorter key or `type` gives a message its shape, and stays though a header's value be `code` or `text`. */
+const SHORTEST_NAME = 11;
 
 /** Masks credentials in text that a server may have built from our request. */
 export class Scrubber {
@@ -22,7 +24,12 @@ export class Scrubber {
     if (typeof value === "string") return this.text(value);
     if (isList(value)) return value.map((item) => this.json(item));
     if (!isObject(value)) return value;
-    return Object.fromEntries(Object.entries(value).map(([key, item]) => [this.text(key), this.json(item ?? null)]));
+    return Object.fromEntries(
+      Object.entries(value).map(([key, item = null]) => [
+        key.length < SHORTEST_NAME ? key : this.text(key),
+        key === "type" && typeof item === "string" && item.length < SHORTEST_NAME ? item : this.json(item),
+      ]),
+    );
   }
 }
 
