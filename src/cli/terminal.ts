@@ -1,31 +1,40 @@
 import process from "node:process";
+import { isatty } from "node:tty";
+import { within } from "../bytes/later.ts";
 import { printable } from "../bytes/text.ts";
+import { SharedPipe } from "../os/shared_pipe.ts";
 import { NAME } from "../version.ts";
 
-/** Past this much unread text on stderr, warnings are dropped rather than kept in memory. */
-const MAX_UNREAD = 1024 * 1024;
+/** How long an exit waits for stderr, which some hosts never read. */
+const STDERR_PATIENCE_MS = 2000;
 
-const used = new Set<NodeJS.WriteStream>();
+/** Each stream's last write. Writes end in order, and an empty write would not wait for those before it. */
+const lastWrites = new Map<NodeJS.WriteStream, Promise<boolean>>();
+const stderrPipe = isatty(2) ? undefined : new SharedPipe(2);
 
-/** A reader that has gone, as `head` does, is no failure of ours. */
-function quiet(stream: NodeJS.WriteStream): NodeJS.WriteStream {
-  if (!used.has(stream)) used.add(stream.on("error", () => undefined));
-  return stream;
+function write(stream: NodeJS.WriteStream, text: string): Promise<boolean> {
+  if (text === "") return lastWrites.get(stream) ?? Promise.resolve(true);
+  // A reader that has gone, as `head` does, is no failure of ours.
+  if (!lastWrites.has(stream)) stream.on("error", () => undefined);
+  const taken = new Promise<boolean>((resolve) => stream.write(text, (error) => resolve(!error)));
+  lastWrites.set(stream, taken);
+  return taken;
 }
 
 /** Writes a line to stdout. The caller has made any outside text printable. */
 export function print(line: string): void {
-  quiet(process.stdout).write(`${line}\n`);
+  write(process.stdout, `${line}\n`);
 }
 
 /** Writes text to stdout and waits until it is taken. False once the reader has gone. */
 export function emit(text: string): Promise<boolean> {
-  return new Promise((resolve) => quiet(process.stdout).write(text, (error) => resolve(!error)));
+  return write(process.stdout, text);
 }
 
 /** Writes to stderr as it is. */
 export function printError(text: string): void {
-  if (process.stderr.writableLength < MAX_UNREAD) quiet(process.stderr).write(text);
+  if (stderrPipe) stderrPipe.write(text);
+  else write(process.stderr, text);
 }
 
 /** Writes to stderr under our name, since a host mixes it with the server's own output. */
@@ -35,5 +44,6 @@ export function warn(message: string): void {
 
 /** Resolves once all that was printed has left. An earlier exit would cut piped output short. */
 export async function flushOutput(): Promise<void> {
-  await Promise.all([...used].map((stream) => new Promise((resolve) => stream.write("", resolve))));
+  await Promise.all(lastWrites.values());
+  if (stderrPipe) await within(STDERR_PATIENCE_MS, stderrPipe.emptied());
 }

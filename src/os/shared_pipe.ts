@@ -1,0 +1,51 @@
+import { write } from "node:fs";
+import { sleep } from "../bytes/later.ts";
+import { encode } from "../bytes/text.ts";
+import { errorCode } from "./errors.ts";
+
+/** Past this much unread text, more is dropped rather than kept in memory. */
+const MAX_UNREAD = 1024 * 1024;
+const RETRY_MS = 10;
+
+/**
+ * Writes to a descriptor that the server has inherited, off the main thread. `process.stderr` would switch the pipe to
+ * non-blocking mode for the server too, whose own writes would then fail whenever the reader lags.
+ */
+export class SharedPipe {
+  readonly #fd: number;
+  #waiting = "";
+  #writing: Promise<void> | undefined;
+
+  constructor(fd: number) {
+    this.#fd = fd;
+  }
+
+  write(text: string): void {
+    if (text === "" || this.#waiting.length > MAX_UNREAD) return;
+    this.#waiting += text;
+    this.#writing ??= this.#drain();
+  }
+
+  async emptied(): Promise<void> {
+    await this.#writing;
+  }
+
+  async #drain(): Promise<void> {
+    while (this.#waiting !== "") {
+      let bytes = encode(this.#waiting);
+      this.#waiting = "";
+      while (bytes.length > 0) bytes = bytes.subarray(await this.#writeSome(bytes));
+    }
+    this.#writing = undefined;
+  }
+
+  /** How many of the bytes are dealt with. Those for a reader that has gone are dropped. */
+  #writeSome(bytes: Uint8Array): Promise<number> {
+    return new Promise((resolve) =>
+      write(this.#fd, bytes, (error, written) => {
+        if (errorCode(error) === "EAGAIN") resolve(sleep(RETRY_MS).then(() => 0));
+        else resolve(error ? bytes.length : written);
+      })
+    );
+  }
+}
