@@ -5,12 +5,12 @@ const WIDTH = 30;
 const REDRAW_MS = 100;
 
 /** Passes chunks through, and draws a bar on stderr meanwhile if that is a terminal. */
-export async function* withProgress(chunks: Iterable<Uint8Array>, total: number): AsyncGenerator<Uint8Array> {
+export async function* withProgress(chunks: AsyncIterable<Uint8Array>, total: number): AsyncGenerator<Uint8Array> {
   const shown = process.stderr.isTTY && total > 0;
   let done = 0;
   let drawnAt = -Infinity;
   try {
-    for (const chunk of chunks) {
+    for await (const chunk of chunks) {
       done += chunk.length;
       if (shown && performance.now() - drawnAt >= REDRAW_MS) {
         drawnAt = performance.now();
