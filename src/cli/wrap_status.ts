@@ -1,5 +1,5 @@
 import type { Companion, OpenLog } from "./audit.ts";
 
-export function startStatus(_open: OpenLog): Promise<Companion | undefined> {
-  return Promise.resolve(undefined);
+export async function startStatus(open: OpenLog): Promise<Companion | undefined> {
+  return open.args.has("status") ? await (await import("./status_parent.ts")).launchStatus(open) : undefined;
 }

@@ -31,7 +31,22 @@ const log: Command = {
   load: () => import("../commands/log.ts"),
 };
 
-export const READ_COMMANDS: readonly Command[] = [log];
+const serve: Command = {
+  name: "serve",
+  summary: "Show a log as a live page, with health and metrics, on 127.0.0.1",
+  usage: ["[LOG...] [FLAGS]"],
+  flags: { port: { value: "PORT", help: "The port (default 7433; 0 takes any that is free)" }, ...SOURCE_FLAGS },
+  operands: Infinity,
+  notes: [
+    "It prints the link to the page. All but /healthz needs the token in that link: WARLOG_STATUS_TOKEN, else a\n" +
+    "random one that is kept beside the log.",
+  ],
+  load: () => import("../commands/serve.ts"),
+};
+
+export const READ_COMMANDS: readonly Command[] = [log, serve];
 
 /** What these add to `wrap`. */
-export const READ_FLAGS: Readonly<Record<string, Flag>> = {};
+export const READ_FLAGS: Readonly<Record<string, Flag>> = {
+  status: { value: "PORT", help: "Serve this proxy's page, health and metrics on 127.0.0.1" },
+};

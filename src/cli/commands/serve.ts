@@ -1,0 +1,47 @@
+import process from "node:process";
+import { printable } from "../../bytes/text.ts";
+import { nodeHashing } from "../../os/hashing.ts";
+import { FileLogSource } from "../../os/log_source.ts";
+import { whyNotWritable } from "../../os/writable.ts";
+import type { Arguments } from "../arguments.ts";
+import { findLog, Home } from "../home.ts";
+import { findSources } from "../log_sources.ts";
+import { PII_SALT, SecretSource } from "../secrets.ts";
+import { readPort, statusToken } from "../status_access.ts";
+import { serveForProxy } from "../status_child.ts";
+import { openEndpoint, requestsOf } from "../status_endpoint.ts";
+import { print, warn } from "../terminal.ts";
+import { variable } from "../variables.ts";
+import { FOR_PROXY } from "../status_pipe.ts";
+
+const DEFAULT_PORT = 7433;
+
+export async function run(args: Arguments): Promise<number> {
+  if (variable(FOR_PROXY)) return await serveForProxy();
+  const port = readPort(args, "port") ?? DEFAULT_PORT;
+  const secrets = SecretSource.forReading(args)?.spellings() ?? [];
+  const salt = SecretSource.find(PII_SALT, Home.givenOrDefault(args))?.text();
+  const sources = await findSources(args, args.operands);
+  try {
+    const files = sources.filter((source) => source instanceof FileLogSource).map(({ name }) => name);
+    const { token, origin } = statusToken(files[0] ?? findLog(args));
+    const stopped = new Promise((resolve) => process.on("SIGINT", resolve).on("SIGTERM", resolve));
+    const endpoint = await openEndpoint(port, {
+      sources,
+      keys: { secrets, hashing: nodeHashing },
+      salt,
+      token,
+      proxy: undefined,
+      writeFailure: () => Promise.resolve(files.map(whyNotWritable).find(Boolean)),
+      openRequests: () => requestsOf(files),
+    });
+    warn(`serving ${sources.map(({ name }) => name).join(", ")} until Ctrl-C; the token is in ${origin}`);
+    if (secrets.length === 0) warn("not verified: there is no secret; pass --secret-file, or set WARLOG_HMAC_SECRET");
+    print(printable(`${endpoint.url}?${new URLSearchParams({ token })}`));
+    await stopped;
+    endpoint.close();
+    return 0;
+  } finally {
+    for (const source of sources) await source.close();
+  }
+}

@@ -1,0 +1,61 @@
+import { setPriority } from "node:os";
+import process from "node:process";
+import { createInterface } from "node:readline";
+import { within } from "../bytes/later.ts";
+import { causeOf, encode } from "../bytes/text.ts";
+import { nodeHashing } from "../os/hashing.ts";
+import { FileLogSource } from "../os/log_source.ts";
+import { whyNotWritable } from "../os/writable.ts";
+import { openEndpoint, requestsOf } from "./status_endpoint.ts";
+import type { Briefing } from "./status_pipe.ts";
+import { print, warn } from "./terminal.ts";
+
+const ANSWER_MS = 5000;
+/** A niceness. When cores are short, the proxy and its server go first. */
+const BACKGROUND = 10;
+
+/** The endpoint's side of `wrap --status`. It ends when the proxy does, however that dies. */
+export async function serveForProxy(): Promise<number> {
+  const input = createInterface({ input: process.stdin });
+  const proxyGone = new Promise((resolve) => input.once("close", resolve));
+  const nextLine = (): Promise<string> => new Promise((resolve) => input.once("line", resolve));
+  const { port, logPath, secret, salt, token, origin, proxy }: Briefing = JSON.parse(await nextLine());
+
+  // However many requests come, the proxy has one question at most before it.
+  let question: Promise<string> | undefined;
+  async function writeFailure(): Promise<string | undefined> {
+    if (!question) print("?");
+    const answer = question ??= nextLine().finally(() => question = undefined);
+    if (!await within(ANSWER_MS, answer)) return "the proxy does not answer";
+    return JSON.parse(await answer) ?? whyNotWritable(logPath);
+  }
+
+  try {
+    const endpoint = await openEndpoint(port, {
+      sources: [new FileLogSource(logPath)],
+      keys: { secrets: [encode(secret)], hashing: nodeHashing },
+      salt,
+      token,
+      proxy,
+      writeFailure,
+      openRequests: () => requestsOf([logPath]),
+    });
+    warn(`status on ${endpoint.url} with the token in ${origin}`);
+    // The first question tells the proxy that we listen.
+    void writeFailure();
+    stepBack();
+    await proxyGone;
+    endpoint.close();
+  } catch (error) {
+    warn(`${causeOf(error)}; the proxy carries on with no status endpoint`);
+  }
+  return 0;
+}
+
+function stepBack(): void {
+  try {
+    setPriority(BACKGROUND);
+  } catch {
+    // We already run lower, and only root may rise.
+  }
+}

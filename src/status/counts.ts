@@ -1,0 +1,41 @@
+import { type Outcome, OUTCOMES } from "../log/calls/call.ts";
+import type { Label } from "./labels.ts";
+
+export type Counts = Record<Outcome, number>;
+
+export function noCounts(): Counts {
+  return { success: 0, failure: 0, denied: 0, pending: 0, approved: 0, expired: 0, unknown: 0 };
+}
+
+export function total(counts: Counts): number {
+  return OUTCOMES.reduce((sum, outcome) => sum + counts[outcome], 0);
+}
+
+/** Calls by tool and outcome. */
+export class ToolCounts {
+  readonly byTool = new Map<Label, Counts>();
+
+  static sum(all: readonly ToolCounts[]): ToolCounts {
+    const sum = new ToolCounts();
+    for (const each of all) sum.addAll(each);
+    return sum;
+  }
+
+  add(label: Label, outcome: Outcome, amount: number): void {
+    let counts = this.byTool.get(label);
+    if (!counts) this.byTool.set(label, counts = noCounts());
+    counts[outcome] += amount;
+  }
+
+  addAll(other: ToolCounts): void {
+    for (const [label, counts] of other.byTool) {
+      for (const outcome of OUTCOMES) this.add(label, outcome, counts[outcome]);
+    }
+  }
+
+  byOutcome(): Counts {
+    const sum = noCounts();
+    for (const counts of this.byTool.values()) for (const outcome of OUTCOMES) sum[outcome] += counts[outcome];
+    return sum;
+  }
+}

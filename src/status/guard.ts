@@ -1,0 +1,53 @@
+import type { Hashing } from "../bytes/hashing.ts";
+import { encode } from "../bytes/text.ts";
+import { type Context, getCookie, type MiddlewareHandler, setCookie } from "./hono.ts";
+
+/** Any port, since a tunnel may end at another than ours. A name that an attacker's DNS can point here is none of these. */
+const LOOPBACK = /^(?:127\.0\.0\.1|localhost|\[::1\])(?::(\d{1,5}))?$/i;
+
+const HEADERS: Readonly<Record<string, string>> = {
+  "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; " +
+    "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
+  "Cache-Control": "no-store",
+  "Cross-Origin-Opener-Policy": "same-origin",
+  "Cross-Origin-Resource-Policy": "same-origin",
+  "Referrer-Policy": "no-referrer",
+  "X-Content-Type-Options": "nosniff",
+};
+
+/** Turns away other sites and all that would write, whatever the route. */
+export const localOnly: MiddlewareHandler = async (context, next) => {
+  for (const [name, value] of Object.entries(HEADERS)) context.header(name, value);
+  const host = context.req.header("host") ?? "";
+  const origin = context.req.header("origin");
+  if (!LOOPBACK.test(host)) return context.text("Forbidden: the Host is not this machine\n", 403);
+  if (origin !== undefined && origin !== `http://${host}`) return context.text("Forbidden: foreign Origin\n", 403);
+  if (context.req.method === "GET" || context.req.method === "HEAD") return await next();
+  return context.text("This endpoint is read-only\n", 405, { Allow: "GET, HEAD" });
+};
+
+/** Lets through the bearer of the token, and a browser that has traded it for a cookie. */
+export function tokenOnly(
+  token: string,
+  hashing: Hashing,
+  refuse: (context: Context) => Response | Promise<Response>,
+): MiddlewareHandler {
+  const session = hashing.hmac(encode(token))("warlog-status-cookie");
+  // Under a key that the sender does not know, the time that a comparison takes tells nothing.
+  const blind = hashing.hmac(crypto.getRandomValues(new Uint8Array(32)));
+  const same = async (given: string | undefined, wanted: string): Promise<boolean> =>
+    given !== undefined && await blind(given) === await blind(wanted);
+
+  return async (context, next) => {
+    // A browser shares cookies between a host's ports.
+    const cookie = `warlog_status_${LOOPBACK.exec(context.req.header("host") ?? "")?.[1] ?? 80}`;
+    if (context.req.path === "/" && await same(context.req.query("token"), token)) {
+      setCookie(context, cookie, await session, { httpOnly: true, sameSite: "Strict", path: "/" });
+      return context.redirect("/", 303);
+    }
+    const bearer = /^Bearer +(.+)$/i.exec(context.req.header("authorization") ?? "")?.[1];
+    if (await same(bearer, token) || await same(getCookie(context, cookie), await session)) return await next();
+    context.header("WWW-Authenticate", "Bearer");
+    return await refuse(context);
+  };
+}

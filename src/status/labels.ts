@@ -1,0 +1,36 @@
+import { shorten } from "../bytes/text.ts";
+import type { Call } from "../log/calls/call.ts";
+
+/** A tool of a server. There is one object for each, so it serves as a key. */
+export interface Label {
+  readonly server: string;
+  readonly tool: string;
+  /** The filter that finds its calls. None if the label does not spell its names out. */
+  readonly query: Readonly<Record<string, string>> | undefined;
+}
+
+const MAX_LABELS = 200;
+const MAX_NAME = 128;
+const OTHER: Label = { server: "(other)", tool: "(other)", query: undefined };
+
+/** An agent chooses the names of the tools it calls, so only so many are told apart. */
+export class Labels {
+  readonly #servers = new Map<string, Map<string, Label>>();
+  #count = 0;
+
+  of(call: Call): Label {
+    const name = call.tool ?? call.action;
+    const server = shorten(call.server, MAX_NAME), tool = shorten(name, MAX_NAME);
+    const known = this.#servers.get(server)?.get(tool);
+    if (known || this.#count === MAX_LABELS) return known ?? OTHER;
+    const exact = server === call.server && tool === name;
+    const label = {
+      server,
+      tool,
+      query: exact ? { server, [call.tool === null ? "action" : "tool"]: tool } : undefined,
+    };
+    this.#servers.set(server, (this.#servers.get(server) ?? new Map()).set(tool, label));
+    this.#count++;
+    return label;
+  }
+}

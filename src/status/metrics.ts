@@ -1,0 +1,74 @@
+import type { Outcome } from "../log/calls/call.ts";
+import type { PrefetchCount } from "../log/calls/prefetch_count.ts";
+import { VERSION } from "../version.ts";
+import type { Snapshot } from "./monitor.ts";
+import { LATENCY_BOUNDS, type Totals } from "./tally.ts";
+
+type Labels = Readonly<Record<string, string>>;
+type Sample = readonly [labels: Labels, value: number, suffix?: string];
+
+/** A call leaves the other outcomes again, and a counter must never fall. */
+const FINAL: readonly Outcome[] = ["success", "failure", "denied", "expired"];
+const OPEN: readonly Outcome[] = ["pending", "approved", "unknown"];
+
+/** The body of `/metrics`, in Prometheus's text format 0.0.4. */
+export function metrics(snapshot: Snapshot): string {
+  const { chains, requests, complete } = snapshot;
+  const perLog = (value: (chain: typeof chains[number]) => number | boolean): Sample[] =>
+    chains.map((chain) => [{ log: chain.log }, Number(value(chain))]);
+  return [
+    family("build_info", "gauge", "The version.", [[{ version: VERSION }, 1]]),
+    family("uptime_seconds", "gauge", "Time since the endpoint started.", snapshot.uptimeSeconds),
+    family("log_writable", "gauge", "1 while /healthz answers 200.", Number(snapshot.writeFailure === undefined)),
+    family("log_bytes", "gauge", "The log's size.", perLog(({ bytes }) => bytes)),
+    family("chain_rows", "gauge", "Rows that passed, up to the first fault.", perLog(({ rows }) => rows)),
+    family("chain_verified", "gauge", "1 if the whole chain verifies.", perLog(({ state }) => state === "verified")),
+    family("chain_broken", "gauge", "1 if a fault was found.", perLog(({ state }) => state === "broken")),
+    typeof requests === "string" ? "" : family("approvals_open", "gauge", "Open approval requests.", requests.length),
+    // Sums that climb while the log is first read would look like a burst of calls.
+    ...complete ? callFamilies(snapshot) : [],
+    ...complete && snapshot.prefetch.any ? prefetchFamilies(snapshot.prefetch) : [],
+  ].join("");
+}
+
+function callFamilies({ calls, servers }: Totals): string[] {
+  const perTool = (outcomes: readonly Outcome[]): Sample[] =>
+    [...calls.byTool].flatMap(([{ server, tool }, counts]) =>
+      outcomes.map((outcome): Sample => [{ server, tool, outcome }, counts[outcome]])
+    );
+  const durations = [...servers].flatMap(([server, { latency, totalMs }]): Sample[] => {
+    let sum = 0;
+    const buckets = LATENCY_BOUNDS.map((bound, at): Sample => {
+      return [{ server, le: bound === Infinity ? "+Inf" : String(bound / 1000) }, sum += latency[at] ?? 0, "_bucket"];
+    });
+    return [...buckets, [{ server }, totalMs / 1000, "_sum"], [{ server }, sum, "_count"]];
+  });
+  return [
+    family("calls_total", "counter", "An agent's calls that have ended.", perTool(FINAL)),
+    family("calls_open", "gauge", "An agent's calls with no final outcome.", perTool(OPEN)),
+    family("call_duration_seconds", "histogram", "Time from forwarding a call to its result.", durations),
+  ];
+}
+
+function prefetchFamilies({ sent, hits, misses, wasted, savedMs }: PrefetchCount): string[] {
+  return [
+    family("prefetch_sent_total", "counter", "Calls that were made early.", sent),
+    family("prefetch_hits_total", "counter", "An agent's calls that a prefetch served.", hits),
+    family("prefetch_misses_total", "counter", "An agent's calls that a prefetch might have served.", misses),
+    family("prefetch_wasted", "gauge", "Prefetches that have served no call.", wasted),
+    family("prefetch_saved_seconds_total", "counter", "Waiting that hits spared the agent.", savedMs / 1000),
+  ];
+}
+
+function family(name: string, type: string, help: string, samples: readonly Sample[] | number): string {
+  const all: readonly Sample[] = typeof samples === "number" ? [[{}, samples]] : samples;
+  const lines = all.map(([labels, value, suffix = ""]) => `warlog_${name}${suffix}${spell(labels)} ${value}\n`);
+  return `# HELP warlog_${name} ${help}\n# TYPE warlog_${name} ${type}\n${lines.join("")}`;
+}
+
+function spell(labels: Labels): string {
+  const pairs = Object.entries(labels).map(([name, value]) => {
+    return `${name}="${value.replace(/["\\]/g, "\\$&").replaceAll("\n", "\\n")}"`;
+  });
+  return pairs.length === 0 ? "" : `{${pairs.join(",")}}`;
+}

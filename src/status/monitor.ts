@@ -1,0 +1,73 @@
+import { causeOf } from "../bytes/text.ts";
+import { Filter, type FilterValues } from "../log/calls/filter.ts";
+import { Labels } from "./labels.ts";
+import type { OpenRequest, StatusSettings } from "./ports.ts";
+import { type Page, search } from "./search.ts";
+import { type Totals, totalsOf } from "./tally.ts";
+import { type Bar, barsOf, type Range } from "./timeline.ts";
+import { type Chain, Watch } from "./watch.ts";
+
+/** How things stand at one moment. */
+export interface Snapshot extends Totals {
+  readonly now: number;
+  readonly uptimeSeconds: number;
+  readonly chains: readonly Chain[];
+  /** Whether the counts cover all of every log. */
+  readonly complete: boolean;
+  readonly writeFailure: string | undefined;
+  /** The open requests, or why they cannot be listed. */
+  readonly requests: readonly OpenRequest[] | string;
+}
+
+/** All that the routes and the page know. */
+export class Monitor {
+  readonly settings: StatusSettings;
+  readonly #watches: readonly Watch[];
+  readonly #started = performance.now();
+
+  private constructor(settings: StatusSettings, scope: Filter) {
+    const labels = new Labels();
+    this.settings = settings;
+    this.#watches = settings.sources.map((source) => new Watch(source, settings.keys, scope, labels));
+  }
+
+  static async open(settings: StatusSettings): Promise<Monitor> {
+    return new Monitor(settings, await Filter.of({ server: settings.proxy?.server }, undefined, settings.keys.hashing));
+  }
+
+  /** Verifies and counts until `signal` aborts. */
+  async run(signal: AbortSignal): Promise<void> {
+    await Promise.all(this.#watches.map((watch) => watch.run(signal)));
+  }
+
+  async snapshot(): Promise<Snapshot> {
+    const [writeFailure, requests] = await Promise.all([this.settings.writeFailure(), this.requests().catch(causeOf)]);
+    return {
+      ...totalsOf(this.#watches.map(({ tally }) => tally)),
+      now: Date.now(),
+      uptimeSeconds: Math.floor((performance.now() - this.#started) / 1000),
+      chains: this.#watches.map((watch) => watch.chain()),
+      complete: this.#watches.every(({ caughtUp }) => caughtUp),
+      writeFailure,
+      requests,
+    };
+  }
+
+  async requests(): Promise<readonly OpenRequest[]> {
+    const { proxy } = this.settings;
+    return (await this.settings.openRequests()).filter(({ server }) => !proxy || server === proxy.server);
+  }
+
+  bars(range: Range, now: number): Bar[] {
+    const timelines = this.#watches.flatMap(({ tally }) => tally.timelines).filter((each) => each.range === range);
+    return barsOf(range, timelines, now);
+  }
+
+  async calls(values: FilterValues, limit: number, cursor: string | undefined): Promise<Page> {
+    const { proxy, salt, keys } = this.settings;
+    const server = proxy?.server ?? values.server;
+    const filter = await Filter.of({ ...values, server }, salt, keys.hashing);
+    if ((values.server ?? server) !== server) return { calls: [], next: null, reached: undefined };
+    return await search(this.#watches, keys, filter, limit, cursor);
+  }
+}

@@ -1,0 +1,157 @@
+import { count } from "../../bytes/text.ts";
+import { type Outcome, OUTCOMES } from "../../log/calls/call.ts";
+import type { PrefetchCount } from "../../log/calls/prefetch_count.ts";
+import { localTime, spanOfTime } from "../../log/calls/words.ts";
+import { type Counts, ToolCounts, total } from "../counts.ts";
+import type { Label } from "../labels.ts";
+import type { Snapshot } from "../monitor.ts";
+import { type Bar, type Range, RANGE_NAMES } from "../timeline.ts";
+import { digits, html, linkTo, type Markup, shown } from "./markup.ts";
+
+const PERIODS: Readonly<Record<Range, string>> = {
+  "1h": "in the last hour",
+  "24h": "in the last 24 hours",
+  "7d": "in the last 7 days",
+  all: "in all",
+};
+const MOST_TOOLS = 6;
+const TICKS = 5;
+/** One refusal among a thousand calls must still be seen. In hundredths of the chart's height. */
+const THINNEST = 1.2;
+
+/** The least of 2, 4, 6, 8, 10, 12, 16, 20... that is not under `value`. Its half is whole too. */
+function ceiling(value: number): number {
+  const unit = 10 ** Math.max(0, Math.floor(Math.log10(value || 1)) - 1);
+  return ([2, 4, 6, 8, 10, 12, 16, 20, 30, 40, 50, 60, 80].find((step) => step * unit >= value) ?? 100) * unit;
+}
+
+/** Each outcome's share of `whole`, end to end, in hundredths. */
+function stack(counts: Counts, whole: number): { outcome: Outcome; from: number; size: number }[] {
+  let end = 0;
+  return OUTCOMES.filter((outcome) => counts[outcome] > 0).map((outcome) => {
+    const from = end, size = Math.max(THINNEST, Math.round(counts[outcome] / whole * 10_000) / 100);
+    end += size;
+    return { outcome, from, size };
+  });
+}
+
+function inWords(counts: Counts): string {
+  return OUTCOMES.filter((outcome) => counts[outcome] > 0).map((outcome) => `${digits(counts[outcome])} ${outcome}`)
+    .join(", ");
+}
+
+function chart(bars: readonly Bar[], range: Range): Markup {
+  const columns = bars.map((bar) => ({ ...bar, counts: bar.counts.byOutcome() }));
+  const most = Math.max(...columns.map(({ counts }) => total(counts)));
+  const top = ceiling(most);
+  const column = ({ start, end, counts }: typeof columns[number], at: number): Markup | false => {
+    const link = linkTo({ since: new Date(start).toISOString(), until: new Date(end).toISOString() });
+    const parts = stack(counts, top).map(({ outcome, from, size }) =>
+      html`
+        <rect class="${outcome}" x="${at * 10 + 1}" width="8" y="${(100 - from - size).toFixed(2)}" height="${size}" />
+      `
+    );
+    return parts.length > 0 && html`
+      <a href="${link}" tabindex="-1">
+        <title>${localTime(start).slice(0, 16)}: ${inWords(counts)}</title>
+        <rect class="target" x="${at * 10}" width="10" height="100"/>${parts}
+      </a>
+    `;
+  };
+  const first = bars[0]?.start ?? 0, span = (bars.at(-1)?.end ?? 0) - first;
+  const [from, to] = range === "all" ? [0, 10] : range === "7d" ? [5, 16] : [11, 16];
+  const ticks = Array.from(
+    { length: TICKS - 1 },
+    (_, at) => localTime(first + span * at / (TICKS - 1)).slice(from, to),
+  );
+  return html`
+    <div class="chart">
+      <div class="scale" aria-hidden="true"><span>${digits(top)}</span><span>${digits(
+        top / 2,
+      )}</span><span>0</span></div>
+      <svg viewBox="0 0 ${bars.length * 10} 100" preserveAspectRatio="none" role="img"
+        aria-label="Calls over time by outcome, at most ${digits(most)} in one bar">
+        <path class="grid" d="M0 0H${bars.length * 10}M0 50H${bars.length * 10}M0 100H${bars.length * 10}"/>
+        ${columns.map(column)}
+      </svg>
+      <div class="ticks" aria-hidden="true">${[...ticks, "now"].map((tick) => html`<span>${tick}</span>`)}</div>
+    </div>
+  `;
+}
+
+function legend(counts: Counts): Markup {
+  const item = (outcome: Outcome): Markup =>
+    html`<li><a id="only-${outcome}" class="${outcome}" href="${linkTo({ outcome })}"><b>${
+      digits(counts[outcome])
+    }</b> ${outcome}</a></li>`;
+  return html`<ul class="legend">${OUTCOMES.filter((outcome) => counts[outcome] > 0).map(item)}</ul>`;
+}
+
+function busiest(sum: ToolCounts): Markup {
+  const tools = [...sum.byTool].filter(([, counts]) => total(counts) > 0).sort((a, b) => total(b[1]) - total(a[1]));
+  const most = Math.max(...tools.map(([, counts]) => total(counts)));
+  const item = ([{ server, tool, query }, counts]: [Label, Counts], at: number): Markup => {
+    const name = html`${shown(tool)} <span class="quiet">${shown(server)}</span>`;
+    const parts = stack(counts, most).map(({ outcome, from, size }) =>
+      html`
+        <rect class="${outcome}" x="${from.toFixed(2)}" width="${size}" height="1" />
+      `
+    );
+    return html`
+      <li title="${inWords(counts)}">
+        ${query
+          ? html`<a id="tool-${at}" href="${linkTo({ tool: "", action: "", ...query })}">${name}</a>`
+          : html`<span>${name}</span>`}
+        <b>${digits(total(counts))}</b>
+        <svg viewBox="0 0 100 1" preserveAspectRatio="none" aria-hidden="true">${parts}</svg>
+      </li>
+    `;
+  };
+  return tools.length === 0
+    ? html`<p class="quiet">None in this period.</p>`
+    : html`<ol>${tools.slice(0, MOST_TOOLS).map(item)}</ol>`;
+}
+
+function prefetchView({ sent, hits, misses, wasted, savedMs }: PrefetchCount): Markup {
+  return html`
+    <h2>Prefetch <span class="quiet">in all</span></h2>
+    <dl>
+      <div>
+        <dt>Hits</dt>
+        <dd>${digits(hits)}</dd>
+      </div>
+      <div>
+        <dt>Misses</dt>
+        <dd>${digits(misses)}</dd>
+      </div>
+      <div>
+        <dt>Wasted</dt>
+        <dd>${digits(wasted)} of ${digits(sent)}</dd>
+      </div>
+      <div>
+        <dt>Time saved</dt>
+        <dd>${spanOfTime(savedMs)}</dd>
+      </div>
+    </dl>
+  `;
+}
+
+/** The chart, the busiest tools and what prefetching has done. */
+export function activityView({ complete, prefetch }: Snapshot, range: Range, bars: readonly Bar[]): Markup {
+  const sum = ToolCounts.sum(bars.map(({ counts }) => counts));
+  const counts = sum.byOutcome();
+  const choice = (name: Range): Markup =>
+    html`<a id="range-${name}" href="${linkTo({ range: name })}" aria-current="${String(name === range)}">${name}</a>`;
+  return html`
+    <section id="activity" class="card">
+      <header>
+        <h2>${count(total(counts), "call")} <span class="quiet">${PERIODS[range]}${!complete &&
+          ", still counting"}</span></h2>
+        <nav aria-label="Period">${RANGE_NAMES.map(choice)}</nav>
+      </header>
+      ${chart(bars, range)} ${legend(counts)}
+    </section>
+    <section id="tools" class="card"><header><h2>Busiest tools</h2></header>${busiest(sum)}</section>
+    <section id="prefetch" class="card" ${!prefetch.any && "hidden"}>${prefetch.any && prefetchView(prefetch)}</section>
+  `;
+}

@@ -1,0 +1,22 @@
+import { count, printable, shorten } from "../../bytes/text.ts";
+import { html } from "../hono.ts";
+
+/** HTML in which every value that was put in has been escaped. */
+export type Markup = ReturnType<typeof html>;
+
+export { html };
+
+/** Outside text, with all that could hide or reorder it spelt out. The template escapes the rest. */
+export function shown(text: string, length = 200): string {
+  return printable(shorten(text, length));
+}
+
+/** `12,345`. */
+export function digits(amount: number): string {
+  return count(amount, "").split(" ")[0] ?? "";
+}
+
+/** A link that sets these parameters. The script keeps the others as they are. */
+export function linkTo(parameters: Readonly<Record<string, string>>): string {
+  return `?${new URLSearchParams(parameters)}`;
+}

@@ -1,0 +1,135 @@
+import { count } from "../../bytes/text.ts";
+import { OUTCOMES } from "../../log/calls/call.ts";
+import type { FilterName, FilterValues } from "../../log/calls/filter.ts";
+import { NAME, VERSION } from "../../version.ts";
+import { total } from "../counts.ts";
+import type { Monitor, Snapshot } from "../monitor.ts";
+import type { StatusSettings } from "../ports.ts";
+import { type Range, RANGE_NAMES } from "../timeline.ts";
+import { activityView } from "./activity.ts";
+import { html, type Markup, shown } from "./markup.ts";
+import { requestsView } from "./requests.ts";
+import { verdictView } from "./verdict.ts";
+
+/** All above the table. The script swaps each region by its id when it has changed. */
+export interface Overview {
+  readonly regions: Markup;
+  /** The period that the reader chose. */
+  readonly range: Range | undefined;
+}
+
+/** The last day, unless the last hour shows as much, or only a longer period shows anything. */
+function fittingRange(monitor: Monitor, now: number): Range {
+  const calls = (range: Range): number =>
+    monitor.bars(range, now).reduce((sum, { counts }) => sum + total(counts.byOutcome()), 0);
+  const day = calls("24h");
+  if (day > 0) return calls("1h") === day ? "1h" : "24h";
+  return RANGE_NAMES.slice(2).find((range) => calls(range) > 0) ?? "1h";
+}
+
+export function overview(monitor: Monitor, snapshot: Snapshot, range: Range | undefined): Overview {
+  const { now, chains, calls } = snapshot;
+  const period = range ?? fittingRange(monitor, now);
+  const labels = [...calls.byTool.keys()];
+  const options = (name: string): Markup => {
+    const values = new Set(labels.flatMap(({ query }) => query?.[name] ?? []));
+    return html`<datalist id="${name}-names">${
+      [...values].sort().map((value) => html`<option value="${value}"></option>`)
+    }</datalist>`;
+  };
+  // The table is read again only when this changes.
+  const stamp = chains.map(({ bytes, fault }) => `${bytes}${fault?.code ?? ""}`).join();
+  const regions = html`
+    ${verdictView(snapshot)} ${requestsView(snapshot)} ${activityView(snapshot, period, monitor.bars(period, now))}
+    ${options("tool")} ${options("server")} <span id="stamp" hidden>${stamp}</span>
+  `;
+  return { regions, range };
+}
+
+function frame(body: Markup, live: boolean): Markup {
+  return html`
+    <!doctype html>
+    <html lang="en">
+      <head>
+            <meta charset="utf-8">
+            <meta name="viewport" content="width=device-width, initial-scale=1">
+            <title>${NAME}</title>
+            <link rel="icon" href="/page/icon.svg">
+            <link rel="stylesheet" href="/page/style.css">
+            ${live && html`<script type="module" src="/page/live.js"></script>`}
+          </head>
+      <body>${body}</body>
+    </html>
+  `;
+}
+
+function filterForm(values: FilterValues, range: Range | undefined, oneServer: boolean): Markup {
+  const field = (name: FilterName, title: string, hint: string): Markup =>
+    html`<label>${title} <input name="${name}" value="${
+      values[name]
+    }" placeholder="${hint}" list="${name}-names" spellcheck="false"></label>`;
+  const option = (outcome: string): Markup =>
+    html`<option ${outcome === values.outcome && "selected"}>${outcome}</option>`;
+  return html`
+    <form id="filters" role="search" aria-label="Filter the calls" autocomplete="off">
+      ${field("tool", "Tool", "any")} ${!oneServer && field("server", "Server", "any")} ${field(
+        "action",
+        "Action",
+        "any",
+      )}
+      ${field("subject", "Subject", "name or pseudonym")}
+      <label>Outcome <select name="outcome"><option value="">any</option>${OUTCOMES.map(option)}</select></label>
+      ${field("since", "Since", "2h, or a date")} ${field("until", "Until", "now")}
+      <input type="hidden" name="range" value="${range}">
+      <div class="buttons"><button class="primary">Filter</button> <button type="button" id="clear">Clear</button></div>
+    </form>
+  `;
+}
+
+export function wholePage(
+  { sources, proxy }: StatusSettings,
+  { regions, range }: Overview,
+  values: FilterValues,
+  calls: Markup,
+): Markup {
+  const logs = sources.length === 1 ? shown(sources[0]?.name ?? "") : count(sources.length, "log");
+  const body = html`
+    <a class="skip" href="#filters">Skip to the calls</a>
+    <header class="top">
+      <img src="/page/icon.svg" alt="" width="28" height="28">
+      <h1>${NAME} <span class="quiet">${VERSION}</span></h1>
+      <p class="quiet">${proxy && html`
+        <b>${shown(proxy.server)}</b> · ${shown(proxy.upstream)} ·
+      `}${logs}</p>
+      <p id="pulse" role="status">Live</p>
+    </header>
+    <main>
+      ${regions}
+      <section id="history" class="card" aria-label="Calls">${filterForm(
+        values,
+        range,
+        proxy !== undefined,
+      )} ${calls}</section>
+      <p id="news" class="unseen" role="status"></p>
+    </main>
+  `;
+  return frame(body, true);
+}
+
+/** What a browser gets without the token. */
+export function lockedPage(wrongToken: boolean): Markup {
+  const body = html`
+    <main class="locked">
+      <form class="card" action="/">
+        <img src="/page/icon.svg" alt="" width="40" height="40">
+        <h1>This page needs its token</h1>
+        <p>Open the link that <code>${NAME} serve</code> printed, or paste the token here. It is
+          <code>WARLOG_STATUS_TOKEN</code>, or else in the file <code>LOG.status-token</code> beside the log.</p>
+        ${wrongToken && html`<p class="alarm" role="alert">That is not the token.</p>`}
+        <label>Token <input name="token" type="password" required autofocus></label>
+        <button class="primary">Open</button>
+      </form>
+    </main>
+  `;
+  return frame(body, false);
+}

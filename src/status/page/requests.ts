@@ -1,0 +1,62 @@
+import { count } from "../../bytes/text.ts";
+import { spanOfTime } from "../../log/calls/words.ts";
+import type { Snapshot } from "../monitor.ts";
+import type { OpenRequest } from "../ports.ts";
+import { html, type Markup, shown } from "./markup.ts";
+import { icon } from "./verdict.ts";
+
+const MOST_SHOWN = 10;
+
+/** In whole minutes, so that the list does not change under the reader's hand each second. */
+function minutes(ms: number): string {
+  return ms < 60_000 ? "under a minute" : ms < 90_000 ? "1 min" : spanOfTime(ms);
+}
+
+function requestView(request: OpenRequest, now: number): Markup {
+  const { tool, server, actionId, level, quorum, approvedBy, expiresAt, command } = request;
+  const signed = approvedBy.length > 0 ? ` (${shown(approvedBy.join(", "))})` : "";
+  return html`
+    <li>
+      <div>
+        <p><b>${shown(tool)}</b> on ${shown(server)} <code>${shown(actionId)}</code></p>
+        <p class="quiet">Level ${shown(level)} · ${approvedBy.length} of ${count(
+          quorum,
+          "approval",
+        )}${signed} · expires in
+          ${minutes(Date.parse(expiresAt) - now)}</p>
+      </div>
+      <div class="command">
+        <code>${command}</code>
+        <button type="button" id="copy-${request.requestId}" data-copy aria-label="Copy the command for ${shown(
+          tool,
+        )}">Copy</button>
+      </div>
+    </li>
+  `;
+}
+
+/** The second banner, and under both the requests that wait for a person. */
+export function requestsView({ requests, now }: Snapshot): Markup {
+  const open = typeof requests === "string" ? [] : requests.toSorted((a, b) => a.expiresAt < b.expiresAt ? -1 : 1);
+  const [first] = open;
+  const [tone, title, detail] = typeof requests === "string"
+    ? ["bad", "Approvals cannot be listed", shown(requests, 400)] as const
+    : !first
+    ? ["calm", "Nothing awaits approval", "A call that needs a person will show here."] as const
+    : [
+      "warn",
+      `${count(open.length, "call")} ${open.length === 1 ? "awaits" : "await"} approval`,
+      `${open.length === 1 ? "It" : "The first"} expires in ${minutes(Date.parse(first.expiresAt) - now)}.`,
+    ] as const;
+  const more = open.length - MOST_SHOWN;
+  return html`
+    <section id="waiting" class="card banner ${tone}" data-count="${open.length}">
+      ${icon(tone)}
+      <div><h2>${title}</h2><p>${detail}</p></div>
+    </section>
+    <section id="requests" class="card" aria-label="Calls that await approval" ${!first && "hidden"}>
+      <ul>${open.slice(0, MOST_SHOWN).map((request) => requestView(request, now))}</ul>
+      ${more > 0 && html`<p class="quiet">And ${more} more: <code>warlog-mcp-proxy approvals list</code></p>`}
+    </section>
+  `;
+}

@@ -1,0 +1,56 @@
+import { isObject, type Json, member, textMember } from "../../bytes/json.ts";
+import { printable } from "../../bytes/text.ts";
+import { evidenceOf, executionOf, type Row } from "../../log/calls/call.ts";
+import { localTime } from "../../log/calls/words.ts";
+import { html, type Markup, shown } from "./markup.ts";
+
+const LONGEST_VALUE = 4000;
+
+function fact(name: string, value: Json | undefined): Markup | false {
+  const text = typeof value === "string" ? value : JSON.stringify(value);
+  return value !== undefined && value !== null && html`
+    <dt>${shown(name)}</dt>
+    <dd>${shown(text, LONGEST_VALUE)}</dd>
+  `;
+}
+
+function rowView({ entry, signed, start }: Row): Markup {
+  const { row, signature } = entry;
+  const evidence = evidenceOf(entry);
+  const time = Date.parse(textMember(row, "completedAt") ?? "");
+  const [tone, verdict] = signed === null
+    ? ["unknown", "not checked"]
+    : signed
+    ? ["success", "signature valid"]
+    : ["failure", "not verified"];
+  const whole = JSON.stringify(row, null, 2).split("\n").map(printable).join("\n");
+  return html`
+    <article>
+      <h3>
+        ${shown(`${textMember(row, "phase")} / ${textMember(row, "outcome")}`)}
+        <span class="quiet">${!Number.isNaN(time) &&
+          localTime(time)}</span> <span class="pill ${tone}">${verdict}</span>
+      </h3>
+      <dl>
+        ${fact("audit id", row.auditId)} ${fact("actor", member(row.actor, "id"))}
+        ${fact("subject", member(row.subject, "selectorValue") || undefined)} ${fact(
+          "error",
+          member(row.error, "message"),
+        )}
+        ${fact("signature", signature)}
+      </dl>
+      ${isObject(evidence) && html`
+        <h4>Evidence</h4>
+        <dl>${Object.entries(evidence).map(([name, value]) => fact(name, value))}</dl>
+      `}
+      <details><summary id="whole-${start}">The signed row</summary><pre>${whole}</pre></details>
+    </article>
+  `;
+}
+
+/** The rows of one call. The log may have been edited since their places were noted. */
+export function rowsView(rows: readonly Row[], executionId: string | undefined): Markup {
+  const own = rows.filter(({ entry }) => executionOf(entry) === executionId);
+  const gone = html`<p class="alarm">These rows are no longer where they were in the log.</p>`;
+  return html`<div class="rows">${own.length === 0 ? gone : own.map(rowView)}</div>`;
+}

@@ -1,0 +1,93 @@
+import { count } from "../../bytes/text.ts";
+import { localTime } from "../../log/calls/words.ts";
+import type { Snapshot } from "../monitor.ts";
+import type { Chain, ChainState } from "../watch.ts";
+import { digits, html, type Markup, shown } from "./markup.ts";
+
+type Tone = "bad" | "warn" | "calm" | "good";
+
+/** Worst first. */
+const TONES: Readonly<Record<ChainState, Tone>> = {
+  broken: "bad",
+  unreadable: "bad",
+  incomplete: "warn",
+  unchecked: "warn",
+  verifying: "calm",
+  verified: "good",
+  empty: "calm",
+};
+const ORDER = Object.keys(TONES);
+
+const ICONS: Readonly<Record<Tone, string>> = {
+  good: "M7 12.5l3.5 3.5L17 9",
+  bad: "M8 8l8 8M16 8l-8 8",
+  warn: "M12 7v6M12 17v.01",
+  calm: "M7 12h.01M12 12h.01M17 12h.01",
+};
+
+export function icon(tone: Tone): Markup {
+  return html`
+    <svg class="icon" viewBox="0 0 24 24" aria-hidden="true">
+      <path d="${ICONS[tone]}" />
+    </svg>
+  `;
+}
+
+function headline({ state, rows, fault }: Chain): string {
+  if (fault?.code === "wrong_secret") return "Wrong secret, or no row is genuine";
+  return {
+    verified: `Chain verified up to row ${digits(rows)}`,
+    verifying: "Verifying the chain",
+    broken: fault?.line ? `Chain broken at line ${digits(fault.line)}` : "Chain broken",
+    incomplete: "Part of the log is missing",
+    unchecked: "Chain not verified: no secret",
+    empty: "The log is empty",
+    unreadable: "The log cannot be read",
+  }[state];
+}
+
+function detail({ state, rows, head, fault, bytes, bytesRead, checkedAt }: Chain): Markup {
+  if (fault) {
+    const passed = state === "incomplete" ? "that are here" : "before that";
+    const cause = shown(fault.cause.replace(/^line \d+: /, ""), 400);
+    return html`<p class="cause">${cause}.</p>${rows > 0 && html`<p>${count(rows, "row")} ${passed} passed.</p>`}`;
+  }
+  if (state === "verifying") {
+    return html`<p>${count(rows, "row")} so far <progress max="${bytes || 1}" value="${bytesRead}"></progress></p>`;
+  }
+  if (state === "empty") return html`<p>Its first row will start the chain.</p>`;
+  if (state === "unchecked") {
+    return html`<p>Start again with <code>--secret-file</code> or <code>WARLOG_HMAC_SECRET</code>.</p>`;
+  }
+  const time = localTime(Date.parse(checkedAt ?? "")).slice(11);
+  return html`<p>Head <code title="${head}">${head?.slice(0, 16)}…</code> · last read in full at ${time}</p>`;
+}
+
+function eachLog(chains: readonly Chain[]): Markup {
+  const item = (chain: Chain): Markup =>
+    html`<li class="${TONES[chain.state]}"><b>${shown(chain.log)}</b> ${headline(chain)}${
+      chain.fault && html`: ${shown(chain.fault.cause.replace(/^line \d+: /, ""), 400)}`
+    }</li>`;
+  return html`<ul class="logs" tabindex="0" aria-label="Logs">${chains.map(item)}</ul>`;
+}
+
+/** The banner: whether every chain verifies, and whether the log can be written. */
+export function verdictView({ chains, writeFailure }: Snapshot): Markup {
+  const sorted = chains.toSorted((a, b) => ORDER.indexOf(a.state) - ORDER.indexOf(b.state));
+  const [worst] = sorted;
+  const state = worst?.state ?? "empty", tone = TONES[state];
+  const alike = chains.filter((chain) => chain.state === state).length;
+  const single = chains.length === 1 ? worst : undefined;
+  const title = single ? headline(single) : `${alike} of ${count(chains.length, "chain")} ${state}`;
+  return html`
+    <section id="verdict" class="card banner ${tone}" data-state="${state}">
+      ${icon(tone)}
+      <div>
+        <h2>${title}</h2>
+        ${single ? detail(single) : eachLog(sorted)}
+        ${writeFailure !== undefined &&
+          html`<p class="alarm">The log cannot be written: ${shown(writeFailure, 400)}</p>`}
+      </div>
+    </section>
+  `;
+}

@@ -1,0 +1,28 @@
+import { VERSION } from "../version.ts";
+import { total } from "./counts.ts";
+import type { Snapshot } from "./monitor.ts";
+import type { Proxy } from "./ports.ts";
+
+/** The body of `/status`. */
+export function statusReport(snapshot: Snapshot, proxy: Proxy | undefined): object {
+  const { uptimeSeconds, writeFailure, chains, complete, servers, requests, prefetch } = snapshot;
+  const { sent, hits, misses, wasted, savedMs } = prefetch;
+  const outcomes = snapshot.calls.byOutcome();
+  return {
+    v: 1,
+    version: VERSION,
+    uptimeSeconds,
+    server: proxy?.server ?? null,
+    upstream: proxy?.upstream ?? null,
+    mapping: proxy?.mapping ?? null,
+    writable: writeFailure === undefined,
+    writeFailure: writeFailure ?? null,
+    chains,
+    counts: { complete, calls: total(outcomes), ...outcomes },
+    openRequests: typeof requests === "string" ? null : requests.length,
+    servers: [...servers].map(([name, { mapping, lastCall }]) => (
+      { name, mapping, lastCall: new Date(lastCall).toISOString() }
+    )),
+    prefetch: prefetch.any ? { sent, hits, misses, wasted, savedMs } : undefined,
+  };
+}

@@ -1,0 +1,73 @@
+import type { Call, Row } from "../log/calls/call.ts";
+import { ChainCheck, type Keys } from "../log/calls/chain_check.ts";
+import { type Filter, FilterError } from "../log/calls/filter.ts";
+import { BackwardReader, latestCalls, type Mark } from "../log/calls/latest.ts";
+import { entryOf, linesForward } from "../log/calls/lines.ts";
+import { sizeOrAbsent } from "../log/calls/size.ts";
+import type { LogSource } from "../log/log_source.ts";
+import { Pace } from "./pace.ts";
+import type { Watch } from "./watch.ts";
+
+/** A search that finds little ends after this long, with a cursor to go on from. */
+const BUDGET_MS = 250;
+
+export interface Page {
+  /** Last first. */
+  readonly calls: readonly Call[];
+  /** Null once the start of every log is reached. */
+  readonly next: string | null;
+  /** How far back this page reaches. */
+  readonly reached: number | undefined;
+}
+
+/** One page of calls, read from the logs' ends. The cursor holds all state, so none is kept between requests. */
+export async function search(
+  watches: readonly Watch[],
+  keys: Keys,
+  filter: Filter,
+  limit: number,
+  cursor: string | undefined,
+): Promise<Page> {
+  const given = cursor === undefined ? undefined : parseCursor(cursor, watches.length);
+  const lanes = await Promise.all(watches.map(async (watch, at) => {
+    const size = await sizeOrAbsent(watch.source) ?? 0;
+    const mark = given?.[at] ?? { before: size, from: size };
+    if (mark.from > size) throw new FilterError("cursor is past the end of the log");
+    const check = new ChainCheck(keys);
+    return { watch, check, reader: new BackwardReader(watch.source, check, filter, mark) };
+  }));
+  const pace = new Pace(), deadline = performance.now() + BUDGET_MS;
+  const { calls, marks, reached } = await latestCalls(lanes.map(({ reader }) => reader), limit, async () => {
+    await pace.breathe();
+    return performance.now() < deadline;
+  });
+  for (const { watch, check } of lanes) if (check.fault) watch.suspect();
+  return { calls, reached, next: marks?.map(({ before, from }) => `${before}-${from}`).join("_") ?? null };
+}
+
+function parseCursor(cursor: string, logs: number): Mark[] {
+  const marks = parseSpans(cursor)?.map(([before, from]) => ({ before, from }));
+  if (marks?.length !== logs) throw new FilterError("cursor is not one that this endpoint gave");
+  return marks;
+}
+
+/** Pairs of positions, written `0-120_120-250`. */
+export function parseSpans(text: string): (readonly [number, number])[] | undefined {
+  const spans = text.split("_").map((span) => /^(\d{1,15})-(\d{1,15})$/.exec(span))
+    .map((match) => [Number(match?.[1]), Number(match?.[2])] as const);
+  return spans.every(([start, end]) => start <= end) ? spans : undefined;
+}
+
+/** The row that starts at each place, checked by itself. A place that holds none is left out. */
+export async function rowsAt(source: LogSource, keys: Keys, places: Call["places"]): Promise<Row[]> {
+  const rows: Row[] = [];
+  for (const [start, end] of places) {
+    for await (const [line] of linesForward(source, start, end)) {
+      if (!line) continue;
+      const entry = entryOf(line);
+      if (entry) rows.push({ entry, start, end, signed: await new ChainCheck(keys).forward(line) });
+      break;
+    }
+  }
+  return rows;
+}
