@@ -4,7 +4,7 @@ import process from "node:process";
 import { toHex } from "../bytes/encodings.ts";
 import { systemCause } from "../os/errors.ts";
 import { createPrivateFile } from "../os/files.ts";
-import { realLogPath } from "../os/log_source.ts";
+import { realLogPath } from "../os/segments.ts";
 import { NAME } from "../version.ts";
 import type { Arguments } from "./arguments.ts";
 import { Failure, UsageError } from "./errors.ts";
