@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { parseTime } from "./filter.ts";
 
 const NOW = Date.UTC(2026, 2, 1, 12);

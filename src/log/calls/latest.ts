@@ -1,4 +1,5 @@
 import { textMember } from "../../bytes/json.ts";
+import type { Entry } from "../line.ts";
 import type { LogSource } from "../log_source.ts";
 import { addRow, beginCall, type Call, executionOf, type Row } from "./call.ts";
 import type { ChainCheck } from "./chain_check.ts";
@@ -29,8 +30,6 @@ interface Gathering {
 export class BackwardReader {
   /** The log's last line, once it was read. */
   last: Line | undefined;
-  /** The time of the row that was read last. */
-  reached: number | undefined;
   readonly #source: LogSource;
   readonly #check: ChainCheck;
   readonly #filter: Filter;
@@ -40,6 +39,7 @@ export class BackwardReader {
   readonly #whole: Gathering[] = [];
   #position: number;
   #rows = 0;
+  #earliest: Entry | undefined;
 
   constructor(source: LogSource, check: ChainCheck, filter: Filter, mark: Mark) {
     this.#source = source;
@@ -47,6 +47,12 @@ export class BackwardReader {
     this.#filter = filter;
     this.#mark = mark;
     this.#position = mark.from;
+  }
+
+  /** The time after which no call that is still to come began. */
+  get reached(): number | undefined {
+    const entry = this.#whole[0]?.rows.at(-1)?.entry ?? this.#earliest;
+    return Date.parse(textMember(entry?.row, "completedAt") ?? "") || undefined;
   }
 
   /** Where another reader would go on after all that was given, and give `kept` again. */
@@ -73,8 +79,6 @@ export class BackwardReader {
           if (call) yield call;
         }
       }
-      const time = Date.parse(textMember(batch.map(entryOf).findLast(Boolean)?.row, "completedAt") ?? "");
-      if (!Number.isNaN(time)) this.reached = time;
       if (this.#position < this.#mark.before) yield undefined;
     }
     // What is left has lost its first row, to an archive or to an editor.
@@ -88,6 +92,7 @@ export class BackwardReader {
 
   #take(row: Row): void {
     this.#rows++;
+    this.#earliest = row.entry;
     const id = executionOf(row.entry);
     let gathering = this.#gathering.get(id);
     if (!gathering) {

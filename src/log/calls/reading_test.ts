@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { pseudonymOf, SampleLog } from "../../../tests/support/sample_log.ts";
 import { SALT, Scratch, SECRET } from "../../../tests/support/scratch.ts";
 import { encode } from "../../bytes/text.ts";
