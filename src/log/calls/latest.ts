@@ -65,7 +65,7 @@ export class BackwardReader {
     return { before: Math.max(before, kept.places[0]?.[1] ?? 0), from: Math.max(from, kept.places.at(-1)?.[1] ?? 0) };
   }
 
-  /** The wanted calls, last first. Between them it gives undefined after each batch of lines that was new. */
+  /** The wanted calls, last first. Between them it gives undefined after each batch that moved the mark. */
   async *calls(): AsyncGenerator<Call | undefined> {
     for await (const batch of linesBackward(this.#source, this.#mark.from)) {
       for (const line of batch) {
@@ -79,7 +79,7 @@ export class BackwardReader {
           if (call) yield call;
         }
       }
-      if (this.#position < this.#mark.before) yield undefined;
+      if (this.#position > 0 && this.mark().before < this.#mark.before) yield undefined;
     }
     // What is left has lost its first row, to an archive or to an editor.
     for (const gathering of this.#gathering.values()) this.#finish(gathering);
