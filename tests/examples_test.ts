@@ -17,10 +17,19 @@ async function runExample(name) {
   return new TextDecoder().decode(stdout);
 }
 
-Deno.test("the demo shows a call allowed, one pending and one denied, and a copy that fails", async () => {
-  const story =
-    /-> Three hosts.*-32010.*-32011.*still reads: Three hosts.*4 rows verified.*FAILED copy\.jsonl, line 1/s;
-  assert.match(await runExample("demo.ts"), story);
+Deno.test("the demo shows a call allowed, denied, pending and approved, and a copy that fails", async () => {
+  const story = [
+    "-> Three hosts",
+    "-32011",
+    "-32010",
+    "still reads: Three hosts",
+    "may run once",
+    "Successfully wrote",
+    "-32010",
+    "9 rows verified",
+    "FAILED copy.jsonl, line 1",
+  ];
+  assert.match(await runExample("demo.ts"), new RegExp(story.join(".*"), "s"));
 });
 
 Deno.test("the library example approves one write and denies the other", async () => {
