@@ -27,7 +27,7 @@ export function temporaryFolder(parent: string = tmpdir()): Disposable & { reado
 }
 
 /** Runs a task's body. A failure is told in a message, with no stack. */
-export async function task(body: () => Promise<void>): Promise<void> {
+export async function task(body: () => Promise<void> | void): Promise<void> {
   try {
     await body();
   } catch (error) {

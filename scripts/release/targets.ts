@@ -1,4 +1,6 @@
+import { join } from "node:path";
 import { NAME, VERSION } from "../../src/version.ts";
+import { DIST } from "../bun.ts";
 
 export interface Target {
   /** As in the archive's name. */
@@ -44,4 +46,9 @@ export function archiveStem({ name }: Target): string {
 
 export function archiveName(target: Target): string {
   return `${archiveStem(target)}.${target.os === "windows" ? "zip" : "tar.gz"}`;
+}
+
+/** Where a release keeps a target's binary until it is packed. */
+export function binaryFolder({ name }: Target): string {
+  return join(DIST, "binaries", name);
 }
