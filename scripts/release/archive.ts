@@ -25,7 +25,7 @@ export function writeArchive(target: Target, from: string, to: string): string {
     { path: binaryName(target), content: readFileSync(join(from, binaryName(target))), executable: true },
     { path: NOTICES_FILE, content: notices(readBuild(from).packages, { runtime: true }) },
     projectFile("LICENSE"),
-    ...projectFiles("examples/mappings", /\.ya?ml$/),
+    ...projectFiles("examples/mappings", /\.(yml|json)$/),
     // A host with no network has no other manual.
     ...projectFiles("docs", /\.(md|png|json)$/),
     ...Object.entries(completions(COMMANDS)).map(([name, content]) => ({ path: `completions/${name}`, content })),

@@ -8,7 +8,7 @@ import { compile, modeOf, readBuild } from "./compile.ts";
 import { type Site, siteAt } from "./downloads.ts";
 import { homebrew } from "./homebrew.ts";
 import { NPM_FILE, writeNpmTarball } from "./npm.ts";
-import { megabytes } from "./report.ts";
+import { sizeText } from "./report.ts";
 import { task } from "./run.ts";
 import { sbom, SBOM_FILE } from "./sbom.ts";
 import { SUMS_FILE, writeSums } from "./sums.ts";
@@ -51,7 +51,7 @@ async function pack(targets: readonly Target[], site: Site | undefined): Promise
   for (const name of INSTALLERS) copyFileSync(join(ROOT, "scripts", name), join(DIST, name));
   const sums = writeSums(DIST, [...archives, NPM_FILE, SBOM_FILE, ...INSTALLERS]);
   for (const name of [...sums.keys(), SUMS_FILE]) {
-    console.log(`${megabytes(statSync(join(DIST, name)).size).padStart(9)}  dist/${name}`);
+    console.log(`${sizeText(statSync(join(DIST, name)).size).padStart(9)}  dist/${name}`);
   }
   if (!site) return console.log("No Homebrew formula or winget manifests: they need --url, the download address.");
   for (const [folder, files] of Object.entries(MANAGERS)) {

@@ -8,8 +8,8 @@ import { archiveName, binaryFolder, binaryName, type Target } from "./targets.ts
 const PAGE = join(ROOT, "docs", "releasing.md");
 const MARKED = /(?<=<!-- release:check -->\n)[^]*(?=<!-- \/release:check -->)/;
 
-export function megabytes(bytes: number): string {
-  return `${(bytes / 1e6).toFixed(1)} MB`;
+export function sizeText(bytes: number): string {
+  return bytes < 1e6 ? `${Math.ceil(bytes / 1e3)} kB` : `${(bytes / 1e6).toFixed(1)} MB`;
 }
 
 /** A Markdown table of each target's sizes, and of what is known of how it runs. */
@@ -17,8 +17,8 @@ export function targetTable(evidence: ReadonlyMap<Target, string>): string {
   const rows = [...evidence].map(([target, known]) => [
     `\`${target.name}\``,
     readBuild(binaryFolder(target)).mode,
-    megabytes(statSync(join(DIST, archiveName(target))).size),
-    megabytes(statSync(join(binaryFolder(target), binaryName(target))).size),
+    sizeText(statSync(join(DIST, archiveName(target))).size),
+    sizeText(statSync(join(binaryFolder(target), binaryName(target))).size),
     known,
   ]);
   const head = [["Target", "Mode", "Archive", "Binary", "Checked"], ["---", "---", "--:", "--:", "---"]];
