@@ -24,9 +24,10 @@ const BUILD_FILE = "build.json";
  * interpreter and native code, the binary can run nothing but what was compiled into it.
  */
 const UNUSED: readonly string[] = `
-  archive cookie dialogs ffi fs-router html-rewriter http3 image inspector interpreter intl-segmenter json5 jsonc jsonl
-  native-addons native-code password process-report profiler redis s3 secrets shadow-realm shell sql temporal terminal
-  toml udp url-pattern webassembly websocket worker xml yaml
+  aot archive bun-info bun-jsc bundler check color cookie cron csrf dialogs diff ffi fs-router html-rewriter http2 http3
+  image inspector interpreter intl-segmenter json5 jsonc jsonl macros markdown mmap module-graph native-addons
+  native-code node-vm open-in-editor password plugin process-report profiler redis reload s3 secrets semver shadow-realm
+  shell sql temporal terminal test toml udp url-pattern webassembly websocket webview worker xml yaml
 `.trim().split(/\s+/);
 
 /** The experimental mode is for the one target on which the whole suite has run under it. It cannot cross-compile. */
