@@ -14,7 +14,7 @@ import { sbom } from "../scripts/release/sbom.ts";
 import { writeSums } from "../scripts/release/sums.ts";
 import { hostTarget, TARGETS } from "../scripts/release/targets.ts";
 import { testWithProgram } from "./support/programs.ts";
-import { ROOT, Scratch, WINDOWS } from "./support/scratch.ts";
+import { HEADER, ROOT, Scratch, WINDOWS } from "./support/scratch.ts";
 
 const NAME = "warlog-mcp-proxy";
 
@@ -90,4 +90,15 @@ Deno.test("the YAML library's debugging variables put nothing on stdout", async 
   await using scratch = new Scratch();
   const { stdout, status } = await scratch.wrap({ env: { LOG_STREAM: "stdout", LOG_TOKENS: "1" } }).close();
   assert.deepEqual({ stdout, status }, { stdout: "", status: 0 });
+});
+
+Deno.test("rules that use time zones and number formats work in any user's locale, though the build holds one", async () => {
+  await using scratch = new Scratch();
+  const when =
+    `timestamp(args.at).getHours("Asia/Tokyo") == 9 && "%.1f".format([1.5]) == "1.5" && "%e".format([1.5]) != ""`;
+  const mapping = `${HEADER}tool_mappings:
+  timed: { action_id: host.isolate, subject_param: at, rules: [{ when: '${when}', then: deny, rationale: Too early. }] }`;
+  const proxy = scratch.wrap({ mapping, env: { LANG: "th_TH.UTF-8", LC_ALL: "tr_TR.UTF-8", TZ: "Europe/Berlin" } });
+  assert.match((await proxy.call("timed", { at: "2026-01-01T00:00:00Z" })).error.message, /Too early/);
+  assert.ok((await proxy.call("timed", { at: "2026-01-01T01:00:00Z" })).result);
 });

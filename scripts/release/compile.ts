@@ -30,6 +30,9 @@ const UNUSED: readonly string[] = `
   shell sql temporal terminal test toml udp url-pattern webassembly websocket webview worker xml yaml
 `.trim().split(/\s+/);
 
+/** CEL asks for this one by name, and nothing asks for the user's. The data of the rest is a sixth of the archive. */
+const LOCALES: readonly string[] = ["en-US"];
+
 /** The experimental mode is for the one target on which the whole suite has run under it. It cannot cross-compile. */
 export function modeOf(target: Target): Mode {
   return target.name === "linux-x64" && target === hostTarget() ? "aot" : "stable";
@@ -49,7 +52,7 @@ export async function compile(target: Target, folder: string, mode: Mode = modeO
       autoloadDotenv: false,
       autoloadBunfig: false,
       execArgv: ["--use-system-ca"],
-      ...mode === "aot" && { aot: true, functionSource: false, trim: { remove: UNUSED } },
+      ...mode === "aot" && { aot: true, functionSource: false, trim: { remove: UNUSED, locales: LOCALES } },
       ...target !== hostTarget() &&
         { target: `bun-${target.name}`, executablePath: fetchRuntime(target, runtime.path) },
     },
