@@ -52,7 +52,7 @@ for (const [shell, { command, binary, completion, pack }] of Object.entries(INST
     await using scratch = new Scratch();
     release(scratch, "1.0.0");
     // As Notepad or PowerShell would save it.
-    const saved = scratch.read("a release/SHA256SUMS").replace(/^(\w+)  /, (_, sum) => `${sum.toUpperCase()} *`);
+    const saved = scratch.read("a release/SHA256SUMS").replace(/^(\w+) +/, (_, sum) => `${sum.toUpperCase()} *`);
     scratch.write("a release/SHA256SUMS", `\uFEFF${saved.replace("\n", "\r\n\r\n")}`);
     const first = await install(scratch);
     assert.match(first.stdout, /^Installed warlog-mcp-proxy 1\.0\.0 as /, first.stderr);
