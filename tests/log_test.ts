@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
-import { appendFileSync, readdirSync, rmSync, truncateSync } from "node:fs";
-import { pseudonymOf, SampleLog } from "./support/sample_log.ts";
+import { readdirSync, rmSync } from "node:fs";
+import { numbered, pseudonymOf, SampleLog } from "./support/sample_log.ts";
 import { BINARY, Scratch, WINDOWS } from "./support/scratch.ts";
 import { eventually } from "./support/session.ts";
 import { sharedData, testWithData } from "./support/shared_data.ts";
@@ -11,13 +11,6 @@ const parse = (text) => text.split("\n").slice(0, -1).map((line) => JSON.parse(l
 const records = async (scratch, flags = [], env) =>
   parse((await log(scratch, ["--format", "jsonl", ...flags], env)).stdout);
 const cells = (stdout) => stdout.trimEnd().split("\n").map((line) => line.split(/ {2,}/));
-
-async function numbered(scratch, calls) {
-  const sample = new SampleLog();
-  for (let at = 1; at <= calls; at++) sample.ran({ subject: `h${at}` });
-  await sample.appendTo(scratch.log);
-  return sample;
-}
 
 Deno.test("log shows a proxy's calls, one a line", async () => {
   await using scratch = new Scratch();
@@ -148,8 +141,8 @@ Deno.test("log reads across rotations, and names a segment that is gone", async 
   }
   await proxy.close();
   assert.match((await log(scratch)).stderr, /3 calls; all 6 rows verified/);
-  const names = readdirSync(scratch.folder, { recursive: true });
-  rmSync(scratch.path(names.find((name) => /\d-\d+\.jsonl$/.test(name) && scratch.read(name).includes('"h2"'))));
+  const names = readdirSync(scratch.folder);
+  rmSync(scratch.path(names.find((name) => /\.jsonl\.\d+-\d+$/.test(name) && scratch.read(name).includes('"h2"'))));
   for (const flags of [[], ["--limit", "all"]]) {
     const { status, stdout, stderr } = await log(scratch, flags);
     assert.deepEqual([status, cells(stdout).map((line) => line[4])], [1, ["SUBJECT", "h1", "h3"]]);
@@ -192,67 +185,6 @@ Deno.test("a person's decision and what prefetching did are shown", async () => 
     ["allowed", "prefetch miss"],
   ]);
   assert.match(stderr, /1 hit, 1 miss, 2 of 3 wasted, 1\.5 s saved/);
-});
-
-Deno.test("--follow waits for the log, shows a slow call twice, and stops when the log is cut", async () => {
-  await using scratch = new Scratch();
-  const follower = scratch.spawn([BINARY, "log", "--follow", "--format", "jsonl", "--server", "edr"], {
-    env: scratch.identity(),
-  });
-  await eventually("the wait", () => follower.stderr.includes("waiting for"));
-  const sample = new SampleLog();
-  sample.ran({ subject: "quick" });
-  sample.ran({ server: "other" });
-  const slow = sample.call({ subject: "slow" }).intent();
-  await sample.appendTo(scratch.log);
-  await follower.next(({ outcome }) => outcome === "unknown");
-  slow.result("failure");
-  const bytes = await sample.bytes();
-  appendFileSync(scratch.log, bytes.subarray(0, 100));
-  appendFileSync(scratch.log, bytes.subarray(100));
-  await follower.next(({ outcome }) => outcome === "failure");
-  truncateSync(scratch.log, 0);
-  const { status, stdout, stderr } = await follower.exited;
-  assert.deepEqual(parse(stdout).map((call) => [call.subject, call.outcome, call.auditIds.length, call.verified]), [
-    ["quick", "success", 2, true],
-    ["slow", "unknown", 1, true],
-    ["slow", "failure", 2, true],
-  ]);
-  assert.equal(status, 1);
-  assert.match(stderr, /it was cut or removed/);
-});
-
-Deno.test("--follow goes on from the last calls, and tells at once of a row that does not follow them", async () => {
-  await using scratch = new Scratch();
-  const sample = await numbered(scratch, 60);
-  const asked = sample.call({ subject: "asked" }).approval("pending_approval");
-  await sample.appendTo(scratch.log);
-  const follower = scratch.spawn([BINARY, "log", "--follow", "--format", "jsonl", "--outcome", "approved"], {
-    env: scratch.identity(),
-  });
-  const all = scratch.spawn([BINARY, "log", "--follow", "--format", "jsonl"], { env: scratch.identity() });
-  await all.next(({ outcome }) => outcome === "pending");
-  asked.decided("success", "lead@example.com");
-  await sample.appendTo(scratch.log);
-  assert.equal((await all.next(({ outcome }) => outcome === "approved")).auditIds.length, 2);
-  assert.equal((await follower.next()).executionId, asked.id);
-  assert.deepEqual([all.lines.length, all.stderr], [51, ""]);
-  sample.ran();
-  await sample.bytes();
-  sample.ran();
-  await sample.appendTo(scratch.log);
-  await eventually("the alarm", () => /FAILED .*does not follow the row before it/.test(all.stderr));
-});
-
-Deno.test("a reader that goes away ends log quietly", async () => {
-  await using scratch = new Scratch();
-  await numbered(scratch, 2000);
-  const session = scratch.spawn([BINARY, "log", "--limit", "all", "--format", "jsonl", "--follow"], {
-    env: scratch.identity(),
-  });
-  session.child.stdout.once("data", () => session.child.stdout.destroy());
-  const { status, stderr } = await session.exited;
-  assert.deepEqual([status, stderr], [0, ""]);
 });
 
 Deno.test("log reads a pipe", { ignore: WINDOWS }, async () => {

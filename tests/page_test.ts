@@ -2,9 +2,10 @@ import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { chromium } from "playwright-core";
+import { pending, team } from "./support/approvers.ts";
 import { Endpoint } from "./support/endpoint.ts";
 import { SampleLog } from "./support/sample_log.ts";
-import { Scratch } from "./support/scratch.ts";
+import { BINARY, Scratch } from "./support/scratch.ts";
 import { eventually } from "./support/session.ts";
 
 const executablePath = Deno.env.get("PATH").split(delimiter)
@@ -163,6 +164,31 @@ Deno.test({ name: `the page${ignore ? " (skipped: there is no chromium on the PA
     await page.reload();
     await page.getByLabel("Token").fill(endpoint.token);
     await page.keyboard.press("Enter");
-    await subjectsAre(page, ["h1"]);
+    await page.getByText("Chain verified up to row 2").waitFor();
   });
+
+  if (Deno.build.os === "windows") return;
+  await step(
+    "shows what awaits approval, with a command that works when pasted",
+    () => {},
+    async ({ page, scratch }) => {
+      const { wrap, lead, deputy, decide } = team(scratch, { approval: "quorum: 2" });
+      const proxy = wrap();
+      const id = await pending(proxy, { user_id: "ceo@example.com" });
+      await page.getByText("1 call awaits approval").waitFor();
+      await page.getByRole("button", { name: "Copy the command for disable" }).click();
+      const command = await eventually("the copy", () => page.evaluate(() => navigator.clipboard.readText()));
+      const line = command.replace("warlog-mcp-proxy", '"$0"').replace("FILE", lead.file);
+      assert.equal((await scratch.spawn(["sh", "-c", line, BINARY]).close()).status, 0);
+      await page.getByText("1 of 2 approvals (lead@example.com)").waitFor();
+      await decide("approve", id, deputy);
+      await page.getByText("Nothing awaits approval").waitFor();
+      assert.ok((await proxy.call("disable", { user_id: "ceo@example.com" })).result);
+      const outcomes = async () => String(await page.locator("tbody .pill").allInnerTexts());
+      await eventually("both calls", async () => await outcomes() === "success,approved");
+      assert.match((await column(page, "decision"))[1], /approved\s+by .*deputy@example\.com/);
+      assert.doesNotMatch(await page.content(), /ceo@/);
+    },
+    { permissions: ["clipboard-read", "clipboard-write"] },
+  );
 });

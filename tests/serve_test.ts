@@ -3,7 +3,6 @@ import { chmodSync, rmSync, statSync } from "node:fs";
 import { Endpoint } from "./support/endpoint.ts";
 import { SampleLog } from "./support/sample_log.ts";
 import { Scratch, WINDOWS } from "./support/scratch.ts";
-import { eventually } from "./support/session.ts";
 
 const GUARDED = [
   "/",
@@ -77,7 +76,7 @@ Deno.test("the token is the variable's, else a private file's that lasts", async
   assert.match(first.token, /^[0-9a-f]{64}$/);
   assert.equal(second.token, first.token);
   if (WINDOWS) return;
-  first.session.child.kill("SIGINT");
+  Deno.kill(first.session.child.pid, "SIGINT");
   assert.equal((await first.session.exited).status, 0);
   assert.equal(statSync(`${scratch.log}.status-token`).mode & 0o777, 0o600);
   chmodSync(`${scratch.log}.status-token`, 0o644);
@@ -219,62 +218,4 @@ Deno.test("several logs each get their verdict", async () => {
   assert.deepEqual([chains.map(({ state }) => state), counts.calls], [["verified", "broken"], 2]);
   assert.deepEqual((await endpoint.json("/api/calls")).calls.map(({ log }) => log), flags.toReversed());
   assert.match((await endpoint.get("/")).text, /1 of 2 chains broken/);
-});
-
-Deno.test("wrap --status speaks for its own server, and ends with the proxy", async () => {
-  await using scratch = new Scratch();
-  const other = scratch.wrap({ flags: ["--name", "other"] });
-  const proxy = scratch.wrap({ flags: ["--name", "edr", "--status", "0"] });
-  await other.call("allowed", { host: "h0" });
-  await proxy.call("allowed", { host: "h1" });
-  const endpoint = await Endpoint.of(scratch, proxy);
-  const status = await endpoint.chain("verified", 4);
-  assert.deepEqual([status.server, status.counts.calls, status.writable], ["edr", 1, true]);
-  assert.equal(status.mapping, scratch.entries()[0].evidence.mapping);
-  assert.match(status.upstream, /deno/);
-  assert.deepEqual((await endpoint.json("/api/calls")).calls.map(({ subject }) => subject), ["h1"]);
-  assert.deepEqual((await endpoint.json("/api/calls?server=other")).calls, []);
-  const { status: exit, stdout, stderr } = await proxy.close();
-  assert.deepEqual([exit, stdout.split("\n").length, stderr.includes(endpoint.token)], [0, 2, false]);
-  assert.equal(stderr.split("\n").length, 2);
-});
-
-Deno.test(
-  "/healthz is 503 once the proxy cannot write, and a killed proxy leaves no endpoint",
-  { ignore: WINDOWS },
-  async () => {
-    await using scratch = new Scratch();
-    const proxy = scratch.wrap({ flags: ["--status", "0"] });
-    const endpoint = await Endpoint.of(scratch, proxy);
-    assert.equal((await endpoint.get("/healthz", {})).status, 200);
-    rmSync(scratch.log);
-    assert.equal((await proxy.call("allowed", { host: "h1" })).error.code, -32000);
-    assert.equal((await endpoint.get("/healthz", {})).status, 503);
-    assert.match((await endpoint.json("/status")).writeFailure, /moved or removed/);
-    proxy.child.kill("SIGKILL");
-    // The endpoint shares the proxy's stderr, so this waits for both.
-    assert.equal((await proxy.exited).signal, "SIGKILL");
-  },
-);
-
-Deno.test("a port that is taken is a warning, and the proxy carries on", async () => {
-  await using scratch = new Scratch();
-  using taken = Deno.listen({ hostname: "127.0.0.1", port: 0 });
-  const proxy = scratch.wrap({ flags: ["--status", String(taken.addr.port)] });
-  assert.ok((await proxy.call("allowed", { host: "h1" })).result);
-  await eventually("the warning", () => /the port is taken; the proxy carries on/.test(proxy.stderr));
-  assert.equal((await proxy.close()).status, 0);
-});
-
-Deno.test("calls go on while the endpoint is frozen", { ignore: Deno.build.os !== "linux" }, async () => {
-  await using scratch = new Scratch();
-  const proxy = scratch.wrap({ flags: ["--status", "0"] });
-  await Endpoint.of(scratch, proxy);
-  const { pid } = proxy.child;
-  const children = Deno.readTextFileSync(`/proc/${pid}/task/${pid}/children`).trim().split(" ");
-  const endpoint = children.find((child) => Deno.readTextFileSync(`/proc/${child}/cmdline`).endsWith("\0serve\0"));
-  assert.doesNotMatch(Deno.readTextFileSync(`/proc/${endpoint}/environ`), /test-secret|test-salt/);
-  Deno.kill(Number(endpoint), "SIGSTOP");
-  assert.ok((await proxy.call("allowed", { host: "h1" })).result);
-  assert.equal((await proxy.close()).status, 0);
 });

@@ -1,7 +1,9 @@
+import { facilitiesOf } from "../os/facilities.ts";
 import { listen, type Listener } from "../os/listen.ts";
 import { statusApp } from "../status/app.ts";
 import { Monitor } from "../status/monitor.ts";
 import type { OpenRequest, StatusSettings } from "../status/ports.ts";
+import { listOpenRequests } from "./open_requests.ts";
 
 /** Listens, and only then starts to verify. Throws if the port cannot be had. */
 export async function openEndpoint(port: number, settings: StatusSettings): Promise<Listener> {
@@ -19,6 +21,12 @@ export async function openEndpoint(port: number, settings: StatusSettings): Prom
 }
 
 /** The open approval requests of the logs at these paths. */
-export function requestsOf(_paths: readonly string[]): Promise<OpenRequest[]> {
-  return Promise.resolve([]);
+export async function requestsOf(paths: readonly string[]): Promise<OpenRequest[]> {
+  const found = new Map<string, OpenRequest>();
+  for (const path of paths) {
+    for (const request of await listOpenRequests(path)) {
+      found.set(request.nonce, { ...request, command: facilitiesOf(path).command(request.requestId) });
+    }
+  }
+  return [...found.values()];
 }

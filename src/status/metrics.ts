@@ -24,7 +24,9 @@ export function metrics(snapshot: Snapshot): string {
     family("chain_rows", "gauge", "Rows that passed, up to the first fault.", perLog(({ rows }) => rows)),
     family("chain_verified", "gauge", "1 if the whole chain verifies.", perLog(({ state }) => state === "verified")),
     family("chain_broken", "gauge", "1 if a fault was found.", perLog(({ state }) => state === "broken")),
-    typeof requests === "string" ? "" : family("approvals_open", "gauge", "Open approval requests.", requests.length),
+    typeof requests === "string"
+      ? ""
+      : family("approvals_pending", "gauge", "Calls that await a person.", requests.length),
     // Sums that climb while the log is first read would look like a burst of calls.
     ...complete ? callFamilies(snapshot) : [],
     ...complete && snapshot.prefetch.any ? prefetchFamilies(snapshot.prefetch) : [],

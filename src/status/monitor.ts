@@ -15,7 +15,7 @@ export interface Snapshot extends Totals {
   /** Whether the counts cover all of every log. */
   readonly complete: boolean;
   readonly writeFailure: string | undefined;
-  /** The open requests, or why they cannot be listed. */
+  /** The requests that wait for a person, or why they cannot be listed. */
   readonly requests: readonly OpenRequest[] | string;
 }
 
@@ -49,7 +49,7 @@ export class Monitor {
       chains: this.#watches.map((watch) => watch.chain()),
       complete: this.#watches.every(({ caughtUp }) => caughtUp),
       writeFailure,
-      requests,
+      requests: typeof requests === "string" ? requests : requests.filter(({ state }) => state === "pending"),
     };
   }
 

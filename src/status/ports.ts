@@ -1,7 +1,7 @@
 import type { Keys } from "../log/calls/chain_check.ts";
 import type { LogSource } from "../log/log_source.ts";
 
-/** A call that waits for a person. Times are ISO 8601. */
+/** A request that can still be decided or spent. Times are ISO 8601. */
 export interface OpenRequest {
   readonly requestId: string;
   readonly server: string;
@@ -10,6 +10,8 @@ export interface OpenRequest {
   readonly level: string;
   readonly quorum: number;
   readonly approvedBy: readonly string[];
+  /** `approved`: it has its quorum, and waits for the agent to call again. */
+  readonly state: "pending" | "approved";
   readonly requestedAt: string;
   readonly expiresAt: string;
   /** What an approver would run, quoted for a shell. */

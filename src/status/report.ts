@@ -19,7 +19,7 @@ export function statusReport(snapshot: Snapshot, proxy: Proxy | undefined): obje
     writeFailure: writeFailure ?? null,
     chains,
     counts: { complete, calls: total(outcomes), ...outcomes },
-    openRequests: typeof requests === "string" ? null : requests.length,
+    awaitingApproval: typeof requests === "string" ? null : requests.length,
     servers: [...servers].map(([name, { mapping, lastCall }]) => (
       { name, mapping, lastCall: new Date(lastCall).toISOString() }
     )),

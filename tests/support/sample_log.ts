@@ -92,3 +92,11 @@ export class SampleLog {
     return path;
   }
 }
+
+/** Fills the scratch folder's log with calls on h1, h2 and so on. */
+export async function numbered(scratch, calls) {
+  const sample = new SampleLog();
+  for (let at = 1; at <= calls; at++) sample.ran({ subject: `h${at}` });
+  await sample.appendTo(scratch.log);
+  return sample;
+}

@@ -5,7 +5,7 @@ import type { Entry } from "../line.ts";
 export const OUTCOMES = ["success", "failure", "denied", "pending", "approved", "expired", "unknown"] as const;
 export type Outcome = typeof OUTCOMES[number];
 
-/** `refused` is our own refusal, `failed` a gate that gave no answer, and `prefetch` a call that no agent made. */
+/** `refused` is our own refusal, `failed` a check that gave no answer, and `prefetch` a call that no agent made. */
 export type Decision = "allowed" | "approved" | "pending" | "denied" | "refused" | "expired" | "failed" | "prefetch";
 export type Result = "success" | "failure" | "expired" | "unknown";
 
@@ -133,8 +133,7 @@ export function addRow(call: Call, { entry, start, end, signed }: Row, evidence 
   else if (row.phase === "verify") finish(call, row, evidence);
   else if (row.phase === "apply") {
     if (row.outcome === "success") call.result = "unknown";
-    else if (row.outcome === "failure" || row.outcome === "expired") call.result = row.outcome;
-    else if (call.decision !== "prefetch") call.decision = row.outcome === "denied" ? "refused" : "pending";
+    else if (call.decision !== "prefetch") call.decision = row.outcome === "denied" ? "refused" : "failed";
   }
 }
 

@@ -16,7 +16,6 @@ export class FilterError extends Error {}
 const SLACK_MS = 60_000;
 /** The table shows this much of a pseudonym, so that much finds it again. */
 export const SHORT_PSEUDONYM = 12;
-const PSEUDONYM_START = new RegExp(`^[0-9a-f]{${SHORT_PSEUDONYM},64}$`);
 const ISO_8601 = /^(\d{4})-(\d\d)-(\d\d)(?:[T ](\d\d:\d\d(?::\d\d(?:\.\d+)?)?)(Z|[+-]\d\d(?::?\d\d)?)?)?$/i;
 
 /** The moment that `2h` (ago) or an ISO 8601 date or time means. Without a zone it is local time. */
@@ -55,7 +54,7 @@ export class Filter {
     this.#until = timeOf(values, "until") ?? Infinity;
     if (this.#since > this.#until) throw new FilterError("since must not be later than until");
     this.#pseudonym = hashed;
-    this.#isPrefix = subject !== undefined && PSEUDONYM_START.test(subject);
+    this.#isPrefix = subject !== undefined && subject.length >= SHORT_PSEUDONYM && /^[0-9a-f]+$/.test(subject);
     // Only plain names are sure to be spelt in the evidence as they are here.
     this.#marks = [tool, server].filter((name) => name !== undefined && /^[\w .:/-]*$/.test(name))
       .map((name) => `"${name}"`);

@@ -77,7 +77,7 @@ function filterForm(values: FilterValues, range: Range | undefined, oneServer: b
         "Action",
         "any",
       )}
-      ${field("subject", "Subject", "name or pseudonym")}
+      ${field("subject", "Subject", "any, or a name")}
       <label>Outcome <select name="outcome"><option value="">any</option>${OUTCOMES.map(option)}</select></label>
       ${field("since", "Since", "2h, or a date")} ${field("until", "Until", "now")}
       <input type="hidden" name="range" value="${range}">
