@@ -1,8 +1,13 @@
+import { generateKeyPairSync } from "node:crypto";
 import { existsSync, statSync } from "node:fs";
 import { dirname } from "node:path";
 import { toHex } from "../bytes/encodings.ts";
 import { systemCause } from "../os/errors.ts";
 import { createPrivateFile, makePrivateFolder } from "../os/files.ts";
+import { checkpointPath } from "../os/log_source.ts";
+import { realLogPath, rotationPath } from "../os/segments.ts";
+import { NAME } from "../version.ts";
+import { CHECKPOINT_KEY } from "./checkpoint_key.ts";
 import { Failure } from "./errors.ts";
 import type { Home } from "./home.ts";
 import { HMAC_SECRET, PII_SALT } from "./secrets.ts";
@@ -27,19 +32,34 @@ function randomKey(): string {
   return `${toHex(crypto.getRandomValues(new Uint8Array(32)))}\n`;
 }
 
+function signingKey(): string {
+  return generateKeyPairSync("ed25519").privateKey.export({ type: "pkcs8", format: "pem" }).toString();
+}
+
 /** Makes what is missing of a home. Nothing that exists is changed. */
 export function makeHome(home: Home): HomeFile[] {
+  const log = realLogPath(home.log);
+  const rotated = existsSync(rotationPath(log));
   const keys = [HMAC_SECRET, PII_SALT].map(({ keyFile }) => home.key(keyFile));
   const lost = keys.find((path) => !existsSync(path));
-  if (lost !== undefined && statSync(home.log, { throwIfNoEntry: false })?.size) {
+  if (lost !== undefined && (rotated || statSync(home.log, { throwIfNoEntry: false })?.size)) {
     throw new Failure(`Cannot make ${lost}: ${home.log} has rows that were written with another key`, {
-      hint: "restore the key, or move the log away",
+      hint: "restore the key, or move the log away with all files named after it",
     });
   }
-  const files = [...keys.map((path) => [path, randomKey()] as const), [home.defaultMapping, DEFAULT_MAPPING], [
-    home.log,
-    "",
-  ]];
+  const checkpointKey = home.key(CHECKPOINT_KEY.keyFile);
+  if (!existsSync(checkpointKey) && existsSync(checkpointPath(log))) {
+    throw new Failure(`Cannot make ${checkpointKey}: ${home.log} has a checkpoint that was signed with another key`, {
+      hint: `restore the key, or put a new one there and run "${NAME} checkpoint --previous-key OLD_VERIFIER_KEY"`,
+    });
+  }
+  const files: (readonly [string, string])[] = [
+    ...keys.map((path) => [path, randomKey()] as const),
+    [checkpointKey, signingKey()],
+    [home.defaultMapping, DEFAULT_MAPPING],
+  ];
+  // An empty file in place of a rotated log's live one would hide that it was lost.
+  if (!rotated) files.push([home.log, ""]);
   return files.map(([path, content]) => {
     try {
       makePrivateFolder(dirname(path));

@@ -1,5 +1,68 @@
+import { existsSync } from "node:fs";
+import { causeOf, encode } from "../bytes/text.ts";
+import { Refutation } from "../log/checkpoint.ts";
+import { CheckpointSchedule } from "../log/checkpoint_schedule.ts";
+import { Checkpointer, isFork } from "../log/checkpointer.ts";
+import { CheckpointFiles } from "../os/checkpoint_files.ts";
+import { nodeHashing } from "../os/hashing.ts";
+import { checkpointPath } from "../os/log_source.ts";
+import { realLogPath } from "../os/segments.ts";
+import { treeHash } from "../os/tree_hash.ts";
+import { NAME } from "../version.ts";
 import type { Companion, OpenLog } from "./audit.ts";
+import { findSignerKey } from "./checkpoint_key.ts";
+import { Failure } from "./errors.ts";
+import { warn } from "./terminal.ts";
 
-export function startCheckpoints(_open: OpenLog): Promise<Companion | undefined> {
-  return Promise.resolve(undefined);
+/** Refuses a log that no longer holds what was signed, and from then on signs what is written. */
+export async function startCheckpoints({ home, log, logPath, identity }: OpenLog): Promise<Companion | undefined> {
+  const key = await findSignerKey(home);
+  if (!key) {
+    if (existsSync(checkpointPath(realLogPath(logPath)))) {
+      warn(`${logPath} has a checkpoint, but WARLOG_CHECKPOINT_KEY_FILE is not set: this proxy will not sign its rows`);
+    }
+    return undefined;
+  }
+  const store = new CheckpointFiles(logPath);
+  const secrets = [encode(identity.secret)];
+  const checkpointer = new Checkpointer(store, { key, secrets, hashing: nodeHashing, treeHash, warn });
+  let behind: boolean;
+  try {
+    behind = await checkpointer.check();
+  } catch (error) {
+    await log.close();
+    throw new Failure(`Cannot open the log ${logPath}: ${causeOf(error)}`, { hint: adviceOn(error) });
+  }
+
+  let reported: string | undefined;
+  const schedule = new CheckpointSchedule(checkpointer, {
+    async durableEnd(): Promise<number | undefined> {
+      // A halted writer may have seen a flush fail, which ours would not be told of.
+      const end = log.halted ? undefined : await store.durableEnd();
+      return log.halted ? undefined : end;
+    },
+    failed(error): void {
+      const cause = causeOf(error);
+      if (isFork(error)) log.halt(cause);
+      if (cause !== reported) warn(`Cannot sign a checkpoint of ${logPath}: ${reported = cause}`);
+    },
+  });
+  log.onWrite = () => schedule.wake();
+  if (behind) schedule.wake();
+  return {
+    async close(): Promise<void> {
+      if (!await schedule.close()) warn(`The last rows of ${logPath} have no checkpoint yet: run "${NAME} checkpoint"`);
+      store.close();
+    },
+  };
+}
+
+export function adviceOn(error: unknown): string | undefined {
+  if (isFork(error)) {
+    return "keep these files as evidence; restore the log, or move it away with all files named after it";
+  }
+  if (error instanceof Refutation && error.code === "wrong_key") {
+    return `to change the key, run: ${NAME} checkpoint --previous-key OLD_VERIFIER_KEY`;
+  }
+  return undefined;
 }

@@ -24,6 +24,8 @@ export interface LogSource {
   missing(): Promise<readonly MissingSegment[]>;
   /** The text of the log's latest checkpoint. Ask for it before the rows: it then covers none that are not there yet. */
   checkpoint(): Promise<string | undefined>;
+  /** The saved tree of the rows before a segment's start. Only a log that can be archived in part has these. */
+  frontierAt?(position: number): Promise<string | undefined>;
   close(): Promise<void>;
 }
 

@@ -6,6 +6,10 @@ import { type Entry, type Fault, isTorn, malformed, MAX_LINE, parseLine } from "
 export interface Numbered {
   readonly line: number;
   readonly content: Entry | Fault | "torn";
+  /** With its line end, and valid until the next batch. Empty for a line that is too long. */
+  readonly bytes: Uint8Array;
+  /** How many bytes lie before the next line. A missing last line end counts as if it were there. */
+  readonly end: number;
 }
 
 export const TOO_LONG: Fault = malformed(`the line is longer than ${formatSize(MAX_LINE)}`);
@@ -14,16 +18,19 @@ export const TOO_LONG: Fault = malformed(`the line is longer than ${formatSize(M
 export async function* readEntries(chunks: AsyncIterable<Uint8Array>): AsyncGenerator<Numbered[]> {
   const batch: Numbered[] = [];
   let line = 1;
+  let end = 0;
   let ended = false;
   let skipping = false;
   const splitter = new LineSplitter(MAX_LINE, {
     line(bytes): void {
       const content = ended && isTorn(bytes) ? "torn" : parseLine(bytes);
-      if (content) batch.push({ line, content });
+      end += bytes.length;
+      if (content) batch.push({ line, content, bytes, end });
       line++;
     },
-    overflow(_piece, last): void {
-      if (!skipping) batch.push({ line, content: TOO_LONG });
+    overflow(piece, last): void {
+      end += piece.length;
+      if (!skipping) batch.push({ line, content: TOO_LONG, bytes: new Uint8Array(), end });
       skipping = !last;
       if (last) line++;
     },

@@ -1,6 +1,7 @@
 import type { Hashing } from "../bytes/hashing.ts";
+import type { Later } from "../bytes/later.ts";
 import { quote } from "../bytes/text.ts";
-import { ChainKey } from "./chain_key.ts";
+import { ChainKey, checkEvidence } from "./chain_key.ts";
 import { type Entry, type Fault, isFault } from "./line.ts";
 import { readEntries } from "./read_entries.ts";
 import { EXTENDED_VERSION } from "./row.ts";
@@ -29,16 +30,29 @@ export interface Broken extends Fault {
 
 export type Verdict = Verified | Broken;
 
-/** Follows one chain from its first row. */
+/** For a chain that is not read from its first row. `after` is the row before, where that is known. */
+export interface Midway {
+  readonly after?: Entry;
+}
+
+/** Follows one chain. */
 export class ChainVerifier {
-  readonly #candidates: readonly ChainKey[];
+  readonly #candidates: readonly ChainKey[] | undefined;
+  readonly #hashing: Hashing;
+  readonly #midway: boolean;
   #key: ChainKey | undefined;
   #last: Entry | undefined;
   #rows = 0;
 
-  /** `secrets` are spellings of one secret; the first row picks among them. */
-  constructor(secrets: readonly Uint8Array[], hashing: Hashing) {
-    this.#candidates = secrets.map((secret) => new ChainKey(secret, hashing));
+  /**
+   * `secrets` are spellings of one secret; the first row picks among them. With "no secret" it checks all but the
+   * signatures, and so proves nothing without a checkpoint.
+   */
+  constructor(secrets: readonly Uint8Array[] | "no secret", hashing: Hashing, midway?: Midway) {
+    this.#candidates = secrets === "no secret" ? undefined : secrets.map((secret) => new ChainKey(secret, hashing));
+    this.#hashing = hashing;
+    this.#midway = midway !== undefined;
+    this.#last = midway?.after;
   }
 
   get rows(): number {
@@ -52,13 +66,13 @@ export class ChainVerifier {
 
   /** Takes the next entry. After a fault, nothing later can be trusted. */
   async push(entry: Entry): Promise<Fault | undefined> {
-    const key = this.#key ?? await this.#pickKey(entry);
-    if (!(key instanceof ChainKey)) return key;
+    const key = this.#key ?? (this.#candidates && await this.#pickKey(this.#candidates, entry));
+    if (key && !(key instanceof ChainKey)) return key;
     const last = this.#last;
     if (last && entry.prevHash !== last.signature) {
       return { code: "broken_link", cause: "it does not follow the row before it: rows were removed, added or moved" };
     }
-    const fault = await key.check(entry);
+    const fault = await (key ? key.check(entry) : checkEvidence(entry, this.#hashing));
     if (fault) return fault;
     if (last && entry.tenantId !== last.tenantId) {
       return {
@@ -72,29 +86,35 @@ export class ChainVerifier {
     return undefined;
   }
 
-  async #pickKey(first: Entry): Promise<ChainKey | Fault> {
-    for (const key of this.#candidates) {
+  async #pickKey(candidates: readonly ChainKey[], first: Entry): Promise<ChainKey | Fault> {
+    for (const key of candidates) {
       if (await key.genesis(first.tenantId) === first.prevHash) return key;
       if (await key.sign(first.prevHash, first.canonical) === first.signature) {
+        if (this.#midway) return key;
         return { code: "missing_start", cause: "the secret is right, but the rows before this one are missing" };
       }
     }
+    if (this.#midway) return { code: "wrong_secret", cause: "wrong secret, or the row was edited" };
     return { code: "wrong_secret", cause: "wrong secret: the first row does not match the genesis" };
   }
 }
+
+/** A further check of each row that the chain has taken. It throws what it finds. */
+export type RowCheck = (entry: Entry, bytes: Uint8Array, line: number) => Later<void>;
 
 /** Verifies a whole log as it streams by. `head` is a signature noted earlier, which the chain must still hold. */
 export async function verifyChain(
   chunks: AsyncIterable<Uint8Array>,
   chain: ChainVerifier,
   head?: string,
+  check?: RowCheck,
 ): Promise<Verdict> {
   const broken = (fault: Fault, line: number | null): Broken => ({ ok: false, rows: chain.rows, line, ...fault });
   let extensions = false;
   let headRow: number | null = null;
   let tornLine: number | null = null;
   for await (const batch of readEntries(chunks)) {
-    for (const { line, content } of batch) {
+    for (const { line, content, bytes } of batch) {
       if (content === "torn") {
         tornLine = line;
         continue;
@@ -102,6 +122,7 @@ export async function verifyChain(
       if (isFault(content)) return broken(content, line);
       const fault = await chain.push(content);
       if (fault) return broken(fault, line);
+      if (check) await check(content, bytes, line);
       extensions ||= content.row.specVersion === EXTENDED_VERSION;
       if (content.signature === head) headRow = chain.rows;
     }

@@ -1,4 +1,5 @@
 import { closeSync, readSync, statSync } from "node:fs";
+import { LF } from "../bytes/lines.ts";
 import { decodeFile } from "../bytes/text.ts";
 import { type LogSource, MissingSegment } from "../log/log_source.ts";
 import { type PlacedLine, readBackward } from "../log/read_backward.ts";
@@ -9,10 +10,18 @@ import { bytesOf, openSegment, openSnapshot, realLogPath, type Snapshot } from "
 const CHUNK = 256 * 1024;
 const FIRST_BATCH = 16;
 const LARGEST_BATCH = 256;
-const MAX_CHECKPOINT = 64 * 1024;
+export const MAX_CHECKPOINT = 1024 * 1024;
 
 export function checkpointPath(log: string): string {
   return `${log}.checkpoint`;
+}
+
+export function frontierPath(log: string): string {
+  return `${log}.frontier`;
+}
+
+export function boundaryPath(log: string, position: number): string {
+  return `${frontierPath(log)}.${position}`;
 }
 
 /** One file of a log, open for reading. */
@@ -45,9 +54,28 @@ export class FileLogSource implements LogSource {
 
   // deno-lint-ignore require-await
   async checkpoint(): Promise<string | undefined> {
-    const path = this.#attempt(() => this.#isPipe() ? undefined : checkpointPath(realLogPath(this.name)));
-    if (path === undefined || !this.#attempt(() => statSync(path, { throwIfNoEntry: false }))) return undefined;
-    return decodeFile(readSmallFile(path, MAX_CHECKPOINT), path);
+    return this.#sideFile(checkpointPath);
+  }
+
+  // deno-lint-ignore require-await
+  async frontierAt(position: number): Promise<string | undefined> {
+    return this.#sideFile((log) => boundaryPath(log, position));
+  }
+
+  /** The file that holds a line, and the line's number in it. Lines count from 1 at the position `from`. */
+  async locate(line: number, from: number): Promise<{ path: string; line: number } | undefined> {
+    const segments = this.#look()?.closed.filter((part) => part.start >= from) ?? [];
+    let left = line;
+    for (const segment of segments) {
+      if (segment instanceof MissingSegment) return undefined;
+      let lines = 0;
+      for await (const chunk of this.stream(segment.start, segment.end)) {
+        for (let at = -1; (at = chunk.indexOf(LF, at + 1)) >= 0;) lines++;
+      }
+      if (left <= lines) return { path: segment.path, line: left };
+      left -= lines;
+    }
+    return segments.length > 0 ? { path: this.name, line: left } : undefined;
   }
 
   async *stream(start = 0, end = Infinity): AsyncGenerator<Uint8Array> {
@@ -102,6 +130,12 @@ export class FileLogSource implements LogSource {
     } finally {
       if (live !== undefined) closeSync(live);
     }
+  }
+
+  #sideFile(beside: (log: string) => string): string | undefined {
+    const path = this.#attempt(() => this.#isPipe() ? undefined : beside(realLogPath(this.name)));
+    if (path === undefined || !this.#attempt(() => statSync(path, { throwIfNoEntry: false }))) return undefined;
+    return decodeFile(readSmallFile(path, MAX_CHECKPOINT), path);
   }
 
   #isPipe(): boolean {

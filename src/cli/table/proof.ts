@@ -15,6 +15,21 @@ const verify: Command = {
   load: () => import("../commands/verify.ts"),
 };
 
+const checkpoint: Command = {
+  name: "checkpoint",
+  summary: "Sign the log as it is now, and print the checkpoint",
+  usage: ["[FLAGS]", "--print-key"],
+  flags: {
+    "print-key": { help: "Print the verifier key, which is safe to hand out, and sign nothing" },
+    "previous-key": { value: "VERIFIER_KEY", help: "Take over the log from this key, or the key in this file" },
+    "secret-file": SECRET_FILE_FLAG,
+    log: LOG_FLAG,
+    home: HOME_FLAG,
+  },
+  notes: ["The signing key is WARLOG_CHECKPOINT_KEY_FILE, else the home's."],
+  load: () => import("../commands/checkpoint.ts"),
+};
+
 const rotate: Command = {
   name: "rotate",
   summary: "Close the log's live file as a segment, and print the segment's path",
@@ -27,7 +42,7 @@ const rotate: Command = {
   load: () => import("../commands/rotate.ts"),
 };
 
-export const PROOF_COMMANDS: readonly Command[] = [verify, rotate];
+export const PROOF_COMMANDS: readonly Command[] = [verify, checkpoint, rotate];
 
 /** What these add to every command that writes a log. */
 export const PROOF_FLAGS: Readonly<Record<string, Flag>> = {

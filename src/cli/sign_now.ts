@@ -1,0 +1,43 @@
+import { causeOf } from "../bytes/text.ts";
+import { cover } from "../log/checkpoint_schedule.ts";
+import { Checkpointer } from "../log/checkpointer.ts";
+import type { SignerKey, VerifierKey } from "../log/note.ts";
+import { CheckpointFiles } from "../os/checkpoint_files.ts";
+import { nodeHashing } from "../os/hashing.ts";
+import { treeHash } from "../os/tree_hash.ts";
+import type { Arguments } from "./arguments.ts";
+import { Failure } from "./errors.ts";
+import { SecretSource } from "./secrets.ts";
+import { warn } from "./terminal.ts";
+import { adviceOn } from "./wrap_checkpoints.ts";
+
+/** How long to wait for another signer that never lets go. */
+const PATIENCE_MS = 30_000;
+
+/** Brings a log's checkpoint up to the rows that it has now. */
+export async function signNow(args: Arguments, path: string, key: SignerKey, previousKey?: VerifierKey): Promise<void> {
+  const secrets = SecretSource.forReading(args)?.spellings();
+  if (!secrets) {
+    throw new Failure("Cannot sign a checkpoint: there is no HMAC secret to check the rows with", {
+      hint: "pass --secret-file, or set WARLOG_HMAC_SECRET",
+    });
+  }
+  const store = new CheckpointFiles(path);
+  // A mistyped path must not make a log.
+  await store.source.size();
+  try {
+    const checkpointer = new Checkpointer(store, { key, previousKey, secrets, hashing: nodeHashing, treeHash, warn });
+    let progressedAt = performance.now();
+    const stuck = (progressed: boolean): boolean => {
+      if (progressed) progressedAt = performance.now();
+      return performance.now() - progressedAt > PATIENCE_MS;
+    };
+    if (!await cover(checkpointer, await store.durableEnd(), stuck)) {
+      throw new Error(`another process has been signing for ${PATIENCE_MS / 1000} s`);
+    }
+  } catch (error) {
+    throw new Failure(`Cannot sign a checkpoint of ${path}: ${causeOf(error)}`, { hint: adviceOn(error) });
+  } finally {
+    store.close();
+  }
+}

@@ -1,0 +1,95 @@
+import { sleep } from "../bytes/later.ts";
+import type { Checkpointer, Pace } from "./checkpointer.ts";
+
+/** From a row to the start of the work on its checkpoint. The rows of that time share it. */
+const DELAY_MS = 1000;
+/** A longer job is signed in parts, so that its progress is kept and other signers get their turn. */
+const ROUND_MS = 2000;
+const BETWEEN_ROUNDS_MS = 50;
+/** While calls flow, each slice of work is followed by a rest this many times as long. */
+const REST_FACTOR = 50;
+const LONGEST_REST_MS = 250;
+/** A host does not wait long for a proxy to exit. */
+const CLOSING_MS = 3000;
+
+export interface ScheduleHooks {
+  /** Undefined if nothing more may be signed. */
+  durableEnd(): Promise<number | undefined>;
+  failed(error: unknown): void;
+}
+
+/** Signs the rows before `end`, in as many rounds as it takes. False if `givenUp` came first. */
+export async function cover(
+  checkpointer: Checkpointer,
+  end: number,
+  givenUp: (progressed: boolean) => boolean,
+  rest: (workedMs: number) => Promise<void> | void = () => undefined,
+): Promise<boolean> {
+  for (;;) {
+    const began = performance.now();
+    let resumed = began, progressed = false;
+    const pace: Pace = async () => {
+      progressed = true;
+      await rest(performance.now() - resumed);
+      resumed = performance.now();
+      return resumed - began < ROUND_MS && !givenUp(true);
+    };
+    if (await checkpointer.round(end, pace)) return true;
+    if (givenUp(progressed)) return false;
+    await sleep(BETWEEN_ROUNDS_MS);
+  }
+}
+
+/** Decides when a proxy signs: soon after it has written, in small slices, and at full speed only when it is idle. */
+export class CheckpointSchedule {
+  readonly #checkpointer: Checkpointer;
+  readonly #hooks: ScheduleHooks;
+  readonly #closing = new AbortController();
+  #deadline = Infinity;
+  #running: Promise<void> | undefined;
+  /** Whether there are rows that no job has set out to sign. */
+  #due = false;
+  /** Whether a row was written since the last rest began. */
+  #busy = false;
+  #outOfTime = false;
+
+  constructor(checkpointer: Checkpointer, hooks: ScheduleHooks) {
+    this.#checkpointer = checkpointer;
+    this.#hooks = hooks;
+  }
+
+  /** This is all that a call pays. */
+  wake(): void {
+    this.#due = this.#busy = true;
+    this.#running ??= this.#run();
+  }
+
+  /** Signs what is left. False if the time did not suffice. */
+  async close(): Promise<boolean> {
+    this.#deadline = performance.now() + CLOSING_MS;
+    this.#closing.abort();
+    await this.#running;
+    return !this.#outOfTime;
+  }
+
+  async #run(): Promise<void> {
+    const late = (): boolean => performance.now() > this.#deadline;
+    while (this.#due && !this.#outOfTime) {
+      await sleep(DELAY_MS, this.#closing.signal);
+      this.#due = false;
+      try {
+        const end = await this.#hooks.durableEnd();
+        this.#outOfTime = end !== undefined && !await cover(this.#checkpointer, end, late, (ms) => this.#rest(ms));
+      } catch (error) {
+        this.#hooks.failed(error);
+      }
+    }
+    this.#running = undefined;
+  }
+
+  #rest(workedMs: number): Promise<void> {
+    const ms = this.#busy ? Math.min(workedMs * REST_FACTOR, LONGEST_REST_MS) : 0;
+    this.#busy = false;
+    return sleep(ms, this.#closing.signal);
+  }
+}

@@ -1,0 +1,77 @@
+import { readFileSync, type Stats, statSync } from "node:fs";
+import type { CheckpointStore } from "../log/checkpointer.ts";
+import { whileLocked } from "../log/rotate.ts";
+import { systemCause } from "./errors.ts";
+import { FileLock } from "./lock.ts";
+import { openLogFile } from "./log_file.ts";
+import { boundaryPath, checkpointPath, FileLogSource, frontierPath } from "./log_source.ts";
+import { readLayout, realLogPath, unlessAbsent } from "./segments.ts";
+import { replaceSideFileLater } from "./side_files.ts";
+
+/** The files beside a log. Nothing is opened until it is needed, so that `wrap` starts fast. */
+export class CheckpointFiles implements CheckpointStore {
+  readonly source: FileLogSource;
+  readonly #log: string;
+  #lock: FileLock | undefined;
+
+  constructor(path: string) {
+    this.source = new FileLogSource(path);
+    this.#log = realLogPath(path);
+  }
+
+  async durableEnd(): Promise<number> {
+    const file = await openLogFile(this.#log);
+    try {
+      // Without the lock we might see rows of a write that is about to fail and be taken back.
+      const end = await whileLocked(file, (size) => file.start + size);
+      await file.sync();
+      return end;
+    } finally {
+      file.close();
+    }
+  }
+
+  async tryLock(): Promise<boolean> {
+    this.#lock ??= await FileLock.open(`${checkpointPath(this.#log)}.lock`);
+    return this.#lock.tryAcquire();
+  }
+
+  unlock(): void {
+    this.#lock?.release();
+  }
+
+  frontier(): string | undefined {
+    return unlessAbsent(() => readFileSync(frontierPath(this.#log), "utf8"));
+  }
+
+  async publish(checkpoint: string, frontier: string): Promise<void> {
+    await this.#replace(checkpointPath(this.#log), checkpoint);
+    await this.#replace(frontierPath(this.#log), frontier);
+  }
+
+  boundaries(): readonly number[] {
+    return readLayout(this.#log).closed.map(({ end }) => end);
+  }
+
+  keepBoundary(position: number, frontier: string): Promise<void> {
+    return this.#replace(boundaryPath(this.#log, position), frontier);
+  }
+
+  close(): void {
+    this.#lock?.close();
+  }
+
+  async #replace(path: string, text: string): Promise<void> {
+    try {
+      await replaceSideFileLater(path, text, this.#access());
+    } catch (error) {
+      throw new Error(`${path} cannot be written: ${systemCause(error)}`);
+    }
+  }
+
+  /** For a moment in each rotation there is no live file. */
+  #access(): Stats {
+    const last = (): string | undefined => readLayout(this.#log).closed.findLast((part) => "path" in part)?.path;
+    return statSync(this.#log, { throwIfNoEntry: false }) ?? statSync(last() ?? this.#log);
+  }
+}
