@@ -6,6 +6,8 @@ import { NAME } from "../version.ts";
 import { HASH_PATTERN, type MerkleTree } from "./merkle.ts";
 import { findSigner, type Note, parseNote, type SignerKey, type VerifierKey } from "./note.ts";
 
+const ORIGIN_PREFIX = `${NAME}/log/`;
+
 export type RefutationCode =
   | "bad_checkpoint"
   | "wrong_key"
@@ -44,7 +46,12 @@ export interface SignedCheckpoint extends Checkpoint {
  * under one name.
  */
 export function originOf(firstLeafHash: string): string {
-  return `${NAME}/log/${toHex(fromBase64(firstLeafHash).subarray(0, 16))}`;
+  return ORIGIN_PREFIX + toHex(fromBase64(firstLeafHash).subarray(0, 16));
+}
+
+/** Another tool may have signed the same tree under a name of its own, which says nothing. */
+export function isOtherLog({ origin }: Checkpoint, firstLeafHash: string): boolean {
+  return origin.startsWith(ORIGIN_PREFIX) && origin !== originOf(firstLeafHash);
 }
 
 export function signCheckpoint(key: SignerKey, origin: string, tree: MerkleTree): Promise<string> {

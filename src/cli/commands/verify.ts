@@ -1,64 +1,75 @@
-import { causeOf, count, printable, quote } from "../../bytes/text.ts";
-import { ChainVerifier, type Verdict, verifyChain } from "../../log/verifier.ts";
-import { openReading } from "../../os/files.ts";
-import { nodeHashing } from "../../os/hashing.ts";
+import { decodeFile, printable } from "../../bytes/text.ts";
+import type { VerifierKey } from "../../log/note.ts";
+import { readSmallFile } from "../../os/files.ts";
+import { MAX_CHECKPOINT } from "../../os/log_source.ts";
 import type { Arguments } from "../arguments.ts";
+import { findSignerKey, readVerifierKey } from "../checkpoint_key.ts";
 import { Failure, UsageError } from "../errors.ts";
-import { findLog } from "../home.ts";
-import { withProgress } from "../progress.ts";
+import { Home } from "../home.ts";
+import { findSources } from "../log_sources.ts";
 import { SecretSource } from "../secrets.ts";
 import { print } from "../terminal.ts";
-
-type Report = Verdict | {
-  readonly ok: false;
-  readonly code: "unreadable";
-  readonly cause: string;
-  readonly line: null;
-};
+import { type Trust, verify } from "../verification.ts";
+import { describe } from "../verify_text.ts";
 
 export async function run(args: Arguments): Promise<number> {
-  const paths = args.operands.length > 0 ? [...args.list("log"), ...args.operands] : [findLog(args)];
+  const trust = await readTrust(args);
+  const sources = await findSources(args, args.operands);
+  try {
+    const single = ["head", "checkpoint"].find((flag) => args.has(flag));
+    if (single && sources.length > 1) throw new UsageError(`--${single} belongs to one log`);
+    let status = 0;
+    for (const source of sources) {
+      const { name } = source;
+      const report = await verify(source, trust);
+      const lines = args.has("json")
+        ? [JSON.stringify({ log: name, ...report })]
+        : describe(name, report, args.has("checkpoint"));
+      for (const line of lines) print(printable(line));
+      if (!report.ok) status = 1;
+    }
+    return status;
+  } finally {
+    for (const source of sources) await source.close();
+  }
+}
+
+async function readTrust(args: Arguments): Promise<Trust> {
   const head = args.text("head")?.toLowerCase();
   if (head !== undefined && !/^[0-9a-f]{64}$/.test(head)) throw new UsageError("--head must be 64 hex digits");
-  if (head !== undefined && paths.length > 1) throw new UsageError("--head belongs to one log");
+  // An auditor's own home or variables have nothing to do with the log in hand.
+  const keyless = args.has("key") && !args.has("secret-file");
+  if (head !== undefined && keyless) {
+    throw new UsageError("--head needs the secret: with --key, pass --secret-file too");
+  }
+  const given = await Promise.all(args.list("key").map((key) => readVerifierKey("key", key)));
+  const ownKeys = async (): Promise<VerifierKey[]> => {
+    const key = await findSignerKey(Home.givenOrDefault(args));
+    return key ? [key.verifier] : [];
+  };
+  let keys = given.length > 0 ? Promise.resolve(given) : undefined;
+  if (args.has("checkpoint") && (await (keys ??= ownKeys())).length === 0) {
+    throw new UsageError("--checkpoint needs --key");
+  }
+  let secrets: Uint8Array[] | undefined;
+  return {
+    secrets: () => keyless ? "no secret" : secrets ??= readSecrets(args),
+    keys: () => keys ??= ownKeys(),
+    needsCheckpoint: args.has("key") || args.has("checkpoint"),
+    checkpoints: args.list("checkpoint").map((name) => ({
+      name,
+      text: decodeFile(readSmallFile(name, MAX_CHECKPOINT), name),
+    })),
+    head,
+    approvals: undefined,
+    skipArchived: args.has("skip-archived"),
+  };
+}
+
+function readSecrets(args: Arguments): Uint8Array[] {
   const secrets = SecretSource.forReading(args)?.spellings();
-  if (!secrets) {
-    throw new Failure("Cannot verify: there is no secret", { hint: "pass --secret-file, or set WARLOG_HMAC_SECRET" });
-  }
-  let status = 0;
-  for (const path of paths) {
-    const report = await verifyFile(path, secrets, head);
-    const lines = args.has("json") ? [JSON.stringify({ log: path, ...report })] : describe(path, report);
-    for (const line of lines) print(printable(line));
-    if (!report.ok) status = 1;
-  }
-  return status;
-}
-
-async function verifyFile(path: string, secrets: readonly Uint8Array[], head: string | undefined): Promise<Report> {
-  try {
-    const file = openReading(path);
-    return await verifyChain(withProgress(file, file.size), new ChainVerifier(secrets, nodeHashing), head);
-  } catch (error) {
-    return { ok: false, code: "unreadable", cause: causeOf(error), line: null };
-  }
-}
-
-function describe(path: string, report: Report): string[] {
-  if (!report.ok) {
-    if (report.code === "unreadable") return [`FAILED ${report.cause}`];
-    const failed = `FAILED ${path}${report.line === null ? "" : `, line ${report.line}`}: ${report.cause}`;
-    return report.rows === 0 ? [failed] : [failed, `  ${count(report.rows, "row")} verified before that.`];
-  }
-  const { rows, head, tenantId, extensions, headRow, tornLine } = report;
-  return [
-    `OK ${path}: ${count(rows, "row")} verified`,
-    `  head    ${head}`,
-    `  tenant  ${quote(tenantId)}`,
-    `  format  ${extensions ? "Warlog 1.0 with extensions, which Warlog's own verifiers reject" : "plain Warlog 1.0"}`,
-    ...(tornLine === null ? [] : [`  Line ${tornLine} is unfinished, as after a crash, and was ignored.`]),
-    headRow === null
-      ? "  The loss of final rows cannot be ruled out: keep this head elsewhere, and pass it as --head next time."
-      : `  The given head is row ${headRow}, with ${count(rows - headRow, "row")} after it. Nothing up to it was lost.`,
-  ];
+  if (secrets) return secrets;
+  throw new Failure("Cannot verify: there is no secret", {
+    hint: "pass --secret-file, or set WARLOG_HMAC_SECRET; or pass the log's verifier key as --key",
+  });
 }

@@ -2,9 +2,21 @@ import { type Command, type Flag, HOME_FLAG, JSON_FLAG, LOG_FLAG, SECRET_FILE_FL
 
 const verify: Command = {
   name: "verify",
-  summary: "Check that a log is whole and unchanged",
-  usage: ["[LOG...] [FLAGS]"],
+  summary: "Check that a log is whole and unchanged, or check a proof",
+  usage: ["[LOG...] [FLAGS]", "LOG --key VERIFIER_KEY [--checkpoint FILE]", "PROOF --key VERIFIER_KEY"],
   flags: {
+    key: {
+      value: "VERIFIER_KEY",
+      multiple: true,
+      help: "Check with this public key, or the key in this file, and no secret",
+    },
+    checkpoint: {
+      value: "FILE",
+      multiple: true,
+      help: "A checkpoint kept earlier, in place of the one beside the log",
+    },
+    mapping: { value: "FILE", multiple: true, help: "Also check each approver's signature against this mapping" },
+    "skip-archived": { help: "Start after the oldest segments, if they are missing" },
     "secret-file": SECRET_FILE_FLAG,
     head: { value: "SIGNATURE", help: "A head noted earlier, which the log must still hold" },
     json: { ...JSON_FLAG, help: "Print one JSON object for each log" },
@@ -30,6 +42,20 @@ const checkpoint: Command = {
   load: () => import("../commands/checkpoint.ts"),
 };
 
+const prove: Command = {
+  name: "prove",
+  summary: "Write a file that proves one call to an outsider, and shows no other",
+  usage: ["AUDIT_ID [FLAGS]"],
+  flags: {
+    output: { value: "FILE", help: "Where to write it, or - for stdout (default AUDIT_ID.proof.json)" },
+    "secret-file": SECRET_FILE_FLAG,
+    log: LOG_FLAG,
+    home: HOME_FLAG,
+  },
+  operands: 1,
+  load: () => import("../commands/prove.ts"),
+};
+
 const rotate: Command = {
   name: "rotate",
   summary: "Close the log's live file as a segment, and print the segment's path",
@@ -42,7 +68,7 @@ const rotate: Command = {
   load: () => import("../commands/rotate.ts"),
 };
 
-export const PROOF_COMMANDS: readonly Command[] = [verify, checkpoint, rotate];
+export const PROOF_COMMANDS: readonly Command[] = [verify, checkpoint, prove, rotate];
 
 /** What these add to every command that writes a log. */
 export const PROOF_FLAGS: Readonly<Record<string, Flag>> = {

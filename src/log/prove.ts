@@ -1,0 +1,118 @@
+import { textMember } from "../bytes/json.ts";
+import { LineSplitter } from "../bytes/lines.ts";
+import { decode } from "../bytes/text.ts";
+import { parseCheckpoint, Refutation, rootMismatch, truncated } from "./checkpoint.ts";
+import { treeAfter } from "./checkpoint_check.ts";
+import { isFault, MAX_LINE, parseLine } from "./line.ts";
+import type { LogSource } from "./log_source.ts";
+import { leafOf, type TreeHash } from "./merkle.ts";
+import type { Proof } from "./proof.ts";
+import { TOO_LONG } from "./read_entries.ts";
+
+/** What ties a row to others. */
+interface Links {
+  /** Among the rows that were read, from 0. */
+  readonly at: number;
+  readonly auditId: string | undefined;
+  readonly executionId: string | undefined;
+  readonly priorAuditId: string | undefined;
+  readonly idempotencyKey: string | undefined;
+}
+
+const LENIENT = new TextDecoder();
+
+/** Gives each leaf from a position on, unparsed. */
+async function eachLeaf(source: LogSource, start: number, take: (leaf: Uint8Array, at: number) => void): Promise<void> {
+  let at = 0;
+  const splitter = new LineSplitter(MAX_LINE, {
+    line(bytes): void {
+      const leaf = leafOf(bytes);
+      if (leaf[0] === 0x7b || LENIENT.decode(leaf).trim() !== "") take(leaf, at++);
+    },
+    overflow(): void {
+      throw new Error(TOO_LONG.cause);
+    },
+  });
+  for await (const chunk of source.stream(start)) splitter.push(chunk);
+  splitter.end();
+}
+
+/** The rows in which a key has this value. Only lines that hold the value somewhere are parsed. */
+async function findRows(
+  source: LogSource,
+  start: number,
+  key: "auditId" | "idempotencyKey",
+  value: string,
+): Promise<Links[]> {
+  const found: Links[] = [];
+  await eachLeaf(source, start, (leaf, at) => {
+    const entry = LENIENT.decode(leaf).includes(value) ? parseLine(leaf) : undefined;
+    if (!entry || isFault(entry) || entry.row[key] !== value) return;
+    const [auditId, executionId, priorAuditId, idempotencyKey] = [
+      "auditId",
+      "executionId",
+      "priorAuditId",
+      "idempotencyKey",
+    ]
+      .map((name) => textMember(entry.row, name));
+    found.push({ at, auditId, executionId, priorAuditId, idempotencyKey });
+  });
+  return found;
+}
+
+/**
+ * One call's rows among all that have its arguments: those of its execution, and of each that `priorAuditId` ties to
+ * it, as it ties an approval to its request. The same call made again is another call.
+ */
+function rowsOfCall(row: Links, alike: readonly Links[]): Links[] {
+  const call = new Set([row]);
+  for (const { auditId, executionId, priorAuditId } of call) {
+    for (const other of alike) {
+      const tied = (executionId !== undefined && other.executionId === executionId) ||
+        (priorAuditId !== undefined && other.auditId === priorAuditId) ||
+        (auditId !== undefined && other.priorAuditId === auditId);
+      if (tied && other.at !== row.at) call.add(other);
+    }
+  }
+  return [...call];
+}
+
+export interface MadeProof {
+  readonly proof: Proof;
+  /** How many of the call's rows are left out because the checkpoint does not cover them. */
+  readonly uncovered: number;
+  /** Whether the call began in rows that are no longer there. */
+  readonly beganEarlier: boolean;
+}
+
+/** Proves the call that a row belongs to, under the log's latest checkpoint. It reads what follows the last gap. */
+export async function proveCall(source: LogSource, auditId: string, hash: TreeHash): Promise<MadeProof> {
+  const saved = await source.checkpoint();
+  if (saved === undefined) throw new Refutation("no_checkpoint", "the log has no checkpoint");
+  const checkpoint = parseCheckpoint(saved, "its checkpoint");
+  const gap = (await source.missing()).at(-1);
+  const start = gap?.end ?? 0;
+  const [row] = await findRows(source, start, "auditId", auditId);
+  if (!row) throw new Error(gap ? `${gap.message}, and no later row has that id` : "no row has that id");
+  const alike = row.idempotencyKey ? await findRows(source, start, "idempotencyKey", row.idempotencyKey) : [];
+  const call = rowsOfCall(row, alike);
+
+  const tree = await treeAfter(source, gap, hash);
+  if (tree.size + row.at >= checkpoint.rows) throw new Refutation("no_checkpoint", "no checkpoint covers that row yet");
+  const wanted = new Set(call.map(({ at }) => at));
+  const lines: string[] = [];
+  await eachLeaf(source, start, (leaf, at) => {
+    if (tree.size === checkpoint.rows) return;
+    if (wanted.has(at)) lines.push(decode(leaf));
+    tree.push(leaf, wanted.has(at));
+  });
+  if (tree.size < checkpoint.rows) throw truncated(checkpoint, tree.size);
+  if (tree.root() !== checkpoint.root) throw rootMismatch(checkpoint);
+  const rows = tree.inclusions().map((inclusion, at) => ({ ...inclusion, line: lines[at] ?? "" }));
+  const ids = new Set(call.map(({ auditId }) => auditId));
+  return {
+    proof: { checkpoint: saved, rows },
+    uncovered: call.length - rows.length,
+    beganEarlier: gap !== undefined && call.some(({ priorAuditId }) => priorAuditId && !ids.has(priorAuditId)),
+  };
+}
