@@ -13,8 +13,18 @@ import { FileLogSource } from "../os/log_source.ts";
 import { treeHash } from "../os/tree_hash.ts";
 import { withProgress } from "./progress.ts";
 
-/** Gives the cause if a person's row does not hold, true if it does, and false for any other row. */
-export type ApprovalCheck = (entry: Entry) => false | Promise<string | true>;
+export interface ApprovalsReport {
+  /** How many signed decisions held. */
+  readonly checked: number;
+  /** How many of those were made under a mapping that was not given, so that the signer's level went unchecked. */
+  readonly underOtherMapping: number;
+}
+
+export interface ApprovalCheck {
+  readonly report: ApprovalsReport;
+  /** Throws a `Refutation` if the row is a person's and does not hold. */
+  check(entry: Entry, line: number | null): Promise<void> | undefined;
+}
 
 /** What a verification may lean on. */
 export interface Trust {
@@ -26,7 +36,7 @@ export interface Trust {
   /** In place of the log's own. */
   readonly checkpoints: readonly { readonly name: string; readonly text: string }[];
   readonly head: string | undefined;
-  readonly approvals: ApprovalCheck | undefined;
+  readonly approvals: (() => ApprovalCheck) | undefined;
   readonly skipArchived: boolean;
 }
 
@@ -44,8 +54,7 @@ export interface LogReport extends Verified {
   readonly hmac: boolean;
   /** The largest that was checked, and how many rows follow it. */
   readonly checkpoint: (CheckpointReport & { readonly laterRows: number }) | null;
-  /** How many approvers' signatures were checked. */
-  readonly approvals: number | null;
+  readonly approvals: ApprovalsReport | null;
   /** The archived segments that were passed over. */
   readonly skipped: string | null;
 }
@@ -55,7 +64,7 @@ export interface ProofReport {
   readonly kind: "proof";
   readonly rows: number;
   readonly checkpoint: CheckpointReport;
-  readonly approvals: number | null;
+  readonly approvals: ApprovalsReport | null;
   /** `number` counts from 1 in the whole log. */
   readonly proved: readonly { readonly number: number; readonly row: Entry["row"]; readonly evidence: Json }[];
 }
@@ -121,20 +130,27 @@ async function verifyRows(
   });
   const archivedRows = tree?.size ?? 0;
   const covering = tree ? new CheckpointCheck(checkpoints, tree) : undefined;
-  const approvals = new Approvals(trust.approvals);
+  const approvals = trust.approvals?.();
 
   const chain = new ChainVerifier(secrets, nodeHashing, gap && {});
   const chunks = withProgress(source.stream(start), await source.size() - start);
   const verdict = await verifyChain(chunks, chain, trust.head, (entry, bytes, line) => {
     covering?.push(bytes);
-    return approvals.check(entry, line);
+    return approvals?.check(entry, line);
   });
   const hmac = secrets !== "no secret";
   if (verdict.ok || verdict.code === "empty") covering?.finish();
   if (!verdict.ok) return { ...verdict, rows: hmac ? verdict.rows : 0 };
   const largest = tree && checkpoints.reduce((one, other) => other.rows > one.rows ? other : one);
   const checkpoint = largest ? { ...describe(largest), laterRows: archivedRows + verdict.rows - largest.rows } : null;
-  return { ...verdict, kind: "log", hmac, checkpoint, approvals: approvals.checked, skipped: gap?.segment ?? null };
+  return {
+    ...verdict,
+    kind: "log",
+    hmac,
+    checkpoint,
+    approvals: approvals?.report ?? null,
+    skipped: gap?.segment ?? null,
+  };
 }
 
 async function findCheckpoints(source: LogSource, trust: Trust): Promise<SignedCheckpoint[]> {
@@ -164,8 +180,8 @@ async function verifyProof(path: string, trust: Trust): Promise<ProofReport> {
   if (keys.length === 0) throw new Refutation("wrong_key", "it is a proof; pass the log's verifier key as --key");
   const text = decodeFile(readSmallFile(path, MAX_LINE), path);
   const { checkpoint, rows } = await checkProof(text, keys, { hashing: nodeHashing, treeHash });
-  const approvals = new Approvals(trust.approvals);
-  for (const { entry } of rows) await approvals.check(entry, null);
+  const approvals = trust.approvals?.();
+  for (const { entry } of rows) await approvals?.check(entry, null);
   const proved = rows.map(({ number, entry }) => ({
     number,
     row: entry.row,
@@ -176,33 +192,11 @@ async function verifyProof(path: string, trust: Trust): Promise<ProofReport> {
     kind: "proof",
     rows: rows.length,
     checkpoint: describe(checkpoint),
-    approvals: approvals.checked,
+    approvals: approvals?.report ?? null,
     proved,
   };
 }
 
 function describe({ origin, rows, root, signer }: SignedCheckpoint): CheckpointReport {
   return { origin, rows, root, key: signer.label };
-}
-
-class Approvals {
-  readonly #check: ApprovalCheck | undefined;
-  #checked = 0;
-
-  constructor(check: ApprovalCheck | undefined) {
-    this.#check = check;
-  }
-
-  get checked(): number | null {
-    return this.#check ? this.#checked : null;
-  }
-
-  check(entry: Entry, line: number | null): Promise<void> | undefined {
-    return (this.#check?.(entry) || undefined)?.then((outcome) => {
-      if (outcome !== true) {
-        throw new Refutation("bad_approval", `the approver's signature does not hold: ${outcome}`, line);
-      }
-      this.#checked++;
-    });
-  }
 }

@@ -5,10 +5,15 @@ import type { FailureReport, LogReport, ProofReport, Report } from "./verificati
 /** A report in words. `held` is whether the checkpoint came from the one who verifies, and not from beside the log. */
 export function describe(name: string, report: Report, held: boolean): string[] {
   if (!report.ok) return describeFailure(name, report);
-  const approvals = report.approvals === null
-    ? []
-    : [`  Checked ${count(report.approvals, "signed decision")} of approvers.`];
-  return [...report.kind === "log" ? describeLog(name, report, held) : describeProof(name, report), ...approvals];
+  const lines = report.kind === "log" ? describeLog(name, report, held) : describeProof(name, report);
+  const { checked, underOtherMapping = 0 } = report.approvals ?? {};
+  if (checked !== undefined) lines.push(`  The approvers' signatures hold on ${count(checked, "decision")}.`);
+  if (underOtherMapping > 0) {
+    lines.push(
+      `  For ${count(underOtherMapping, "decision")} under another mapping, the signer's level was not checked.`,
+    );
+  }
+  return lines;
 }
 
 function describeFailure(name: string, { code, cause, line, rows, at }: FailureReport): string[] {

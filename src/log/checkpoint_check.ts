@@ -48,7 +48,7 @@ export class CheckpointCheck {
   }
 
   #compare(): void {
-    for (let next; (next = this.#ahead.at(-1))?.rows === this.#tree.size; this.#ahead.pop()) {
+    for (let next; (next = this.#ahead.at(-1)) && next.rows === this.#tree.size; this.#ahead.pop()) {
       if (next.root !== this.#tree.root()) throw rootMismatch(next);
     }
   }

@@ -61,7 +61,9 @@ async function readTrust(args: Arguments): Promise<Trust> {
       text: decodeFile(readSmallFile(name, MAX_CHECKPOINT), name),
     })),
     head,
-    approvals: undefined,
+    approvals: args.has("mapping")
+      ? await (await import("../approval_check.ts")).readApprovers(args.list("mapping"))
+      : undefined,
     skipArchived: args.has("skip-archived"),
   };
 }

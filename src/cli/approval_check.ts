@@ -1,0 +1,49 @@
+import { checkDecision } from "../approval/check_decision.ts";
+import { type Json, textMember } from "../bytes/json.ts";
+import { Refutation } from "../log/checkpoint.ts";
+import type { Entry } from "../log/line.ts";
+import { type Policy, signersFor } from "../policy/policy.ts";
+import { readMapping } from "./mapping_file.ts";
+import type { ApprovalCheck, ApprovalsReport } from "./verification.ts";
+
+/** Gives what makes a new check for each log. */
+export async function readApprovers(paths: readonly string[]): Promise<() => ApprovalCheck> {
+  const policies = await Promise.all(paths.map(readMapping));
+  return () => new MappingCheck(policies);
+}
+
+/** Holds each person's row against the approvers of the mapping under which it was written. */
+class MappingCheck implements ApprovalCheck {
+  readonly #policies: readonly Policy[];
+  #checked = 0;
+  #underOtherMapping = 0;
+
+  constructor(policies: readonly Policy[]) {
+    this.#policies = policies;
+  }
+
+  get report(): ApprovalsReport {
+    return { checked: this.#checked, underOtherMapping: this.#underOtherMapping };
+  }
+
+  check(entry: Entry, line: number | null): Promise<void> | undefined {
+    return textMember(entry.row.actor, "kind") === "human" ? this.#checkPerson(entry, line) : undefined;
+  }
+
+  async #checkPerson(entry: Entry, line: number | null): Promise<void> {
+    const evidence: Json = JSON.parse(entry.evidence ?? "null");
+    const policy = this.#policies.find(({ hash }) => hash === textMember(evidence, "mapping"));
+    const tool = policy?.tools.get(textMember(evidence, "tool") ?? "");
+    // The level that another version of the mapping asked for is unknown.
+    const signers = policy
+      ? signersFor(policy, (tool?.approval ?? tool?.rules?.ask)?.level ?? "none")
+      : this.#policies.flatMap((other) => signersFor(other, "none"));
+    const cause = await checkDecision(entry.row, evidence, signers);
+    if (cause !== undefined) {
+      const version = policy ? "" : " (the row was written under another mapping: pass that one as --mapping too)";
+      throw new Refutation("bad_approval", `an approver's decision does not hold: ${cause}${version}`, line);
+    }
+    this.#checked++;
+    if (!policy) this.#underOtherMapping++;
+  }
+}
