@@ -75,7 +75,7 @@ Deno.test("rows after the checkpoint are counted, and not called verified", asyn
   const log = signedLog(scratch);
   await log.session(1);
   assert.match((await log.session(2, WITHOUT_KEY)).stderr, /this proxy will not sign its rows/);
-  const keyFile = scratch.write("verifier.key", `\ufeff${await log.key()}\r\n`);
+  const keyFile = scratch.write("verifier.key", `\ufeff# Host one\r\n\r\n${await log.key()}\r\n`);
   const { stdout } = await scratch.run(["verify", scratch.log, "--key", keyFile], {
     env: { WARLOG_HMAC_SECRET: "mine" },
   });

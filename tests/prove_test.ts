@@ -20,7 +20,7 @@ Deno.test("a proof holds one call's rows, shows no other, and fails once changed
   const { proved } = await log.audit(file);
   assert.deepEqual(proved.map(({ row }) => row), rows.filter((row) => row.executionId === executionId));
   const { stdout } = await scratch.run(["verify", file, "--key", await log.key()]);
-  assert.match(stdout, /2 rows proved[^]*row 7 .*apply\/success  host\.isolate  tool "allowed"/);
+  assert.match(stdout, /2 rows proved[^]*row 7 .*apply\/success +host\.isolate +tool "allowed"/);
   assert.match((await scratch.run(["verify", file])).stdout, /pass the log's verifier key as --key/);
   assert.equal((await log.audit(scratch.write("mailed", `\ufeff${text.replaceAll("\n", "\r\n")}`))).ok, true);
 

@@ -3,13 +3,14 @@ import { causeOf, decodeFile } from "../bytes/text.ts";
 import { SignerKey, VerifierKey } from "../log/note.ts";
 import { readSmallFile } from "../os/files.ts";
 import { NAME } from "../version.ts";
+import type { Arguments } from "./arguments.ts";
 import { Failure, UsageError } from "./errors.ts";
 import type { Home } from "./home.ts";
 import { type SecretName, SecretSource } from "./secrets.ts";
 
 export const CHECKPOINT_KEY: SecretName = { variable: "WARLOG_CHECKPOINT_KEY", keyFile: "checkpoint-key" };
 
-const MAX_KEY_FILE = 4096;
+const MAX_KEY_FILE = 1024 * 1024;
 
 export const NO_KEY_HINT = `set WARLOG_CHECKPOINT_KEY_FILE, or run "${NAME} init" to add a key to the home`;
 
@@ -25,11 +26,20 @@ export async function findSignerKey(home: Home | undefined): Promise<SignerKey |
   }
 }
 
-/** The value of a flag: a verifier key, or a file that holds one. */
-export async function readVerifierKey(flag: string, value: string): Promise<VerifierKey> {
+/** The values of a flag. Each is a verifier key, or a file with one on each line, where `#` starts a comment line. */
+export async function readVerifierKeys(args: Arguments, flag: string): Promise<VerifierKey[]> {
+  const keysIn = (value: string): string[] => {
+    if (/\+[^+]*\+|PRIVATE KEY/.test(value) && !existsSync(value)) return [value];
+    const lines = decodeFile(readSmallFile(value, MAX_KEY_FILE), value).split("\n").filter((line) =>
+      /^\s*[^\s#]/.test(line)
+    );
+    if (lines.length === 0) throw new Error(`${value} holds no key`);
+    return lines;
+  };
   try {
-    const inline = /\+[^+]*\+|PRIVATE KEY/.test(value) && !existsSync(value);
-    return await VerifierKey.parse(inline ? value : decodeFile(readSmallFile(value, MAX_KEY_FILE), value));
+    const keys: VerifierKey[] = [];
+    for (const text of args.list(flag).flatMap(keysIn)) keys.push(await VerifierKey.parse(text));
+    return keys;
   } catch (error) {
     throw new UsageError(`Cannot use --${flag}: ${causeOf(error)}`);
   }

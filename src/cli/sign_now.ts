@@ -15,7 +15,12 @@ import { adviceOn } from "./wrap_checkpoints.ts";
 const PATIENCE_MS = 30_000;
 
 /** Brings a log's checkpoint up to the rows that it has now. */
-export async function signNow(args: Arguments, path: string, key: SignerKey, previousKey?: VerifierKey): Promise<void> {
+export async function signNow(
+  args: Arguments,
+  path: string,
+  key: SignerKey,
+  previousKeys: readonly VerifierKey[] = [],
+): Promise<void> {
   const secrets = SecretSource.forReading(args)?.spellings();
   if (!secrets) {
     throw new Failure("Cannot sign a checkpoint: there is no HMAC secret to check the rows with", {
@@ -26,7 +31,7 @@ export async function signNow(args: Arguments, path: string, key: SignerKey, pre
   // A mistyped path must not make a log.
   await store.source.size();
   try {
-    const checkpointer = new Checkpointer(store, { key, previousKey, secrets, hashing: nodeHashing, treeHash, warn });
+    const checkpointer = new Checkpointer(store, { key, previousKeys, secrets, hashing: nodeHashing, treeHash, warn });
     let progressedAt = performance.now();
     const stuck = (progressed: boolean): boolean => {
       if (progressed) progressedAt = performance.now();

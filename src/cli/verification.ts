@@ -71,7 +71,7 @@ export interface ProofReport {
 
 export interface FailureReport {
   readonly ok: false;
-  readonly code: FaultCode | RefutationCode | "missing_segment" | "unreadable";
+  readonly code: FaultCode | RefutationCode | "missing_segment" | "alarm" | "unreadable";
   readonly cause: string;
   /** Counted through all segments that were read. */
   readonly line: number | null;
@@ -141,6 +141,8 @@ async function verifyRows(
   const hmac = secrets !== "no secret";
   if (verdict.ok || verdict.code === "empty") covering?.finish();
   if (!verdict.ok) return { ...verdict, rows: hmac ? verdict.rows : 0 };
+  const alarm = await source.alarm?.();
+  if (alarm !== undefined) return { ok: false, code: "alarm", cause: alarm, line: null, rows: hmac ? verdict.rows : 0 };
   const largest = tree && checkpoints.reduce((one, other) => other.rows > one.rows ? other : one);
   const checkpoint = largest ? { ...describe(largest), laterRows: archivedRows + verdict.rows - largest.rows } : null;
   return {

@@ -37,8 +37,8 @@ export interface CheckpointStore {
 
 export interface CheckpointerSettings {
   readonly key: SignerKey;
-  /** The key that signed so far, when it is being replaced. */
-  readonly previousKey?: VerifierKey;
+  /** What signed so far, when the key is being replaced. */
+  readonly previousKeys?: readonly VerifierKey[];
   /** The spellings of the HMAC secret. */
   readonly secrets: readonly Uint8Array[];
   readonly hashing: Hashing;
@@ -72,7 +72,7 @@ export class Checkpointer {
   constructor(store: CheckpointStore, settings: CheckpointerSettings) {
     this.#store = store;
     this.#settings = settings;
-    this.#trusted = [settings.key.verifier, ...settings.previousKey ? [settings.previousKey] : []];
+    this.#trusted = [settings.key.verifier, ...settings.previousKeys ?? []];
   }
 
   /** Throws a `Refutation` unless the log still holds what was last signed. Gives whether there is more to sign. */

@@ -26,6 +26,8 @@ export interface LogSource {
   checkpoint(): Promise<string | undefined>;
   /** The saved tree of the rows before a segment's start. Only a log that can be archived in part has these. */
   frontierAt?(position: number): Promise<string | undefined>;
+  /** What a shipper found wrong with the original, if this is a copy. */
+  alarm?(): Promise<string | undefined>;
   close(): Promise<void>;
 }
 

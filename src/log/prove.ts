@@ -1,9 +1,9 @@
-import { textMember } from "../bytes/json.ts";
+import { type Json, member, textMember } from "../bytes/json.ts";
 import { LineSplitter } from "../bytes/lines.ts";
 import { decode } from "../bytes/text.ts";
 import { parseCheckpoint, Refutation, rootMismatch, truncated } from "./checkpoint.ts";
 import { treeAfter } from "./checkpoint_check.ts";
-import { isFault, MAX_LINE, parseLine } from "./line.ts";
+import { type Entry, isFault, MAX_LINE, parseLine } from "./line.ts";
 import type { LogSource } from "./log_source.ts";
 import { leafOf, type TreeHash } from "./merkle.ts";
 import type { Proof } from "./proof.ts";
@@ -13,10 +13,22 @@ import { TOO_LONG } from "./read_entries.ts";
 interface Links {
   /** Among the rows that were read, from 0. */
   readonly at: number;
-  readonly auditId: string | undefined;
-  readonly executionId: string | undefined;
-  readonly priorAuditId: string | undefined;
+  /** Its own id and its execution's. */
+  readonly ids: readonly string[];
+  /** The row before it, the row that opened its request for approval, and the execution that it continues. */
+  readonly references: readonly string[];
   readonly idempotencyKey: string | undefined;
+}
+
+function linksOf({ row, evidence }: Entry, at: number): Links {
+  const facts: Json = JSON.parse(evidence ?? "null");
+  const texts = (...values: (Json | undefined)[]): string[] => values.filter((value) => typeof value === "string");
+  return {
+    at,
+    ids: texts(row.auditId, row.executionId),
+    references: texts(row.priorAuditId, member(member(facts, "approval"), "nonce"), member(facts, "continues")),
+    idempotencyKey: textMember(row, "idempotencyKey"),
+  };
 }
 
 const LENIENT = new TextDecoder();
@@ -47,34 +59,23 @@ async function findRows(
   const found: Links[] = [];
   await eachLeaf(source, start, (leaf, at) => {
     const entry = LENIENT.decode(leaf).includes(value) ? parseLine(leaf) : undefined;
-    if (!entry || isFault(entry) || entry.row[key] !== value) return;
-    const [auditId, executionId, priorAuditId, idempotencyKey] = [
-      "auditId",
-      "executionId",
-      "priorAuditId",
-      "idempotencyKey",
-    ]
-      .map((name) => textMember(entry.row, name));
-    found.push({ at, auditId, executionId, priorAuditId, idempotencyKey });
+    if (entry && !isFault(entry) && entry.row[key] === value) found.push(linksOf(entry, at));
   });
   return found;
 }
 
-/**
- * One call's rows among all that have its arguments: those of its execution, and of each that `priorAuditId` ties to
- * it, as it ties an approval to its request. The same call made again is another call.
- */
+/** One call's rows, among all that have its arguments. The same call made again is another call. */
 function rowsOfCall(row: Links, alike: readonly Links[]): Links[] {
-  const call = new Set([row]);
-  for (const { auditId, executionId, priorAuditId } of call) {
-    for (const other of alike) {
-      const tied = (executionId !== undefined && other.executionId === executionId) ||
-        (priorAuditId !== undefined && other.auditId === priorAuditId) ||
-        (auditId !== undefined && other.priorAuditId === auditId);
-      if (tied && other.at !== row.at) call.add(other);
+  const mentions = alike.flatMap((links) => [...links.ids, ...links.references].map((id) => ({ id, links })));
+  const byId = Map.groupBy(mentions, ({ id }) => id);
+  const call = new Map([[row.at, row]]);
+  for (const { ids, references } of call.values()) {
+    for (const id of [...ids, ...references]) {
+      for (const { links } of byId.get(id) ?? []) call.set(links.at, links);
+      byId.delete(id);
     }
   }
-  return [...call];
+  return [...call.values()];
 }
 
 export interface MadeProof {
@@ -109,10 +110,10 @@ export async function proveCall(source: LogSource, auditId: string, hash: TreeHa
   if (tree.size < checkpoint.rows) throw truncated(checkpoint, tree.size);
   if (tree.root() !== checkpoint.root) throw rootMismatch(checkpoint);
   const rows = tree.inclusions().map((inclusion, at) => ({ ...inclusion, line: lines[at] ?? "" }));
-  const ids = new Set(call.map(({ auditId }) => auditId));
+  const ids = new Set(call.flatMap((links) => links.ids));
   return {
     proof: { checkpoint: saved, rows },
     uncovered: call.length - rows.length,
-    beganEarlier: gap !== undefined && call.some(({ priorAuditId }) => priorAuditId && !ids.has(priorAuditId)),
+    beganEarlier: gap !== undefined && call.some(({ references }) => references.some((id) => !ids.has(id))),
   };
 }

@@ -1,17 +1,16 @@
 import { FileLogSource } from "../../os/log_source.ts";
 import type { Arguments } from "../arguments.ts";
-import { findSignerKey, NO_KEY_HINT, readVerifierKey } from "../checkpoint_key.ts";
+import { findSignerKey, NO_KEY_HINT, readVerifierKeys } from "../checkpoint_key.ts";
 import { Failure, UsageError } from "../errors.ts";
 import { findLog, Home } from "../home.ts";
 import { signNow } from "../sign_now.ts";
 import { emit, print } from "../terminal.ts";
 
 export async function run(args: Arguments): Promise<number> {
-  const previous = args.text("previous-key");
-  if (previous !== undefined && args.has("print-key")) {
+  if (args.has("previous-key") && args.has("print-key")) {
     throw new UsageError("--print-key signs nothing, so it takes no --previous-key");
   }
-  const previousKey = previous === undefined ? undefined : await readVerifierKey("previous-key", previous);
+  const previousKeys = await readVerifierKeys(args, "previous-key");
   const key = await findSignerKey(Home.givenOrDefault(args));
   if (!key) throw new Failure("Cannot find a checkpoint key", { hint: NO_KEY_HINT });
   if (args.has("print-key")) {
@@ -19,7 +18,7 @@ export async function run(args: Arguments): Promise<number> {
     return 0;
   }
   const path = findLog(args);
-  await signNow(args, path, key, previousKey);
+  await signNow(args, path, key, previousKeys);
   const checkpoint = await new FileLogSource(path).checkpoint();
   if (checkpoint === undefined) throw new Failure(`Cannot sign a checkpoint of ${path}: it has no rows`);
   await emit(checkpoint);

@@ -3,7 +3,7 @@ import type { VerifierKey } from "../../log/note.ts";
 import { readSmallFile } from "../../os/files.ts";
 import { MAX_CHECKPOINT } from "../../os/log_source.ts";
 import type { Arguments } from "../arguments.ts";
-import { findSignerKey, readVerifierKey } from "../checkpoint_key.ts";
+import { findSignerKey, readVerifierKeys } from "../checkpoint_key.ts";
 import { Failure, UsageError } from "../errors.ts";
 import { Home } from "../home.ts";
 import { findSources } from "../log_sources.ts";
@@ -42,7 +42,7 @@ async function readTrust(args: Arguments): Promise<Trust> {
   if (head !== undefined && keyless) {
     throw new UsageError("--head needs the secret: with --key, pass --secret-file too");
   }
-  const given = await Promise.all(args.list("key").map((key) => readVerifierKey("key", key)));
+  const given = await readVerifierKeys(args, "key");
   const ownKeys = async (): Promise<VerifierKey[]> => {
     const key = await findSignerKey(Home.givenOrDefault(args));
     return key ? [key.verifier] : [];

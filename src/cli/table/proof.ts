@@ -1,4 +1,5 @@
 import { type Command, type Flag, HOME_FLAG, JSON_FLAG, LOG_FLAG, SECRET_FILE_FLAG } from "../command.ts";
+import { STORE_FLAG } from "./fleet.ts";
 
 const verify: Command = {
   name: "verify",
@@ -8,7 +9,7 @@ const verify: Command = {
     key: {
       value: "VERIFIER_KEY",
       multiple: true,
-      help: "Check with this public key, or the key in this file, and no secret",
+      help: "Check with this public key, or the keys in this file, and no secret",
     },
     checkpoint: {
       value: "FILE",
@@ -22,6 +23,7 @@ const verify: Command = {
     json: { ...JSON_FLAG, help: "Print one JSON object for each log" },
     log: LOG_FLAG,
     home: HOME_FLAG,
+    store: STORE_FLAG,
   },
   operands: Infinity,
   load: () => import("../commands/verify.ts"),
