@@ -212,8 +212,12 @@ Deno.test("the hook runs sync with no PATH, prints nothing for the model, and le
   await using scratch = claude();
   const theirs = { hooks: [{ type: "command", command: "greet" }] };
   scratch.put(".claude/settings.json", { hooks: { SessionStart: [theirs] } });
+  scratch.put(`${MANAGED}/managed-settings.json`, { allowManagedHooksOnly: true });
   const home = ["--home", scratch.path("it's a $home")];
-  assert.match((await scratch.ok("on", "--auto", ...home)).stdout, /covered from the next start/);
+  assert.match(
+    (await scratch.ok("on", "--auto", ...home)).stdout,
+    /sets allowManagedHooksOnly\n[^]*covered from the next start/,
+  );
   const [first, { hooks: [hook] }] = scratch.get(".claude/settings.json").hooks.SessionStart;
   assert.deepEqual(first, theirs);
   scratch.edit(CONFIG, (config) => config.mcpServers.later = NOTES);

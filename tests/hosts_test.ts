@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { copyFileSync, existsSync, mkdirSync, readFileSync, rmSync, symlinkSync } from "node:fs";
+import { existsSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { stringify as toToml } from "smol-toml";
 import { HOSTS } from "../src/hosts/table.ts";
@@ -237,48 +237,6 @@ Deno.test("a remote entry that cannot be wrapped safely is left, with the reason
   for (const { name, reason } of left) assert.match(reason, cases[name][1]);
   assert.doesNotMatch(stdout, /s3cret/);
   assert.deepEqual(scratch.snapshot(), before);
-});
-
-posixTest("entries name the link on the PATH, and follow a program that has moved", async () => {
-  await using scratch = new HostScratch();
-  configure(scratch, "cursor", { notes: NOTES });
-  const link = scratch.path("bin", "warlog-mcp-proxy");
-  mkdirSync(scratch.path("bin"));
-  symlinkSync(BINARY, link);
-  await scratch.run(["on"], { env: { PATH: scratch.path("bin") } });
-  await scratch.ok("sync");
-  assert.equal(scratch.servers("cursor").notes.command, link);
-  rmSync(link);
-  assert.match((await scratch.states()).notes, /^unaudited: its proxy cannot start, since .* is gone/);
-  await scratch.ok("sync");
-  assert.equal(scratch.servers("cursor").notes.command, BINARY);
-});
-
-posixTest("with --fallback direct a server outlives the proxy's home and its binary, and says so", async () => {
-  await using scratch = new HostScratch();
-  const program = scratch.path("warlog-mcp-proxy");
-  copyFileSync(BINARY, program);
-  configure(scratch, "gemini", { loose: scratch.working(), tight: scratch.working() });
-  await scratch.spawn([program, "on", "--only", "loose", "--fallback", "direct"]).close();
-  await scratch.spawn([program, "on", "--only", "tight"]).close();
-  const { loose, tight } = scratch.servers("gemini");
-  const warnings = async () => {
-    const session = scratch.launch(loose);
-    assert.equal((await session.call("find", { q: "$1 *" })).result.content[0].text, '{"q":"$1 *"}');
-    return (await session.close()).stderr;
-  };
-  assert.doesNotMatch(await warnings(), /UNAUDITED/);
-  assert.deepEqual(scratch.audited(), ["loose", "loose"]);
-
-  rmSync(scratch.path(".warlog", "keys"), { recursive: true });
-  assert.match(await warnings(), /it has no keys\n.*WARNING: this server runs UNAUDITED/);
-  const refused = await scratch.launch(tight).close();
-  assert.deepEqual([refused.status, refused.stdout], [1, ""]);
-  rmSync(program);
-  assert.match(await warnings(), /WARNING: the proxy is gone, so this server runs UNAUDITED/);
-  assert.deepEqual(scratch.audited(), ["loose", "loose"]);
-  await scratch.ok("off");
-  assert.deepEqual(scratch.servers("gemini"), { loose: scratch.working(), tight: scratch.working() });
 });
 
 Deno.test("wrong usage is refused before anything runs or changes", async () => {

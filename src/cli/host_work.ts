@@ -102,7 +102,7 @@ function plan({ machine, args }: Request, journal: Journal, task: Task): Plan {
   const wantsHook = (): boolean => goal.mode === "on" && (args.has("auto") || hasHook(draft, goal.home));
   const { findings, changes } = role === "servers"
     ? reviewFile(reader, host, file, draft, goal)
-    : { findings: [], changes: reviewHook(machine, draft, goal, wantsHook()) };
+    : { findings: [], changes: reviewHook(reader, draft, goal, wantsHook()) };
   const write = draft.finish(sha256);
   if (write) checkReplaceable(file);
   const projects = role === "servers" ? host.projects?.(draft.get([])) ?? [] : [];

@@ -1,5 +1,5 @@
 import { type Json, member, textMember } from "../bytes/json.ts";
-import { decode } from "../bytes/text.ts";
+import { LF } from "../bytes/lines.ts";
 import { type LogSource, MissingSegment } from "../log/log_source.ts";
 
 /** How far back from a log's end `status` looks. */
@@ -12,6 +12,8 @@ export interface LastCalls {
   readonly whole: boolean;
 }
 
+/** A damaged line is for `verify` to report. */
+const LENIENT = new TextDecoder();
 const SERVER = /"server":("(?:[^"\\]|\\.)*")/g;
 
 function parseLine(text: string): Json | undefined {
@@ -31,8 +33,8 @@ export async function lastCalls(log: LogSource, servers: readonly string[]): Pro
     for await (const lines of log.backward(size)) {
       for (const { start, bytes } of lines) {
         if (wanted.size === 0 || size - start > LOOK_BACK) return { times, whole: wanted.size === 0 };
-        if (bytes.at(-1) !== 0x0a) continue;
-        const text = decode(bytes);
+        if (bytes.at(-1) !== LF) continue;
+        const text = LENIENT.decode(bytes);
         // Most lines are of servers that have their time already, and need no parsing.
         if (!text.matchAll(SERVER).some(([, name = ""]) => wanted.has(name))) continue;
         const line = parseLine(text);

@@ -6,12 +6,13 @@ import { STRICT_JSON } from "./json_syntax.ts";
 import type { Reader } from "./machine.ts";
 import { membersOf, stringsOf, valueAt } from "./values.ts";
 
-/** The host publishes only examples of the variables that it withholds from remote servers, so this takes in their kinds. */
-const OWN_CREDENTIAL = new RegExp(
-  "\\$\\{(?:(?:ANTHROPIC|CLAUDE|AWS|AZURE|GOOGLE|GCLOUD|GCP|CLOUDSDK|VERTEX|BEDROCK|OTEL|ACTIONS|NPM|YARN|PIP|UV|TWINE" +
-    "|CARGO|NUGET)_|NODE_AUTH_TOKEN|MCP_CLIENT_SECRET|\\w*_PROXY\\b)",
-  "i",
-);
+/** The host publishes only examples of the variables that it withholds from remote servers, so this is wider. */
+const OWN_CREDENTIALS: readonly RegExp[] = [
+  /\$\{(?:ANTHROPIC|CLAUDE|MCP_CLIENT|OTEL)_/i,
+  /\$\{(?:AWS|AZURE|GOOGLE|GCLOUD|GCP|CLOUDSDK|VERTEX|BEDROCK|ACTIONS)_/i,
+  /\$\{(?:NPM|NODE_AUTH|YARN|PIP|UV|TWINE|CARGO|NUGET)_/i,
+  /\$\{\w*_PROXY\b/i,
+];
 
 function projectsOf(config: Json | undefined): string[] {
   return membersOf(member(config, "projects")).filter(([, record]) => isObject(record)).map(([project]) => project);
@@ -83,7 +84,7 @@ export const CLAUDE_CODE: Host = {
     typeKeys: ["type"],
     types: { http: "http", sse: "sse", "streamable-http": "http" },
     signInKeys: ["oauth", "headersHelper"],
-    guarded: { pattern: OWN_CREDENTIAL, reason: "a placeholder may name one of the host's own credentials" },
+    ownCredentials: OWN_CREDENTIALS,
   },
   placeholder: /\$\{/,
   lock: "empty",

@@ -1,4 +1,4 @@
-import { indentAt, insertion, lineEndOf, matchAt, type Splice, startsLine } from "./syntax.ts";
+import { indentAt, insertion, matchAt, type Splice, startsLine } from "./syntax.ts";
 
 export interface Span {
   readonly start: number;
@@ -10,13 +10,14 @@ export interface CommaList extends Span {
   readonly items: readonly Span[];
   /** Matches white space and comments, with the `y` flag. */
   readonly blank: RegExp;
+  readonly lineEnd: string;
 }
 
 const SPACE = /\s*/y;
 
 /** What stands before an item that is laid out like `item`. */
-function gapBefore(text: string, item: Span): string {
-  return startsLine(text, item.start) ? lineEndOf(text) + indentAt(text, item.start) : " ";
+function gapBefore(text: string, list: CommaList, item: Span): string {
+  return startsLine(text, item.start) ? list.lineEnd + indentAt(text, item.start) : " ";
 }
 
 function commaAfter(text: string, list: CommaList, item: Span): number | undefined {
@@ -27,10 +28,10 @@ function commaAfter(text: string, list: CommaList, item: Span): number | undefin
 /** Puts `source` in a list that has items, so that it gets the given index. */
 export function insertItem(text: string, list: CommaList, index: number, source: string): Splice[] {
   const next = list.items[index];
-  if (next) return [insertion(next.start, `${source},${gapBefore(text, next)}`)];
+  if (next) return [insertion(next.start, `${source},${gapBefore(text, list, next)}`)];
   const last = list.items.at(-1);
   if (!last) return [insertion(list.start + 1, source)];
-  const gap = gapBefore(text, last);
+  const gap = gapBefore(text, list, last);
   const comma = commaAfter(text, list, last);
   let at = comma === undefined ? last.end : comma + 1;
   // Comments after the last item stay with it.
@@ -46,7 +47,7 @@ export function insertItem(text: string, list: CommaList, index: number, source:
 export function removeItem(text: string, list: CommaList, index: number, comments: readonly string[]): Splice[] {
   const item = list.items[index];
   if (!item) throw new Error("there is no such item");
-  const kept = comments.map((comment) => comment + lineEndOf(text) + indentAt(text, item.start)).join("");
+  const kept = comments.map((comment) => comment + list.lineEnd + indentAt(text, item.start)).join("");
   const comma = commaAfter(text, list, item);
   const end = comma === item.end ? comma + 1 : item.end;
   const lone = comma === undefined || comma === item.end ? [] : [{ start: comma, end: comma + 1, text: "" }];

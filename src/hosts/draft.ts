@@ -1,7 +1,7 @@
 import type { Json, JsonObject } from "../bytes/json.ts";
 import { Document } from "./document.ts";
 import type { FileRecord, UndoStep } from "./journal.ts";
-import { applySplice, type Path, type Syntax } from "./syntax.ts";
+import { applySplices, type Path, type Syntax } from "./syntax.ts";
 import { itemsOf, membersOf, same } from "./values.ts";
 
 const MAX_UNDO_STEPS = 32;
@@ -80,14 +80,14 @@ export class Draft {
 
   /** Undefined if nothing changed. Where the new value is one that the file had before, it gets those very bytes. */
   finish(sha256: (text: string) => string): Write | undefined {
-    if (this.#document.undo.length === 0) return undefined;
-    const edited = this.#document.text();
+    if (!this.#document.changed) return undefined;
     const digest = sha256(this.#text);
     const steps = this.#before.undo.slice(0, this.#before.undo.findLastIndex((step) => step.sha256 === digest) + 1);
     const earlier = this.#earlierText(steps, sha256);
+    const { text, undo: splices } = earlier ? { text: earlier.text, undo: [] } : this.#document.render();
     const undo = earlier
       ? steps.slice(0, earlier.steps)
-      : [...steps, { sha256: sha256(edited), splices: this.#document.undo }].slice(-MAX_UNDO_STEPS);
+      : [...steps, { sha256: sha256(text), splices }].slice(-MAX_UNDO_STEPS);
     const [before, record] = [this.#before, this.#record];
     const during = {
       ...record,
@@ -96,7 +96,6 @@ export class Draft {
       hidden: union(before.hidden, record.hidden, (path) => path),
       undo: earlier ? steps : undo,
     };
-    const text = earlier?.text ?? edited;
     if (record.made.some((path) => path.length === 0) && /^[\s{}]*$/.test(text)) {
       return { text: undefined, during, after: undefined };
     }
@@ -111,7 +110,7 @@ export class Draft {
     let text = this.#text;
     for (const [index, step] of [...steps.entries()].reverse()) {
       if (step.sha256 !== sha256(text)) break;
-      text = step.splices.reduce(applySplice, text);
+      text = applySplices(text, step.splices);
       try {
         if (same(new Document(this.#syntax, text).get([]), this.get([]))) return { text, steps: index };
       } catch {

@@ -1,7 +1,7 @@
 import { isList, isObject, type Json, type JsonObject, member, textMember } from "../bytes/json.ts";
-import { claudeFolder } from "./claude_settings.ts";
+import { claudeFolder, ClaudeSettings } from "./claude_settings.ts";
 import type { Draft } from "./draft.ts";
-import type { Machine } from "./machine.ts";
+import type { Machine, Reader } from "./machine.ts";
 import type { Change, Goal } from "./pass.ts";
 import { itemsOf, merged, same, stringsOf } from "./values.ts";
 
@@ -34,12 +34,26 @@ export function hasHook(draft: Draft, home: string): boolean {
   return itemsOf(draft.get(GROUPS)).some((group) => itemsOf(member(group, "hooks")).some((hook) => isOurs(hook, home)));
 }
 
+/** Why the host would not run our hook. */
+function blockers(reader: Reader): string[] {
+  return new ClaudeSettings(reader, undefined).files([]).flatMap(({ file, value }) =>
+    ["disableAllHooks", "allowManagedHooksOnly"].filter((key) => member(value, key) === true)
+      .map((key) => `the host may not run it, since ${file} sets ${key}`)
+  );
+}
+
 /** Adds, corrects or removes our `SessionStart` hook in Claude Code's settings. */
-export function reviewHook(machine: Machine, draft: Draft, goal: Goal, wanted: boolean): Change[] {
-  const hook = hookFor(machine, goal);
+export function reviewHook(reader: Reader, draft: Draft, goal: Goal, wanted: boolean): Change[] {
+  const hook = hookFor(reader.machine, goal);
   const groups = draft.get(GROUPS) ?? [];
   const change = (action: Change["action"]): Change[] => [
-    { action, name: "the SessionStart hook", before: undefined, after: undefined },
+    {
+      action,
+      name: "the SessionStart hook",
+      before: undefined,
+      after: undefined,
+      notes: wanted ? blockers(reader) : [],
+    },
   ];
   if (!hasHook(draft, goal.home)) {
     if (!wanted) return [];

@@ -17,8 +17,8 @@ export interface RemoteForm {
   readonly untyped?: Transport;
   /** Keys with which the host signs in by itself. */
   readonly signInKeys: readonly string[];
-  /** Matches a placeholder that must not move from a header or a URL into a program's environment. */
-  readonly guarded?: { readonly pattern: RegExp; readonly reason: string };
+  /** Match placeholders that the host would fill in for a program's environment, but never for a header or a URL. */
+  readonly ownCredentials?: readonly RegExp[];
   /** Whether headers can also come from variables that the entry names, as in Codex. */
   readonly namedVariables?: boolean;
 }

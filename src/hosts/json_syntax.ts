@@ -6,6 +6,7 @@ import {
   insertion,
   type Layout,
   lineEndOf,
+  type Part,
   type Path,
   type Splice,
   startsLine,
@@ -15,16 +16,12 @@ import {
 
 const BLANK = /(?:\s+|\/\/[^\r\n]*|\/\*[^]*?\*\/)*/y;
 
-/** A node whose place can be moved. */
-interface Placed {
-  offset: number;
-  length: number;
-  children?: Placed[];
-}
-
-function shift(node: Placed, by: number): void {
-  node.offset += by;
-  for (const child of node.children ?? []) shift(child, by);
+/** What a whole file looks like, which a part of it may not show. */
+interface Style {
+  readonly lineEnd: string;
+  /** One step of indentation. */
+  readonly unit: string;
+  readonly oneLine: boolean;
 }
 
 function oneLine(value: Json): string {
@@ -41,35 +38,37 @@ function indexIn(node: Node, step: Path[number]): number {
 }
 
 class JsonLayout implements Layout {
-  readonly #text: string;
-  readonly #root: Node | undefined;
-  /** The object or array that the last planned edit changes. */
-  #edited: Node | undefined;
+  readonly text: string;
+  readonly #style: Style;
+  #tree: Node | undefined;
 
-  constructor(text: string, root: Node | undefined = parseTree(text, [], { allowTrailingComma: true })) {
-    this.#text = text;
-    this.#root = root;
+  constructor(text: string, style: Style) {
+    this.text = text;
+    this.#style = style;
+  }
+
+  get #root(): Node | undefined {
+    return this.#tree ??= parseTree(this.text, [], { allowTrailingComma: true });
   }
 
   replace(path: Path, value: Json): Splice[] {
     const { offset, length } = this.#find(path);
-    this.#edited = this.#find(path.slice(0, -1));
     return [{ start: offset, end: offset + length, text: oneLine(value) }];
   }
 
   insert(path: Path, value: Json): Splice[] {
-    const text = this.#text;
+    const text = this.text;
     const step = path.at(-1) ?? "";
     if (!this.#root) {
-      const end = lineEndOf(text);
+      const end = this.#style.lineEnd;
       return [insertion(text.length, `${/[^\n]$/.test(text) ? end : ""}${this.#lines({ [step]: value }, "")}${end}`)];
     }
-    const node = this.#edited = this.#find(path.slice(0, -1));
+    const node = this.#find(path.slice(0, -1));
     const list = this.#list(node);
     const key = typeof step === "string" ? `${JSON.stringify(step)}: ` : "";
     const index = typeof step === "string" ? list.items.length : step;
     const neighbour = list.items[index] ?? list.items.at(-1);
-    if (!neighbour && isObject(value) && text.includes("\n") && node.length === 2) {
+    if (!neighbour && isObject(value) && !this.#style.oneLine && node.length === 2) {
       const whole = this.#lines(key ? { [step]: value } : [value], indentAt(text, node.offset));
       return [insertion(node.offset + 1, whole.slice(1, -1))];
     }
@@ -79,37 +78,25 @@ class JsonLayout implements Layout {
   }
 
   remove(path: Path): Splice[] {
-    const node = this.#edited = this.#find(path.slice(0, -1));
+    const node = this.#find(path.slice(0, -1));
     const list = this.#list(node);
     const index = indexIn(node, path.at(-1) ?? "");
-    const source = this.#text.slice(list.items[index]?.start, list.items[index]?.end);
+    const source = this.text.slice(list.items[index]?.start, list.items[index]?.end);
     const comments: string[] = [];
     const whole = node.type === "object" ? `{${source}}` : source;
     visit(whole, { onComment: (at, length) => void comments.push(whole.slice(at, at + length)) });
-    return removeItem(this.#text, list, index, comments);
+    return removeItem(this.text, list, index, comments);
   }
 
-  /** Only the part that changed is parsed again: a host's file can be megabytes long, and its lock soon goes stale. */
+  part(key: string): Part {
+    const { offset: start, length } = this.#find([key]);
+    const indent = this.#style.oneLine ? "" : indentAt(this.text, start);
+    const layout = this.after(indent + this.text.slice(start, start + length));
+    return { start, end: start + length, layout, padding: indent.length };
+  }
+
   after(text: string): Layout {
-    const edited = this.#edited;
-    if (!edited?.parent) return new JsonLayout(text);
-    const growth = text.length - this.#text.length;
-    const source = text.slice(edited.offset, edited.offset + edited.length + growth);
-    const fresh = parseTree(source, [], { allowTrailingComma: true });
-    if (!fresh) return new JsonLayout(text);
-    shift(fresh, edited.offset);
-    for (let node = edited; node.parent; node = node.parent) {
-      const siblings = node.parent.children ?? [];
-      for (const later of siblings.slice(siblings.indexOf(node) + 1)) shift(later, growth);
-      const parent: Placed = node.parent;
-      parent.length += growth;
-    }
-    edited.parent.children?.splice(
-      edited.parent.children.indexOf(edited),
-      1,
-      Object.assign(fresh, { parent: edited.parent }),
-    );
-    return new JsonLayout(text, this.#root);
+    return new JsonLayout(text, this.#style);
   }
 
   #find(path: Path): Node {
@@ -124,14 +111,14 @@ class JsonLayout implements Layout {
 
   #list({ offset, length, children = [] }: Node): CommaList {
     const items = children.map((child) => ({ start: child.offset, end: child.offset + child.length }));
-    return { start: offset, end: offset + length, items, blank: BLANK };
+    return { start: offset, end: offset + length, items, blank: BLANK, lineEnd: this.#style.lineEnd };
   }
 
   /** A value over several lines, in the file's own indentation. A list of words stays on one. */
   #lines(value: Json, indent: string): string {
     if (isList(value) && !value.some(isObject)) return oneLine(value);
-    const unit = /^[ \t]+(?=")/m.exec(this.#text)?.[0] ?? "  ";
-    return JSON.stringify(value, null, unit).replaceAll("\n", lineEndOf(this.#text) + indent);
+    const { unit, lineEnd } = this.#style;
+    return JSON.stringify(value, null, unit).replaceAll("\n", lineEnd + indent);
   }
 }
 
@@ -150,7 +137,10 @@ function jsonSyntax(comments: boolean, trailingCommas: boolean): Syntax {
         throw new Unparsable(text, errors[0].offset, cause.replace(/\B[A-Z]/g, " $&").toLowerCase());
       }
     },
-    layout: (text) => new JsonLayout(text),
+    layout(text): Layout {
+      const unit = /^[ \t]+(?=")/m.exec(text)?.[0] ?? "  ";
+      return new JsonLayout(text, { lineEnd: lineEndOf(text), unit, oneLine: !text.includes("\n") });
+    },
   };
 }
 

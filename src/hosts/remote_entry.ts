@@ -65,8 +65,10 @@ export function wrapRemote(
   if (bearer === undefined && ![...literal, ...named].some(([name, value]) => CREDENTIAL.test(name) && value !== "")) {
     return { reason: "it has no credential header, so it may use the host's OAuth" };
   }
-  if ([url, ...literal.map(([, value]) => value)].some((text) => form.guarded?.pattern.test(text))) {
-    return { reason: form.guarded?.reason ?? "" };
+  if (
+    [url, ...literal.map(([, value]) => value)].some((text) => form.ownCredentials?.some((each) => each.test(text)))
+  ) {
+    return { reason: "a placeholder may name one of the host's own credentials" };
   }
   if (mayHoldCredential(host, url)) return { reason: "its URL may hold a credential, which a process list would show" };
   const reserved = [...literal, ...named].find(([name]) => isTransportHeader(name));

@@ -11,14 +11,26 @@ export interface Splice {
 
 /** Plans edits to one text. The splices of one edit do not overlap, and come in the text's order. */
 export interface Layout {
+  readonly text: string;
   replace(path: Path, value: Json): Splice[];
   /** Adds a member at its object's end, or an item before the index that ends the path. */
   insert(path: Path, value: Json): Splice[];
   remove(path: Path): Splice[];
   /** Only where a value can be spread over the text, and `remove` takes out one piece: whether any is left. */
   holds?(path: Path): boolean;
-  /** The layout of `text`, which the last edit that was planned gave. This one is then spent. */
+  /** Only where each value is one run of text: a member of the outermost object, to be edited by itself. */
+  part?(key: string): Part;
+  /** The layout of an edited text, in the same style. */
   after(text: string): Layout;
+}
+
+export interface Part {
+  readonly start: number;
+  readonly end: number;
+  /** Its text is the value's, after the indentation of the value's first line. */
+  readonly layout: Layout;
+  /** The length of that indentation. */
+  readonly padding: number;
 }
 
 export interface Syntax {
@@ -36,8 +48,28 @@ export class Unparsable extends Error {
   }
 }
 
-export function applySplice(text: string, splice: Splice): string {
-  return text.slice(0, splice.start) + splice.text + text.slice(splice.end);
+/** Applies splices one after another, without copying the text for each. */
+export function applySplices(text: string, splices: readonly Splice[]): string {
+  // The pieces before a cursor, and those after it with the nearest last.
+  const [left, right]: [string[], string[]] = [[], [text]];
+  let cursor = 0;
+  const moveTo = (place: number): void => {
+    for (let piece; cursor > place && (piece = left.pop()) !== undefined; cursor -= piece.length) right.push(piece);
+    for (let piece; cursor < place && (piece = right.pop()) !== undefined;) {
+      const taken = piece.slice(0, place - cursor);
+      if (taken.length < piece.length) right.push(piece.slice(taken.length));
+      left.push(taken);
+      cursor += taken.length;
+    }
+  };
+  for (const splice of splices) {
+    moveTo(splice.start);
+    const [kept, start] = [left.length, cursor];
+    moveTo(Math.max(start, splice.end));
+    left.splice(kept, Infinity, splice.text);
+    cursor = start + splice.text.length;
+  }
+  return left.join("") + right.reverse().join("");
 }
 
 export function insertion(at: number, text: string): Splice {

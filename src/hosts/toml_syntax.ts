@@ -63,20 +63,26 @@ function* statements(body: readonly Statement["node"][], table: Path): Generator
   }
 }
 
-function listOf(node: AST.TOMLArray | AST.TOMLInlineTable): CommaList {
+function listOf(text: string, node: AST.TOMLArray | AST.TOMLInlineTable): CommaList {
   const items = node.type === "TOMLArray" ? node.elements : node.body;
   const [start, end] = node.range;
-  return { start, end, items: items.map(({ range }) => ({ start: range[0], end: range[1] })), blank: BLANK };
+  return {
+    start,
+    end,
+    items: items.map(({ range }) => ({ start: range[0], end: range[1] })),
+    blank: BLANK,
+    lineEnd: lineEndOf(text),
+  };
 }
 
 class TomlLayout implements Layout {
-  readonly #text: string;
+  readonly text: string;
   readonly #comments: readonly AST.Comment[];
   readonly #statements: readonly Statement[];
 
   constructor(text: string) {
     const program = parseProgram(text);
-    this.#text = text;
+    this.text = text;
     this.#comments = program.comments;
     this.#statements = [...statements(program.body[0].body, [])];
   }
@@ -87,18 +93,18 @@ class TomlLayout implements Layout {
   }
 
   insert(path: Path, value: Json): Splice[] {
-    const text = this.#text;
+    const text = this.text;
     const [parent, step] = [path.slice(0, -1), path.at(-1)];
-    if (typeof step === "number") return insertItem(text, listOf(this.#array(parent)), step, writeValue(value));
+    if (typeof step === "number") return insertItem(text, listOf(text, this.#array(parent)), step, writeValue(value));
     // The last statement that belongs to the parent, and not to a table of its own below it.
     const last = this.#statements.findLast((each) => startsWith(each.path, parent) && each.depth <= parent.length);
     if (!last) throw new Error("a table is not where it was expected");
     const { node, depth } = last;
     if (node.type === "TOMLKeyValue" && last.path.length === parent.length && node.value.type === "TOMLInlineTable") {
-      return insertItem(text, listOf(node.value), 0, writePair(path.slice(-1), value));
+      return insertItem(text, listOf(text, node.value), 0, writePair(path.slice(-1), value));
     }
     const pair = writePair(path.slice(depth), value);
-    if (node.parent.type === "TOMLInlineTable") return insertItem(text, listOf(node.parent), Infinity, pair);
+    if (node.parent.type === "TOMLInlineTable") return insertItem(text, listOf(text, node.parent), Infinity, pair);
     const end = node.type === "TOMLTable" ? node.key.range[1] : node.range[1];
     const at = end + matchAt(/[^\r\n]*/y, text, end).length;
     return [insertion(at, lineEndOf(text) + indentAt(text, node.range[0]) + pair)];
@@ -109,9 +115,9 @@ class TomlLayout implements Layout {
   }
 
   remove(path: Path): Splice[] {
-    const text = this.#text;
+    const text = this.text;
     const step = path.at(-1);
-    if (typeof step === "number") return removeItem(text, listOf(this.#array(path.slice(0, -1))), step, []);
+    if (typeof step === "number") return removeItem(text, listOf(text, this.#array(path.slice(0, -1))), step, []);
     const node = this.#statements.findLast((each) => startsWith(each.path, path))?.node;
     if (!node) throw new Error("a value is not where it was expected");
     const start = node.range[0];
@@ -119,7 +125,7 @@ class TomlLayout implements Layout {
     const comments = this.#comments.filter(({ range }) => range[0] >= start && range[0] < end)
       .map(({ range }) => text.slice(...range));
     if (node.type === "TOMLKeyValue" && node.parent.type === "TOMLInlineTable") {
-      return removeItem(text, listOf(node.parent), node.parent.body.indexOf(node), comments);
+      return removeItem(text, listOf(text, node.parent), node.parent.body.indexOf(node), comments);
     }
     const rest = end + matchAt(/[ \t]*/y, text, end).length;
     const kept = comments.map((comment) => comment + lineEndOf(text) + indentAt(text, start)).join("");

@@ -1,0 +1,83 @@
+import { isList, isObject, type Json, member } from "../bytes/json.ts";
+import { applySplices, type Layout, type Path, type Splice } from "./syntax.ts";
+import { membersOf, merged, same } from "./values.ts";
+
+export interface Rewritten {
+  readonly text: string;
+  /** The splices that lead back to the first text, in the order in which to apply them. */
+  readonly undo: readonly Splice[];
+}
+
+/** Turns the difference between two values into the fewest edits of one text. */
+class Editor {
+  layout: Layout;
+  /** The last edit's first. */
+  readonly undo: Splice[] = [];
+  readonly #offset: number;
+
+  constructor(layout: Layout, offset: number) {
+    this.layout = layout;
+    this.#offset = offset;
+  }
+
+  change(path: Path, old: Json | undefined, value: Json | undefined): void {
+    if (same(old, value)) return;
+    if (value === undefined) {
+      do this.#edit((layout) => layout.remove(path)); while (isObject(old) && this.layout.holds?.(path));
+    } else if (old === undefined) {
+      this.#edit((layout) => layout.insert(path, value));
+    } else if (isList(old) && isList(value)) {
+      this.#changeList(path, old, value);
+    } else if (isObject(old) && isObject(value)) {
+      // New members come first: in TOML, a table made of dotted keys goes with its last one.
+      const keys = new Set([...membersOf(value), ...membersOf(old)].map(([key]) => key));
+      for (const key of keys) this.change([...path, key], member(old, key), member(value, key));
+    } else {
+      this.#edit((layout) => layout.replace(path, value));
+    }
+  }
+
+  #changeList(path: Path, old: readonly Json[], list: readonly Json[]): void {
+    const shorter = Math.min(old.length, list.length);
+    let [head, tail] = [0, 0];
+    while (tail < shorter && same(old.at(-1 - tail), list.at(-1 - tail))) tail++;
+    while (head < shorter - tail && same(old[head], list[head])) head++;
+    for (; head < shorter - tail; head++) this.change([...path, head], old[head], list[head]);
+    for (let index = head; index < list.length - tail; index++) this.change([...path, index], undefined, list[index]);
+    for (let left = old.length - list.length; left > 0; left--) this.#edit((layout) => layout.remove([...path, head]));
+  }
+
+  #edit(plan: (layout: Layout) => Splice[]): void {
+    const { text } = this.layout;
+    const splices = plan(this.layout).toReversed();
+    for (const splice of splices) {
+      const start = this.#offset + splice.start;
+      this.undo.unshift({ start, end: start + splice.text.length, text: text.slice(splice.start, splice.end) });
+    }
+    this.layout = this.layout.after(applySplices(text, splices));
+  }
+}
+
+/**
+ * Makes a text that holds `old` hold `value`. `offset` is where the text starts in its file. An object that the syntax
+ * can give as a part is rewritten by itself, since a host's file can be megabytes long and its lock soon goes stale.
+ */
+export function rewrite(layout: Layout, old: Json | undefined, value: Json | undefined, offset: number): Rewritten {
+  const parts = membersOf(value).flatMap(([key, child]) => {
+    const before = member(old, key);
+    const part = isObject(before) && isObject(child) && !same(before, child) ? layout.part?.(key) : undefined;
+    return part ? [{ ...part, key, before, child }] : [];
+  });
+  const splices: Splice[] = [];
+  const undo: (readonly Splice[])[] = [];
+  // From the end, so that no part moves before its turn.
+  for (const { start, end, padding, layout: own, before, child } of parts.sort((a, b) => b.start - a.start)) {
+    const done = rewrite(own, before, child, offset + start - padding);
+    splices.push({ start, end, text: done.text.slice(padding) });
+    undo.unshift(done.undo);
+  }
+  const editor = new Editor(parts.length > 0 ? layout.after(applySplices(layout.text, splices)) : layout, offset);
+  const rewritten = Object.fromEntries(parts.map(({ key, child }) => [key, child]));
+  editor.change([], isObject(old) ? merged(old, rewritten) : old, value);
+  return { text: editor.layout.text, undo: [editor.undo, ...undo].flat() };
+}
