@@ -146,3 +146,11 @@ Deno.test("--validate-url gives wrap and draft the same check, with the configur
   await greet(session);
   assert.deepEqual([rig.service.visits[2].url, rig.service.visits[2].headers["x-key"]], ["/check", KEY]);
 });
+
+Deno.test("a proxy that never opens its tunnel to the service is a timeout too", async () => {
+  await using rig = await setUp();
+  rig.service.server.on("connect", (_request, socket) => socket.on("error", () => {}));
+  const env = { CRITIQUE_API_URL: "https://service.test", HTTPS_PROXY: rig.service.origin };
+  const session = rig.start([rig.server.url, "--request-timeout", "200ms"], env);
+  assert.deepEqual((await session.request("initialize", HELLO)).error, denial("timeout"));
+});

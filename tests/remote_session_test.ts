@@ -237,8 +237,7 @@ test(
   },
 );
 
-test("--request-timeout fails a silent call and cancels it", "stream", undefined, async (session, mock) => {
-  await greet(session);
+test("--request-timeout fails a silent call and cancels it", "stream", isCall, async (session, mock) => {
   const { id, error } = await session.call("listed", { silent: true });
   assert.equal(error.message, "Request failed: no answer within 2 s");
   assert.equal((await mock.saw(({ rpc }) => rpc === "notifications/cancelled")).message.params.requestId, id);

@@ -12,6 +12,7 @@ const IDLE_MS = 4000;
 /** A body that nobody wants is read to keep its connection, unless it goes on for this long. */
 const DISCARD_MS = 2000;
 
+const TIMED_OUT = "the connection timed out";
 const UNTRUSTED = "; to trust a private CA, add it to the system's store or name its file in NODE_EXTRA_CA_CERTS";
 const CAUSES: Readonly<Record<string, string>> = {
   ECONNREFUSED: "the connection was refused",
@@ -19,7 +20,7 @@ const CAUSES: Readonly<Record<string, string>> = {
   EPIPE: "the connection was closed",
   ENOTFOUND: "the host name was not found",
   EAI_AGAIN: "the host name could not be looked up",
-  ETIMEDOUT: "the connection timed out",
+  ETIMEDOUT: TIMED_OUT,
   EHOSTUNREACH: "the host cannot be reached",
   ENETUNREACH: "the network cannot be reached",
 };
@@ -49,16 +50,27 @@ export async function httpClient(origin: URL, proxy: URL | undefined, userAgent:
         timeout: PATIENCE_MS,
         headers: { ...usual, ...headers },
       });
-      const abort = (): void => void outgoing.destroy(new Error("the request was cancelled"));
+      // A request that still waits for a proxy's tunnel would report its own end only once it had one.
+      const giveUp = (cause: string): void => {
+        reject(failure(cause));
+        outgoing.destroy(new Error(cause));
+      };
+      const abort = (): void => giveUp("the request was cancelled");
+      const timer = setTimeout(() => isConnected(outgoing) || giveUp(TIMED_OUT), PATIENCE_MS);
       signal.addEventListener("abort", abort);
-      outgoing.on("close", () => signal.removeEventListener("abort", abort));
-      outgoing.on("error", (error) => reject(failure(error)));
-      outgoing.on("timeout", () => outgoing.writableFinished || outgoing.destroy(new Error(CAUSES.ETIMEDOUT)));
+      outgoing.on("error", (error) => reject(failure(error))).on("close", () => {
+        clearTimeout(timer);
+        signal.removeEventListener("abort", abort);
+      });
       // Probes find a peer that vanished while a stream was quiet, and keep address translators from forgetting it.
       outgoing.on("socket", (socket) => outgoing.reusedSocket || socket.setKeepAlive(true, PATIENCE_MS));
       outgoing.on("response", (incoming) => resolve(toResponse(url, incoming)));
       outgoing.end(body, onSent);
     });
+}
+
+function isConnected({ socket }: ClientRequest): boolean {
+  return socket !== null && !socket.connecting && !("authorized" in socket && !socket.authorized);
 }
 
 /** The binary is built to trust the system's store. Node must be told, which it can be from 22.19 on. */
