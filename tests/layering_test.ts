@@ -8,8 +8,8 @@ const RANKS = [
   ["main.ts", "mod.ts"],
   ["cli", "embed.ts"],
   ["os"],
-  ["proxy", "status", "hosts", "fleet"],
-  ["rpc", "policy", "approval", "prefetch", "log"],
+  ["proxy", "status", "hosts", "prefetch"],
+  ["rpc", "policy", "approval", "log"],
   ["bytes", "version.ts"],
 ];
 const ADAPTERS = ["main.ts", "cli", "os"];

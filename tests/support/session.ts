@@ -1,4 +1,5 @@
 import { spawn } from "node:child_process";
+import process from "node:process";
 
 const PATIENCE_MS = 60_000;
 
@@ -23,6 +24,14 @@ export class Session {
 
   constructor([command, ...args], options) {
     this.child = spawn(command, args, options);
+    // Deno's own `kill` reports the signal as the cause of death, even for a program that handles it and exits.
+    this.child.kill = (signal = "SIGTERM") => {
+      try {
+        return this.child.exitCode === null && !this.child.signalCode && process.kill(this.child.pid, signal);
+      } catch {
+        return false;
+      }
+    };
     let partial = [];
     this.child.stdout.setEncoding("utf8").on("data", (chunk) => {
       this.stdout += chunk;
