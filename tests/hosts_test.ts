@@ -114,6 +114,7 @@ Deno.test("off keeps later edits, even those inside a wrapped entry", async () =
     wiki.env.WARLOG_HEADER_1 = "Bearer rotated";
     Object.assign(config, { numStartups: 42, mcpServers: { notes, renamed: wiki, later: NOTES } });
   });
+  await scratch.ok("sync");
   await scratch.ok("off");
   assert.equal(scratch.get(FILES["claude-code"]).numStartups, 42);
   assert.deepEqual(scratch.servers("claude-code"), {
@@ -131,12 +132,28 @@ posixTest("off undoes the stored entries of version 1, with its journal or witho
   scratch.write(".warlog/hosts.json", here(stored));
   await scratch.ok("off");
   await using expected = furnished();
-  for (const host of IDS.filter((id) => id !== "gemini")) {
-    assert.deepEqual(scratch.get(FILES[host]), expected.get(FILES[host]));
-  }
-  // This file is not in the journal, so its remote entry comes back in the host's usual spelling.
+  const restored = (hosts) => {
+    for (const host of hosts) assert.deepEqual(scratch.get(FILES[host]), expected.get(FILES[host]));
+  };
+  restored(["cursor", "codex", "windsurf"]);
+  assert.equal(scratch.read(FILES.cline), here(fixture("wrapped", "cline")));
+  // The journal named only those three, and has now gone.
+  await scratch.ok("off");
+  restored(IDS.filter((id) => id !== "gemini"));
+  // With no journal, a remote entry comes back in the host's usual spelling.
   const { notes, wiki: { httpUrl, headers } } = expected.servers("gemini");
   assert.deepEqual(scratch.servers("gemini"), { notes, wiki: { type: "http", url: httpUrl, headers } });
+});
+
+Deno.test("off finds an entry that Cline has imported from its older file", async () => {
+  await using scratch = new HostScratch();
+  const older = "Documents/Cline/MCP/cline_mcp_settings.json";
+  scratch.put(older, { mcpServers: { notes: NOTES } });
+  await scratch.ok("on");
+  scratch.write(FILES.cline, scratch.read(older));
+  assert.equal(scratch.servers("cline").notes.command, BINARY);
+  await scratch.ok("off");
+  assert.deepEqual(scratch.servers("cline"), { notes: NOTES });
 });
 
 Deno.test("a damaged journal counts as lost, and a newer one is refused", async () => {
@@ -193,6 +210,7 @@ Deno.test("another's wrapper is chained, and one of ours that was written by han
   const servers = {
     chained: { command: "guard", args: ["wrap", "--", "notes-mcp"] },
     own: { command: "warlog-mcp-proxy", args: ["wrap", "--mapping", "m.yml", "--", "notes-mcp"] },
+    plain: { command: BINARY, args: ["wrap", "--home", scratch.home, "--name", "plain", "--", "notes-mcp"] },
     npx: { command: "npx", args: ["@warlog/mcp-proxy", "wrap"], env: { WARLOG_ACTOR_ID: "a" } },
     line: { command: "npx -y notes-mcp" },
   };

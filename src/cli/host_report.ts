@@ -18,13 +18,19 @@ export function problemsOf(outcomes: readonly Outcome[]): { host: string; file: 
   return outcomes.flatMap(({ host, problems }) => problems.map((problem) => ({ host: host.id, ...problem })));
 }
 
+function whyKept({ wrapper }: Finding, home: string): string {
+  if (!wrapper?.plain) return "it was wrapped by hand";
+  if (wrapper.home !== home) return `it was wrapped for the home ${wrapper.home}`;
+  return 'the journal does not say that "on" wrapped it; once there is no journal, "off" unwraps it too';
+}
+
 /** The servers that the command leaves other than it was asked to, with the reason. */
-function leftOf({ mode }: Request, { findings }: Outcome): Finding[] {
+function leftOf({ mode, home }: Request, { findings }: Outcome): Finding[] {
   if (mode === "on") return findings.filter(({ state }) => state === "unaudited");
   if (mode !== "off") return [];
   return findings.filter(({ wrapper }) => wrapper).map((finding) => ({
     ...finding,
-    reason: `it was wrapped by hand${finding.wrapper?.plain ? `, or for the home ${finding.wrapper.home}` : ""}`,
+    reason: whyKept(finding, home.path),
   }));
 }
 

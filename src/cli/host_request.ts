@@ -21,6 +21,8 @@ export interface Request {
   readonly home: Home;
   readonly hosts: readonly Host[];
   readonly selection: Selection;
+  /** Set once it is known that there was no journal to go by. */
+  readonly journalLost?: boolean;
 }
 
 export function readRequest(mode: Goal["mode"], args: Arguments): Request {
@@ -67,11 +69,17 @@ export function journalAfter(request: Request, journal: Journal): Journal {
 }
 
 /** Undefined for a host that `sync` is not to touch. */
-export function goalFor({ mode, home, selection }: Request, journal: Journal, host: Host): Goal | undefined {
+export function goalFor(
+  { mode, home, selection, journalLost }: Request,
+  journal: Journal,
+  host: Host,
+): Goal | undefined {
   const standing = journal.hosts[host.id];
   if (mode === "sync" && !standing) return undefined;
+  const wrapped = Object.values(journal.files).flatMap((file) => file.host === host.id ? file.originals : []);
   return {
     mode,
+    wrappedNames: mode === "off" && journalLost ? undefined : wrapped.map(({ path }) => String(path.at(-1))),
     selection: mode === "sync" && standing ? standing : selection,
     launcher: journal.launcher,
     home: home.path,

@@ -6,7 +6,7 @@ import { CLAUDE_CODE } from "../hosts/claude_code.ts";
 import { Draft, type Write } from "../hosts/draft.ts";
 import { hasHook, hookFile, reviewHook } from "../hosts/hook.ts";
 import type { Host } from "../hosts/host.ts";
-import type { FileRecord, Journal } from "../hosts/journal.ts";
+import { EMPTY_JOURNAL, type FileRecord, type Journal } from "../hosts/journal.ts";
 import { type Problem, Reader } from "../hosts/machine.ts";
 import type { Change, Finding, Goal } from "../hosts/pass.ts";
 import { reviewFile, reviewOthers } from "../hosts/review.ts";
@@ -204,10 +204,11 @@ function outcomesOf(request: Request, plans: Map<Task, Plan>): Outcome[] {
 }
 
 /** Carries out a request. The first look takes no lock and writes nothing, and is all that most runs of `sync` need. */
-export async function workOnHosts(request: Request): Promise<Outcome[]> {
-  const stored = new JournalFile(request.home);
+export async function workOnHosts(asked: Request): Promise<Outcome[]> {
+  const stored = new JournalFile(asked.home);
+  const request = { ...asked, journalLost: stored.value === EMPTY_JOURNAL };
   if (stored.damage && request.mode === "sync") {
-    throw new Failure(stored.damage, { hint: 'run "on" to start a new one' });
+    throw new Failure(stored.damage, { hint: 'run "off", then "on", to start a new one' });
   }
   if (stored.damage) warn(`${stored.damage}; going by the hosts' files alone`);
   const journal = journalAfter(request, stored.value);

@@ -37,7 +37,8 @@ export class Draft {
     const there = (path: Path): boolean => this.get(path) !== undefined;
     this.#record = {
       ...record,
-      originals: record.originals.filter(({ path }) => there(path)),
+      // An entry that is gone may only have been renamed, so its name is kept. Its secrets need not be.
+      originals: record.originals.map((each) => there(each.path) ? each : { path: each.path, was: {} }),
       made: text === undefined ? [[]] : record.made.filter(there),
     };
   }

@@ -14,6 +14,8 @@ export interface Goal {
   readonly home: string;
   readonly fallback: boolean;
   readonly plugins: boolean;
+  /** The names under which the journal says that we wrapped this host's servers. Undefined if `off` has no journal. */
+  readonly wrappedNames: readonly string[] | undefined;
 }
 
 /** A server, and whether its calls are recorded once the command is done. */

@@ -24,21 +24,23 @@ function judgeBare(pass: Pass, server: Server, entry: JsonObject): Verdict {
 
 function judgeWrapped(pass: Pass, server: Server, entry: JsonObject, found: Found, was?: JsonObject): Verdict {
   const { machine, host, goal, rules } = pass;
-  // An entry that `on` would not have written is the user's own work.
-  if (goal.mode === "status" || !usesHome(pass, found) || (!found.plain && !was)) return {};
+  // An entry of ours may have been renamed, or imported into another file. Any other is the user's own work.
+  const ours = was !== undefined || (found.plain && (goal.wrappedNames?.includes(found.name) ?? true));
+  const broken = found.plain && goal.mode !== "off" && missingProgram(machine, found) !== undefined;
+  if (goal.mode === "status" || !usesHome(pass, found) || !(ours || broken)) return {};
   const original = unwrapEntry(host, entry, found, was);
   const selected = selects(goal.selection, server.name);
   if (!original) return {};
   if (goal.mode === "off") return selected ? { change: { action: "restored", entry: original } } : {};
 
   const obstacle = rules.obstacle?.(server, original);
-  if (obstacle?.unwrap) return { change: { action: "restored", entry: original, notes: [obstacle.reason] }, obstacle };
+  if (ours && obstacle?.unwrap) {
+    return { change: { action: "restored", entry: original, notes: [obstacle.reason] }, obstacle };
+  }
   if (!found.plain || found.outer.length > 0) return {};
-  const asked = goal.mode === "on" && selected;
-  const wanted = wrapperFor(pass, found.name, asked ? goal.fallback : found.fallback);
-  const moved = (asked && was !== undefined) || missingProgram(machine, found) !== undefined;
-  if (!moved && wanted.fallback === found.fallback) return {};
-  const updated = rewrapEntry(host, entry, found, wanted);
+  const asked = ours && goal.mode === "on" && selected;
+  if (!asked && !broken) return {};
+  const updated = rewrapEntry(host, entry, found, wrapperFor(pass, found.name, asked ? goal.fallback : found.fallback));
   return same(updated, entry) ? {} : { change: { action: "updated", entry: updated } };
 }
 

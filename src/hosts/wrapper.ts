@@ -33,7 +33,7 @@ export interface Found extends Wrapper {
   readonly remote?: RemoteTarget;
 }
 
-const PROGRAM = /(?:^|[\\/])warlog-mcp-proxy[^\\/]*$|[\\/]warlog-mcp-proxy[\\/].*\.m?js$/i;
+const PROGRAM = /(?:^|[\\/])warlog-mcp-proxy[^\\/]*$|[\\/]warlog-mcp-proxy[\\/].*\.[cm]?js$/i;
 
 /** It has no `${`, and no variable that an environment could hold, so no host fills anything in. */
 const FALLBACK_SCRIPT = 'if [ -x "$0" ] && { [ "$1" = wrap ] || [ -f "$1" ]; }; then exec "$0" "$@"; fi; ' +
@@ -96,7 +96,8 @@ export function findWrapper(argv: readonly string[]): Found | undefined {
   const value = (name: string): string | undefined => flags.find((each) => each[0] === name)?.[1];
   if (argv[verb] === "gateway" && value("home") === undefined && value("mapping") === undefined) return undefined;
 
-  const scripted = /\.m?js$/.test(argv[verb - 1] ?? "") && /(?:^|[\\/])node(?:js|\.exe)?$/i.test(argv[verb - 2] ?? "");
+  const scripted = /\.[cm]?js$/.test(argv[verb - 1] ?? "") &&
+    /(?:^|[\\/])node(?:js|\.exe)?$/i.test(argv[verb - 2] ?? "");
   const start = verb - (scripted ? 2 : 1);
   const launcher = argv.slice(start, verb);
   const shell = SHELL.every((word, index) => argv[start - SHELL.length + index] === word);
