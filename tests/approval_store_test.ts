@@ -1,9 +1,10 @@
 // The store is untrusted, and proxies race and die: whatever happens, one signature runs one call at most.
 import assert from "node:assert/strict";
-import { copyFileSync, rmSync } from "node:fs";
+import { copyFileSync, cpSync, rmSync } from "node:fs";
+import { join } from "node:path";
 import { calls, inStore, pending, sshSign, team } from "./support/approvers.ts";
 import { sha256 } from "./support/digests.ts";
-import { Scratch } from "./support/scratch.ts";
+import { ROOT, Scratch } from "./support/scratch.ts";
 import { eventually } from "./support/session.ts";
 
 const ARGS = { user_id: "ceo@example.com" };
@@ -154,4 +155,21 @@ Deno.test("past 1,000 open requests a new one is refused, and the others live on
   ]);
   await decide("approve", id);
   assert.ok((await proxy.call("disable", ARGS)).result);
+});
+
+Deno.test("a store, its log and its rate limits of the first format open whole", async () => {
+  await using scratch = new Scratch();
+  cpSync(join(ROOT, "tests", "fixtures", "approvals-v1"), scratch.folder, { recursive: true });
+  const mapping = scratch.read("mapping.yml");
+  const proxy = scratch.wrap({ mapping });
+  // Its one request was approved while no proxy ran, and has since expired.
+  await eventually("the expiry's row", () => scratch.steps().at(-1) === "approval/expired");
+  await proxy.close();
+  const humans = scratch.entries().filter(({ row }) => row.actor.kind === "human");
+  assert.deepEqual(humans.map(({ row }) => row.actor.id), ["lead@example.com", "deputy@example.com"]);
+  assert.deepEqual(inStore(scratch, "SELECT * FROM requests"), []);
+  assert.equal((await scratch.verify()).ok, true);
+
+  const open = scratch.wrap({ mapping: mapping.replace(/approval: .*/, "") });
+  assert.equal((await open.call("disable", ARGS)).error.data.reason, "rate_limit");
 });

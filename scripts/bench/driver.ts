@@ -27,6 +27,7 @@ export class Driver {
   readonly #closed: Promise<unknown>;
   #onReply: () => void = () => undefined;
   #id = 0;
+  lastReply = "";
 
   constructor({ argv: [command = "", ...args], env }: Program) {
     this.#child = spawn(command, args, {
@@ -42,6 +43,7 @@ export class Driver {
       pieces = lines.splice(-1);
       for (const line of lines) {
         if (JSON.parse(line).result === undefined) throw new Error(`A call failed: ${line.slice(0, 500)}`);
+        this.lastReply = line;
         this.#onReply();
       }
     });

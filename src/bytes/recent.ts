@@ -11,6 +11,10 @@ export class Recent<K, V> {
     return this.#entries.size;
   }
 
+  keys(): K[] {
+    return [...this.#entries.keys()];
+  }
+
   has(key: K): boolean {
     return this.#entries.has(key);
   }

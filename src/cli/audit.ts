@@ -55,10 +55,11 @@ export async function openAudit(args: Arguments, upstream: string): Promise<Audi
   const author = { tenantId: policy.tenantId, connector: policy.connector, ...actor };
   const logPath = resolve(variable("WARLOG_AUDIT_LOG") ?? home?.log ?? "warlog-mcp-audit.jsonl");
   const durability = args.text("durability") === "os" ? "os" : "fsync";
+  const rotateAt = args.size("rotate-at");
   const shared = { author, hashing: nodeHashing, warn };
   let log: LogWriter;
   try {
-    log = await LogWriter.open(await openLogFile(logPath), { ...shared, secret: encode(secret), durability });
+    log = await LogWriter.open(await openLogFile(logPath), { ...shared, secret: encode(secret), durability, rotateAt });
   } catch (error) {
     throw new Failure(causeOf(error), { hint: "to use another log, set WARLOG_AUDIT_LOG" });
   }

@@ -3,6 +3,7 @@ import { existsSync, realpathSync } from "node:fs";
 import { resolve } from "node:path";
 import process from "node:process";
 import type { ApprovalStore } from "../approval/store.ts";
+import { encode } from "../bytes/text.ts";
 import type { Facilities } from "../proxy/stations.ts";
 import { NAME } from "../version.ts";
 
@@ -16,6 +17,12 @@ export function facilitiesOf(logPath: string): Facilities {
     sha256,
     openTally: async () => await (await import("./tally.ts")).openTally(beside(logPath, "limits")),
     openStore: () => storeBeside(logPath),
+    async openPrefetch(server, needs): ReturnType<Facilities["openPrefetch"]> {
+      const { PrefetchingPeer } = await import("../prefetch/prefetching_peer.ts");
+      const { notebookAt } = await import("./notebook.ts");
+      const notebook = notebookAt(beside(logPath, `prefetch-${sha256(encode(server)).slice(0, 12)}`));
+      return (peer) => new PrefetchingPeer(peer, { ...needs, notebook });
+    },
     command: (requestId) => `${NAME} approvals approve ${requestId} --key FILE --log ${shellWord(resolve(logPath))}`,
   };
 }

@@ -29,13 +29,16 @@ export interface YamlSource {
 /** Stops a few lines of nested anchors from growing into gigabytes. */
 const MAX_ALIASES = 10_000;
 
-export function readYaml(text: string): YamlSource {
+export function readYaml(saved: string): YamlSource {
+  // YAML counts a lone CR as a line end, and the library does not.
+  const text = saved.replace(/\r(?!\n)/g, "\n");
   const lineCounter = new LineCounter();
   // The library's own search for repeated keys takes quadratic time.
   const document = parseDocument(text, { lineCounter, merge: true, uniqueKeys: false, prettyErrors: false });
   const place = (offset: number, message: string): Located => {
     const { line, col } = lineCounter.linePos(offset);
-    return { line, column: col, message };
+    const pasted = text.slice(offset - col + 1).split("\n", 1)[0]?.includes("\u00a0");
+    return { line, column: col, message: pasted ? `${message}; the line holds a no-break space` : message };
   };
   const problems = [...document.errors, ...document.warnings].map(({ code, pos, message }) =>
     place(pos[0], code === "MULTIPLE_DOCS" ? "a second YAML document starts here; a mapping is one" : message)

@@ -7,6 +7,7 @@ import type { Approval, Policy, RateLimit } from "../policy/policy.ts";
 import type { Frame } from "../rpc/frame.ts";
 import type { Ask, Tool } from "../rpc/list_tools.ts";
 import { CODE, type Request, type RpcError } from "../rpc/message.ts";
+import type { Peer } from "../rpc/peer.ts";
 import type { Executions } from "./executions.ts";
 import type { Gatekeeper, Granted, Question } from "./gatekeeper.ts";
 import type { Exchange } from "./in_flight.ts";
@@ -30,6 +31,8 @@ export interface Stations {
   readonly unmapped: (tool: string) => void;
   /** Sees each tool that the server lists, and says whether the client may see it too. */
   readonly listed: (tool: Tool) => boolean;
+  /** The server as the relay should see it: with prefetching around it, if the mapping asks for that. */
+  readonly around: (server: Peer) => Peer;
   /** Comes before the log is closed. */
   close(): Promise<void>;
 }
@@ -131,7 +134,7 @@ async function pass(passage: Passage, stations: Stations): Promise<refusals.Refu
   // Another call spent the approval first, so this one asks anew.
   if (!stored) return await pass(passage, stations);
   // The intent is stored. If we die from here on, the log shows a call with no result: it may have run.
-  results.follow(open.exchange, intent, slot);
+  results.follow(open.exchange, intent, slot, stations.policy.prefetch?.tools.has(call.tool));
   return gone(open) ? undefined : forward(open);
 }
 

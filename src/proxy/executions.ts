@@ -1,6 +1,7 @@
 import type { Digest, Hashing } from "../bytes/hashing.ts";
 import { canonicalBytes, type Json, member, textMember } from "../bytes/json.ts";
 import type { Later } from "../bytes/later.ts";
+import { Recent } from "../bytes/recent.ts";
 import { encode, shorten } from "../bytes/text.ts";
 import type { Execution, Subject } from "../log/event.ts";
 import { pseudonym } from "../log/pseudonym.ts";
@@ -10,6 +11,7 @@ import type { Policy } from "../policy/policy.ts";
 
 const EVIDENCE_VERSION = 1;
 const MAX_CLIENT_NAME = 200;
+const MAX_REMEMBERED = 4096;
 
 /** Turns a call into what its rows say of it. The salt stays here, and arguments leave only as keyed digests. */
 export class Executions {
@@ -18,6 +20,8 @@ export class Executions {
   readonly #salt: string;
   readonly #hashing: Hashing;
   readonly #keyed: Digest;
+  /** Kept only for prefetching, which must know what not to write down. */
+  readonly #subjects: Recent<string, true> | undefined;
   #client: string | undefined;
 
   constructor(policy: Policy, server: string, salt: string, hashing: Hashing) {
@@ -26,6 +30,12 @@ export class Executions {
     this.#salt = salt;
     this.#hashing = hashing;
     this.#keyed = hashing.hmac(encode(salt));
+    this.#subjects = policy.prefetch && new Recent(1000);
+  }
+
+  /** The subjects that were pseudonymized lately, in lower case. */
+  subjects(): string[] {
+    return this.#subjects?.keys() ?? [];
   }
 
   /** Notes the client's name from the parameters of `initialize`. */
@@ -52,6 +62,7 @@ export class Executions {
   ): Promise<Execution> {
     const server = this.#server;
     const client = clientName(member(meta, "io.modelcontextprotocol/clientInfo")) ?? this.#client;
+    if (action.pseudonymize) this.#subjects?.set(subject.slice(0, MAX_REMEMBERED).toLowerCase(), true);
     const digest = await this.digest(args);
     const key = await this.digest([action.actionId, server, tool, digest]);
     const value = action.pseudonymize ? await pseudonym(subject, this.#salt, this.#hashing) : subject.toWellFormed();

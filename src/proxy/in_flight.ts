@@ -1,5 +1,6 @@
 import { textMember } from "../bytes/json.ts";
 import { Condition } from "../bytes/later.ts";
+import type { Frame } from "../rpc/frame.ts";
 import { type Id, idKey, type Request, type Response } from "../rpc/message.ts";
 
 export const MAX_CALLS = 1024;
@@ -7,7 +8,7 @@ export const MAX_CALLS = 1024;
 const MAX_REQUESTS = 16 * MAX_CALLS;
 
 export type Ending =
-  | { readonly kind: "answered"; readonly response: Response }
+  | { readonly kind: "answered"; readonly response: Response; readonly served?: Frame["served"] }
   | { readonly kind: "cancelled" }
   /** The proxy answered, because the server did not or could not. */
   | { readonly kind: "lost" }

@@ -40,8 +40,8 @@ export class Relay {
   #serverGone = false;
 
   constructor(settings: RelaySettings) {
-    this.#settings = settings;
-    this.#outbox = new Outbox(settings.server);
+    this.#settings = { ...settings, server: settings.stations?.around(settings.server) ?? settings.server };
+    this.#outbox = new Outbox(this.#settings.server);
   }
 
   /** Resolves when the server has gone, every request has its answer, and every row is with the log. */
@@ -133,7 +133,7 @@ export class Relay {
     }
     // The client gets its replies first. Their rows are made while it reads them.
     const flow = frames.length > 0 ? this.#settings.client.write(frames) : undefined;
-    for (const { messages, local } of frames) for (const message of messages) this.#noteFromServer(message, local);
+    for (const frame of frames) for (const message of frame.messages) this.#noteFromServer(message, frame);
     this.#slowClient = flow;
     return flow;
   }
@@ -149,13 +149,13 @@ export class Relay {
     return lists ? filterTools(frame, ({ id }) => !this.#inFlight.get(id)?.isCall, stations.listed) : frame;
   }
 
-  #noteFromServer(message: Message, local: boolean | undefined): void {
+  #noteFromServer(message: Message, { local, served }: Frame): void {
     const results = this.#settings.stations?.results;
     if (message.kind === "response") {
       const exchange = this.#inFlight.get(message.id);
       if (!local) results?.sawResponse(message, exchange);
       if (!exchange?.forwarded) return;
-      this.#inFlight.end(exchange, local ? { kind: "lost" } : { kind: "answered", response: message });
+      this.#inFlight.end(exchange, local ? { kind: "lost" } : { kind: "answered", response: message, served });
     } else if (message.kind === "notification") results?.sawNotification(message);
   }
 

@@ -30,7 +30,8 @@ export class Results {
     this.#executions = executions;
   }
 
-  follow(exchange: Exchange, intent: Event, _slot: Slot | undefined): void {
+  /** A call that is served from a prefetch gives back its `slot`: the prefetch has taken one for it. */
+  follow(exchange: Exchange, intent: Event, slot: Slot | undefined, prefetchable = false): void {
     const sent = { intent, at: performance.now() };
     exchange.onEnd((ending) => {
       if (ending.kind === "cancelled") this.#cancelled.set(exchange.key, sent);
@@ -43,8 +44,20 @@ export class Results {
       if (outcome.status === "input_required") {
         this.#rounds.set(roundKey(intent.execution.idempotencyKey, outcome.content), intent);
       }
-      this.#record(sent, "verify", outcome);
+      const served = ending.kind === "answered" ? ending.served : undefined;
+      if (served && slot) this.#jobs.add(slot.giveBack());
+      this.#record(sent, "verify", outcome, prefetchable ? { hit: served !== undefined, ...served } : undefined);
     });
+  }
+
+  /** Gives the function that ends a prefetch. */
+  followPrefetch(intent: Event, slot: Slot | undefined): (ending: Response | "unsent" | "cancelled" | "lost") => void {
+    const sent = { intent, at: performance.now() };
+    const outcomes = { unsent: { ...CANCELLED, status: "unsent" }, cancelled: CANCELLED, lost: LOST };
+    return (ending) => {
+      if (ending === "unsent" && slot) this.#jobs.add(slot.giveBack());
+      this.#record(sent, "verify", typeof ending === "string" ? outcomes[ending] : outcomeOf(ending));
+    };
   }
 
   /**
@@ -87,8 +100,8 @@ export class Results {
   }
 
   /** The log itself reports a row that it cannot store. */
-  #record(sent: Sent, phase: Step["phase"], outcome: Outcome): void {
-    if (this.#log) this.#jobs.add(this.#write(this.#log, sent, phase, outcome));
+  #record(sent: Sent, phase: Step["phase"], outcome: Outcome, prefetch?: Json): void {
+    if (this.#log) this.#jobs.add(this.#write(this.#log, sent, phase, outcome, prefetch));
   }
 
   async #write(
@@ -96,10 +109,12 @@ export class Results {
     { intent, at }: Sent,
     phase: Step["phase"],
     { outcome, status, error, content }: Outcome,
+    prefetch: Json | undefined,
   ): Promise<void> {
     const durationMs = Math.round(performance.now() - at);
     const result = content === undefined ? undefined : await this.#executions.digest(content);
-    const step = { phase, outcome, error, durationMs, priorAuditId: intent.auditId, evidence: { result, status } };
+    const evidence = prefetch ? { prefetch, result, status } : { result, status };
+    const step = { phase, outcome, error, durationMs, priorAuditId: intent.auditId, evidence };
     await log.note(newEvent(intent.execution, step));
   }
 }

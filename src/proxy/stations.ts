@@ -1,12 +1,16 @@
 import type { ApprovalGate } from "../approval/gate.ts";
 import type { ApprovalStore } from "../approval/store.ts";
 import type { Hashing } from "../bytes/hashing.ts";
+import { canonicalBytes, type Json } from "../bytes/json.ts";
 import { Recent } from "../bytes/recent.ts";
 import { quote } from "../bytes/text.ts";
 import type { Author, Log } from "../log/event.ts";
-import { alwaysRefused } from "../policy/decide.ts";
+import { alwaysRefused, type ToolCall } from "../policy/decide.ts";
 import type { Sha256 } from "../policy/pin.ts";
 import type { Policy } from "../policy/policy.ts";
+import type { Ask } from "../rpc/list_tools.ts";
+import type { Peer } from "../rpc/peer.ts";
+import { admitPrefetch, type Admitted } from "./admit_prefetch.ts";
 import type { Stations } from "./call.ts";
 import { Executions } from "./executions.ts";
 import { askGate, standingDecision } from "./gatekeeper.ts";
@@ -14,11 +18,22 @@ import { Pins } from "./pins.ts";
 import { Results } from "./results.ts";
 import type { Tally } from "./tally.ts";
 
+/** What prefetching needs of the proxy. */
+export interface PrefetchNeeds {
+  readonly tools: ReadonlySet<string>;
+  readonly ttlMs: number;
+  readonly admit: (call: ToolCall, meta: Json | undefined, ask: Ask) => Promise<Admitted | undefined>;
+  readonly fingerprint: (value: Json) => string;
+  readonly subjects: () => readonly string[];
+  readonly warn: (message: string) => void;
+}
+
 /** What the system supplies besides the log. Each store is opened only if the mapping needs it. */
 export interface Facilities {
   readonly sha256: Sha256;
   openTally(): Promise<Tally>;
   openStore(): Promise<ApprovalStore>;
+  openPrefetch(server: string, needs: PrefetchNeeds): Promise<(server: Peer) => Peer>;
   /** What a person runs to approve a request. */
   readonly command: (requestId: string) => string;
 }
@@ -51,7 +66,14 @@ export async function openStations(governance: Governance): Promise<Stations> {
     ? new (await import("./desk.ts")).Desk({ ...office, store: await facilities.openStore() })
     : undefined;
   const warned = new Recent<string, true>(1000);
-  return {
+  const prefetching = policy.prefetch && await facilities.openPrefetch(server, {
+    ...policy.prefetch,
+    admit: (call, meta, ask) => admitPrefetch(stations, call, meta, ask),
+    fingerprint: (value) => facilities.sha256(canonicalBytes([salt, "habit", value])).slice(0, 32),
+    subjects: () => executions.subjects(),
+    warn,
+  });
+  const stations: Stations = {
     policy,
     executions,
     gatekeeper: gate ? askGate(gate, author, warn) : desk?.gatekeeper ?? standingDecision,
@@ -65,9 +87,11 @@ export async function openStations(governance: Governance): Promise<Stations> {
       if (!warned.has(name)) warn(`the tool ${name} is not in the mapping; its calls are forwarded with no record`);
       warned.set(name, true);
     },
+    around: prefetching ?? ((peer) => peer),
     async close(): Promise<void> {
       await desk?.close();
       tally?.close();
     },
   };
+  return stations;
 }

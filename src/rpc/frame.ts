@@ -12,6 +12,8 @@ export interface Frame {
   readonly batch: boolean;
   /** Set on an error that the proxy made in place of the server's answer, so that the log does not credit the server with it. */
   readonly local?: boolean;
+  /** Set on an answer that comes from a prefetch: the id of its row, and the wait that it saved. */
+  readonly served?: { readonly auditId: string; readonly savedMs: number };
 }
 
 /** A line that was not understood, and is never forwarded. */

@@ -5,6 +5,8 @@ export type Flow = Promise<void> | undefined;
 
 /** The client, a child process and an HTTP server all look like this. Frames travel in batches, one for each read. */
 export interface Peer {
+  /** Set where requests do not queue behind each other, as over HTTP. */
+  readonly parallel?: boolean;
   /** Delivers all that the peer says, in order, and resolves when it will say no more. Called once; never rejects. */
   read(receive: (frames: readonly (Frame | Flaw)[]) => Flow): Promise<void>;
   /** Never throws. Frames for a peer that has gone are dropped. */

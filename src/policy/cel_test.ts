@@ -1,0 +1,30 @@
+import assert from "node:assert/strict";
+import { parseJson } from "../bytes/parse_json.ts";
+import { compileCondition, matcher } from "./cel.ts";
+
+Deno.test("a condition holds, does not, or fails", () => {
+  for (
+    const [when, json, expected] of [
+      ["args.n == 9007199254740993", '{"n":9007199254740993}', true],
+      ["args.n == 9007199254740993", '{"n":9007199254740992}', false],
+      ["args.n > 100", '{"n":1e3}', true],
+      ["args.n > 100", '{"n":99999999999999999999}', true],
+      ["args.n == 1", '{"n":1.0}', true],
+      ["args.n > 100", '{"n":"101"}', "fails"],
+      ["args.n", '{"n":1}', "fails"],
+      ["args.missing == 1", "{}", "fails"],
+      ["has(args.n)", '{"n":null}', false],
+      ["has(args.constructor)", "{}", false],
+      ["args.o.k == 1", '{"o":{"$typeName":"google.protobuf.Any","k":1}}', true],
+      ["args.to.all(a, a.lowerAscii().endsWith('@example.com'))", '{"to":["A@EXAMPLE.com"]}', true],
+      ["args.s.matches('^(a+)+$')", `{"s":"${"a".repeat(5000)}!"}`, false],
+      ["args.list.exists(item, item.force)", '{"list":[{"force":false,"FORCE":true}]}', "fails"],
+      ["'force' in args || true", '{"Force":1}', "fails"],
+      ["args['size'] == 1", '{"size":1,"\u017fize":2}', "fails"],
+      ["args.a == 1", '{"a":1,"b":1,"B":2}', true],
+    ]
+  ) {
+    const match = matcher([compileCondition(when)])(parseJson(json).value);
+    assert.equal(match?.failure === undefined ? match !== undefined : "fails", expected, `${when} on ${json}`);
+  }
+});

@@ -1,0 +1,149 @@
+import { isObject, type Json, type JsonObject } from "../bytes/json.ts";
+import type { ToolCall } from "../policy/decide.ts";
+import {
+  type Blank,
+  byWorth,
+  confidence,
+  type Habit,
+  hasFaded,
+  MAX_BLANKS,
+  MAX_HABITS,
+  MAX_SOURCES,
+  type Source,
+} from "./habit.ts";
+import { assemble, contentsOf, type Leaf, leavesOf, same, textOf, valueAt } from "./paths.ts";
+
+/** How many tools' latest calls an argument may come from, and how much of each is searched. */
+const WINDOW = 4;
+const MAX_SEARCHED = 2000;
+const MAX_CONSTANT = 1024;
+const MIN_CONFIDENCE = 0.4;
+const DECAY = 0.8;
+
+interface Past {
+  readonly arguments: JsonObject;
+  readonly result: JsonObject;
+}
+
+/** Learns which call follows which, and where its arguments come from. */
+export class Predictor {
+  readonly #fingerprint: (value: Json) => string;
+  #habits: Habit[];
+  /** By tool, the most recent last. */
+  readonly #past = new Map<string, Past>();
+  /** The last call, named twice: by its tool and how often that came in a row, and by its exact arguments. */
+  #after: readonly string[] = [];
+  #run = { tool: "", length: 0 };
+
+  constructor(habits: readonly Habit[], fingerprint: (value: Json) => string) {
+    this.#habits = [...habits];
+    this.#fingerprint = fingerprint;
+  }
+
+  get habits(): readonly Habit[] {
+    return this.#habits;
+  }
+
+  /** The agent makes a call that could have been fetched early. */
+  learn({ tool, args }: ToolCall, now: number): void {
+    const leaves = smallLeaves(args);
+    if (!leaves) return;
+    const blanks = leaves.map((leaf) => this.#explain(leaf));
+    for (const after of this.#after) {
+      const known = this.#habits.filter((habit) => habit.after === after && habit.tool === tool);
+      if (known.filter((habit) => this.#confirm(habit, blanks, leaves, now)).length > 0) continue;
+      const own = blanks.map((blank) => ({ ...blank }));
+      this.#habits.push({ after, tool, blanks: own, sightings: 1, trials: 1, hits: 1, lastSeen: now });
+    }
+    if (this.#habits.length > MAX_HABITS) this.#habits = this.#habits.sort(byWorth).slice(0, MAX_HABITS);
+  }
+
+  /** Any call of the agent has ended. Gives the calls that are likely to follow, the likeliest first. */
+  predict({ tool, args }: ToolCall, result: Json, now: number): ToolCall[] {
+    this.#past.delete(tool);
+    this.#past.set(tool, { arguments: args, result: contentsOf(result) });
+    for (const old of [...this.#past.keys()].slice(0, -WINDOW)) this.#past.delete(old);
+    this.#run = { tool, length: this.#run.tool === tool ? Math.min(this.#run.length + 1, 8) : 1 };
+    this.#after = [`${this.#run.length} ${tool}`, ...smallLeaves(args) ? [this.#fingerprint([tool, args])] : []];
+
+    this.#habits = this.#habits.filter((habit) => !hasFaded(habit, now));
+    const due = this.#habits.filter(({ after }) => this.#after.includes(after));
+    const calls = due.filter((habit) => habit.sightings >= 2 && confidence(habit) >= MIN_CONFIDENCE)
+      .sort((a, b) => confidence(b) - confidence(a))
+      .flatMap((habit) => this.#fill(habit) ?? []);
+    for (const habit of due) {
+      habit.hits *= DECAY;
+      habit.trials = habit.trials * DECAY + 1;
+    }
+    return calls;
+  }
+
+  /** Every way in which the agent could have come by this value. */
+  #explain({ path, value }: Leaf): Blank {
+    const sources: Source[] = [];
+    for (const [tool, past] of [...this.#past].reverse()) {
+      for (const part of ["arguments", "result"] as const) {
+        for (const leaf of leavesOf(past[part]).take(MAX_SEARCHED)) {
+          if (leaf && isTelling(value) && same(leaf.value, value)) sources.push({ tool, part, path: leaf.path });
+        }
+      }
+    }
+    const secret = typeof value === "string" && sources.some(({ part }) => part === "result");
+    const constant = { fingerprint: this.#fingerprint(value), value };
+    return { path, sources: sources.slice(0, MAX_SOURCES), constant, secret };
+  }
+
+  /** If the habit explains this call too, narrows it to the explanations that still hold. */
+  #confirm(habit: Habit, seen: readonly Blank[], leaves: readonly Leaf[], now: number): boolean {
+    if (habit.blanks.length !== seen.length) return false;
+    const narrowed: Blank[] = [];
+    for (const [at, { path, sources, constant, secret }] of habit.blanks.entries()) {
+      const blank = seen[at];
+      if (!blank || !same(blank.path, path)) return false;
+      const held = sources.filter((source) => same(this.#read(source), leaves[at]?.value ?? null));
+      const steady = constant?.fingerprint === blank.constant?.fingerprint;
+      if (held.length === 0 && !steady) return false;
+      narrowed.push({
+        path,
+        sources: held,
+        constant: steady ? blank.constant : undefined,
+        secret: secret || blank.secret,
+      });
+    }
+    habit.blanks = narrowed;
+    habit.sightings++;
+    habit.hits = Math.min(habit.hits + 1, habit.trials);
+    habit.lastSeen = now;
+    return true;
+  }
+
+  #fill({ tool, blanks }: Habit): ToolCall | undefined {
+    const leaves: Leaf[] = [];
+    for (const { path, sources, constant } of blanks) {
+      const found = sources.map((source) => this.#read(source)).find((value) => value !== undefined);
+      const value = found === undefined ? constant?.value : found;
+      if (value === undefined) return undefined;
+      leaves.push({ path, value });
+    }
+    const args = assemble(leaves);
+    return isObject(args) && smallLeaves(args) ? { tool, args } : undefined;
+  }
+
+  #read({ tool, part, path }: Source): Json | undefined {
+    return valueAt(this.#past.get(tool)?.[part], path);
+  }
+}
+
+/** Undefined for arguments too many, too long or too odd to be worth learning. */
+function smallLeaves(args: JsonObject): Leaf[] | undefined {
+  const leaves = [...leavesOf(args).take(MAX_BLANKS + 1)];
+  const usable = leaves.filter((leaf) => leaf !== undefined).filter(({ value }) =>
+    textOf(value).length <= MAX_CONSTANT
+  );
+  return usable.length === leaves.length && leaves.length <= MAX_BLANKS ? usable : undefined;
+}
+
+/** That `true` or `{}` was seen before says nothing of where it came from. */
+function isTelling(value: Json): boolean {
+  return value !== null && typeof value !== "boolean" && !["", "[]", "{}"].includes(textOf(value));
+}

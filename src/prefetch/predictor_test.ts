@@ -1,0 +1,115 @@
+import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
+import * as fc from "fast-check";
+import { sha256 } from "../../tests/support/digests.ts";
+import { canonicalJson } from "../bytes/json.ts";
+import { MAX_HABITS } from "./habit.ts";
+import { MAX_HABIT_FILE, readHabits, writeHabits } from "./habit_file.ts";
+import { assemble, leavesOf } from "./paths.ts";
+import { Predictor } from "./predictor.ts";
+
+const NOW = 1_800_000_000_000;
+const fingerprint = (value) => sha256(canonicalJson(value)).slice(0, 32);
+const text = (value) => ({ content: [{ type: "text", text: JSON.stringify(value) }] });
+const fresh = (habits = []) => new Predictor(habits, fingerprint);
+const restart = (predictor, subjects = []) => fresh(readHabits(writeHabits(predictor.habits, subjects)));
+
+/** Plays `[tool, args, result]` steps, and says for each whether it was predicted. */
+function play(predictor, steps, now = NOW) {
+  let predicted = [];
+  return steps.map(([tool, args, result = {}]) => {
+    const hit = predicted.some((call) => canonicalJson(call) === canonicalJson({ tool, args }));
+    predictor.learn({ tool, args }, now);
+    predicted = predictor.predict({ tool, args }, result, now);
+    return hit;
+  });
+}
+
+const workflow = (run) => [
+  ["search", { query: `query-${run}` }, text({ items: [{ id: `first-${run}` }, { id: `second-${run}` }] })],
+  ["get", { id: `first-${run}`, options: { format: "full", fields: ["a", "b"] } }, {
+    structuredContent: { owner: run + 50 },
+  }],
+  ["get", { id: `second-${run}`, options: { format: "full", fields: ["a", "b"] } }, {
+    structuredContent: { owner: run + 90 },
+  }],
+  ["related", { owner: run + 90, query: `query-${run}` }],
+];
+
+Deno.test("two sightings arm a habit, with arguments from results, arguments and constants", () => {
+  const predictor = fresh();
+  const none = [false, false, false, false];
+  assert.deepEqual([1, 2, 3].map((run) => play(predictor, workflow(run))), [none, none, [false, true, true, true]]);
+});
+
+Deno.test("habits last across restarts, and their file holds no result", () => {
+  let predictor = fresh();
+  for (const run of [1, 2]) {
+    play(predictor, workflow(run));
+    assert.doesNotMatch(writeHabits(predictor.habits, []), /first-|second-|query-/);
+    predictor = restart(predictor);
+  }
+  assert.deepEqual(play(predictor, workflow(3)), [false, true, true, true]);
+});
+
+Deno.test("a file of the first format opens", () => {
+  const habits = readHabits(readFileSync(new URL("../../tests/fixtures/prefetch-v1.json", import.meta.url), "utf8"));
+  assert.deepEqual(play(fresh(habits), workflow(3)), [false, true, true, true]);
+  assert.deepEqual(['{"version":2}', '{"version":1}', ""].map(readHabits), ["newer", "damaged", "damaged"]);
+});
+
+Deno.test("a subject, an address or a result's text is used in memory and never written", () => {
+  for (
+    const [value, result] of [["Zoe", {}], ["about zoe today", {}], ["x@example.com", {}], [
+      "from-result",
+      text(["from-result"]),
+    ]]
+  ) {
+    const predictor = fresh();
+    const steps = (result) => [["start", {}, result], ["get", { value }]];
+    for (const seen of [result, {}]) play(predictor, steps(seen));
+    assert.deepEqual(play(predictor, steps({})), [false, true]);
+    const file = writeHabits(predictor.habits, ["zoe"]);
+    assert.ok(!file.includes(value) && !file.includes(fingerprint(value)), file);
+  }
+  const predictor = fresh();
+  for (const id of ["k1", "k2"]) play(predictor, [["start", {}, text({ zoe: { id } })], ["get", { id }]]);
+  assert.doesNotMatch(writeHabits(predictor.habits, ["zoe"]), /zoe/);
+});
+
+Deno.test("a habit that is often wrong fades, and so does an old one", () => {
+  const [usual, other] = [[["start", {}], ["get", { id: 1 }]], [["start", {}], ["put", {}]]];
+  const [wrong, old] = [fresh(), fresh()];
+  for (const predictor of [wrong, old]) for (let run = 0; run < 10; run++) play(predictor, usual);
+  play(wrong, other);
+  assert.deepEqual(play(wrong, usual), [false, true], "one miss is forgiven");
+  for (let run = 0; run < 5; run++) play(wrong, other);
+  assert.deepEqual(play(wrong, usual), [false, false]);
+  assert.deepEqual(play(old, usual, NOW + 31 * 86_400_000), [false, false]);
+});
+
+Deno.test("habits and their file stay bounded, and one-off calls do not push out a habit", () => {
+  const predictor = fresh();
+  for (const run of [1, 2]) play(predictor, workflow(run));
+  for (let at = 0; at < 600; at++) {
+    const args = Object.fromEntries([1, 2, 3, 4, 5, 6].map((key) => [`k${key}`, `${at} ${key} ${"x".repeat(1000)}`]));
+    for (const _ of [1, 2].slice(at % 3 === 0 ? 0 : 1)) play(predictor, [[`tool-${at}`, {}], ["get", args]]);
+  }
+  assert.ok(predictor.habits.length <= MAX_HABITS);
+  const size = writeHabits(predictor.habits, []).length;
+  assert.ok(size <= MAX_HABIT_FILE && size > MAX_HABIT_FILE / 2);
+  assert.deepEqual(play(predictor, workflow(3)), [false, true, true, true]);
+});
+
+Deno.test("arguments are rebuilt exactly from their leaves", () => {
+  const { value } = fc.letrec((tie) => ({
+    value: fc.oneof(
+      { maxDepth: 4 },
+      fc.oneof(fc.constant(null), fc.boolean(), fc.integer(), fc.string()),
+      fc.array(tie("value"), { maxLength: 12 }),
+      fc.dictionary(fc.constantFrom("a", "b", "__proto__", "constructor"), tie("value")),
+    ),
+  }));
+  const rebuilds = (args) => canonicalJson(assemble([...leavesOf(args)])) === canonicalJson(args);
+  fc.assert(fc.property(value, rebuilds), { seed: 1, numRuns: 500 });
+});
