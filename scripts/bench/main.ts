@@ -1,5 +1,11 @@
 import { benchCalls, benchSizes } from "./calls.ts";
+import { benchCheckpoints } from "./checkpoints.ts";
+import { benchHosts } from "./hosts.ts";
 import { benchStart, benchVerify } from "./large_log.ts";
+import { benchPolicy } from "./policy.ts";
+import { benchPrefetch } from "./prefetch.ts";
+import { benchRead } from "./read.ts";
+import { benchRemote } from "./remote.ts";
 import { Report } from "./report.ts";
 import { Workbench } from "./workbench.ts";
 
@@ -8,6 +14,12 @@ const PARTS: Readonly<Record<string, (bench: Workbench, report: Report) => Promi
   sizes: benchSizes,
   start: benchStart,
   verify: benchVerify,
+  policy: benchPolicy,
+  prefetch: benchPrefetch,
+  remote: benchRemote,
+  read: benchRead,
+  hosts: benchHosts,
+  checkpoints: benchCheckpoints,
 };
 
 const unknown = Deno.args.find((name) => !Object.hasOwn(PARTS, name));

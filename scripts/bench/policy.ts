@@ -25,8 +25,10 @@ export async function benchPolicy(bench: Workbench, report: Report): Promise<voi
   execFileSync("ssh-keygen", ["-q", "-t", "ed25519", "-N", "", "-f", key]);
   const approvers = `approvers: [{ id: lead, level: senior, key: "${Deno.readTextFileSync(`${key}.pub`).trim()}" }]\n`;
   const rules = `    rules:\n${CONDITIONS.map((when) => `      - { when: '${when}', then: deny }\n`).join("")}`;
-  const others = `  other:\n    action_id: user.delete\n    subject_param: user_id\n    approval: {}\n${rules}${approvers}`;
-  const trip = (more: string) => (): Promise<{ p50: number }> => latency(bench.wrap({ flags: OS, mapping: MAPPING + more }));
+  const others =
+    `  other:\n    action_id: user.delete\n    subject_param: user_id\n    approval: {}\n${rules}${approvers}`;
+  const trip = (more: string) => (): Promise<{ p50: number }> =>
+    latency(bench.wrap({ flags: OS, mapping: MAPPING + more }));
   const { plain, ruled, beside, limited } = await interleave({
     plain: trip(""),
     ruled: trip(rules),

@@ -53,7 +53,11 @@ export async function benchPrefetch(bench: Workbench, report: Report): Promise<v
   const inTurn = (step: number): string | undefined => TOOLS[step % TOOLS.length];
   const cases: readonly [string, Workload, boolean][] = [
     ["a repeated workflow", (step) => ({ name: inTurn(step), arguments: { id: `item-${step % TOOLS.length}` } }), true],
-    ["a workflow whose ids flow", (step, id) => ({ name: inTurn(step), arguments: { id: id || `query-${step}` } }), true],
+    [
+      "a workflow whose ids flow",
+      (step, id) => ({ name: inTurn(step), arguments: { id: id || `query-${step}` } }),
+      true,
+    ],
     ["random calls", (step) => ({ name: inTurn(random(step, 6)), arguments: { page: random(step + 1e6, 2) } }), false],
   ];
   for (const [name, workload, repeats] of cases) {

@@ -12,5 +12,7 @@ for await (const line of createInterface({ input: process.stdin })) {
   if (id === undefined) continue;
   if (method === "tools/call") await setTimeout(100);
   const content = [{ type: "text", text: JSON.stringify({ items: [{ id: randomUUID() }] }) }];
-  process.stdout.write(`${JSON.stringify({ jsonrpc: "2.0", id, result: method === "tools/list" ? { tools } : { content } })}\n`);
+  process.stdout.write(
+    `${JSON.stringify({ jsonrpc: "2.0", id, result: method === "tools/list" ? { tools } : { content } })}\n`,
+  );
 }

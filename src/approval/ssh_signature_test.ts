@@ -11,7 +11,8 @@ import { verifySshSignature } from "./ssh_signature.ts";
 const MESSAGE = "a statement\n";
 const hash = (name, data) => createHash(name).update(data).digest();
 const uint32 = (number) => Buffer.from(number.toString(16).padStart(8, "0"), "hex");
-const strings = (...parts) => Buffer.concat(parts.flatMap((part) => [uint32(Buffer.byteLength(part)), Buffer.from(part)]));
+const strings = (...parts) =>
+  Buffer.concat(parts.flatMap((part) => [uint32(Buffer.byteLength(part)), Buffer.from(part)]));
 const armor = (bytes) => `-----BEGIN SSH SIGNATURE-----\n${bytes.toString("base64")}\n-----END SSH SIGNATURE-----\n`;
 
 /** Signs as a FIDO token would. */
@@ -44,7 +45,9 @@ Deno.test("a security key's signature verifies as in ssh-keygen, and only if the
   const { key, armored } = await verifySshSignature(signature, MESSAGE);
   assert.equal(key.blob, parseKeyLine(line).blob);
   const files = ["-f", scratch.write("signers", `lead ${line}\n`), "-s", scratch.write("sig", armored)];
-  const said = execFileSync("ssh-keygen", ["-Y", "verify", "-n", "warlog-approval", "-I", "lead", ...files], { input: MESSAGE });
+  const said = execFileSync("ssh-keygen", ["-Y", "verify", "-n", "warlog-approval", "-I", "lead", ...files], {
+    input: MESSAGE,
+  });
   assert.match(said.toString(), /^Good .* ED25519-SK/);
   await assert.rejects(verifySshSignature(token(0x04).signature, MESSAGE), /not touched/);
 });

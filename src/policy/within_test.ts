@@ -4,7 +4,9 @@ import * as fc from "fast-check";
 import { within } from "./within.ts";
 
 Deno.test("within agrees with the system's own path rules, whatever dots and slashes a path holds", () => {
-  const names = fc.array(fc.constantFrom("srv", "srv", "cases", "cases", "cases2", "..", ".", "", "a"), { maxLength: 8 });
+  const names = fc.array(fc.constantFrom("srv", "srv", "cases", "cases", "cases2", "..", ".", "", "a"), {
+    maxLength: 8,
+  });
   let inside = 0;
   const property = fc.property(names, (parts) => {
     for (const [system, root] of [[posix, "/"], [win32, "C:\\"]]) {
@@ -30,7 +32,17 @@ Deno.test("within compares relative paths with each other, and Windows paths in 
 
 Deno.test("within fails where the answer depends on the server", () => {
   const unsure = {
-    "/etc": ["etc/passwd", "~/../../etc", "/ETC/passwd", "/etc\0/x", "/tmp\\..\\etc", "file:///etc", " /etc", "/etc ", ""],
+    "/etc": [
+      "etc/passwd",
+      "~/../../etc",
+      "/ETC/passwd",
+      "/etc\0/x",
+      "/tmp\\..\\etc",
+      "file:///etc",
+      " /etc",
+      "/etc ",
+      "",
+    ],
     "/caf\u00e9": ["/cafe\u0301/menu"],
     "docs": ["../docs/a", "/docs", "C:/docs", "$HOME/a"],
     "C:\\srv": ["C:\\srv.\\a", "C:\\srv\\.. \\a", "C:\\SRV~1", "C:\\srv:stream", "\\\\?\\C:\\srv", "\\srv", "C:srv"],

@@ -93,7 +93,7 @@ Deno.test("habits and their file stay bounded, and one-off calls do not push out
   for (const run of [1, 2]) play(predictor, workflow(run));
   for (let at = 0; at < 600; at++) {
     const args = Object.fromEntries([1, 2, 3, 4, 5, 6].map((key) => [`k${key}`, `${at} ${key} ${"x".repeat(1000)}`]));
-    for (const _ of [1, 2].slice(at % 3 === 0 ? 0 : 1)) play(predictor, [[`tool-${at}`, {}], ["get", args]]);
+    for (const _ of [1, 2].slice(at % 3 === 0 ? 0 : 1)) play(predictor, [[`tool-${at}`, {}], ["fill", args]]);
   }
   assert.ok(predictor.habits.length <= MAX_HABITS);
   const size = writeHabits(predictor.habits, []).length;

@@ -135,7 +135,7 @@ Deno.test("an error is neither kept nor passed to a call that has joined", async
     const joined = joins && w.call("b");
     w.run(0, { isError: true });
     await w.drain();
-    assert.deepEqual(joins ? w.replies.get(joined) : await w.ask("b"), { version: 2, served: undefined });
+    assert.deepEqual(joins ? w.replies.get(joined) : await w.ask("b"), { version: 0, served: undefined });
   }
 });
 

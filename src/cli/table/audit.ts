@@ -12,7 +12,7 @@ export const init: Command = {
 export const check: Command = {
   name: "check",
   summary: "Validate a mapping, and compare it with a server's tools",
-  usage: ["[--mapping FILE] [-- COMMAND...]", "[--mapping FILE] --call TOOL [JSON]"],
+  usage: ["[--mapping FILE] [--url URL | -- COMMAND...]", "[--mapping FILE] --call TOOL [JSON]"],
   flags: {
     mapping: { value: "FILE", help: "The mapping file (else the home's)" },
     home: HOME_FLAG,
@@ -28,7 +28,7 @@ export const check: Command = {
 export const draft: Command = {
   name: "draft",
   summary: "Print a mapping skeleton from a server's tools",
-  usage: ["-- COMMAND..."],
+  usage: ["-- COMMAND...", "--url URL"],
   flags: REMOTE_FLAGS,
   takesServer: true,
   load: () => import("../commands/draft.ts"),

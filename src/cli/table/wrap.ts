@@ -7,7 +7,12 @@ import { REMOTE_FLAGS } from "./remote.ts";
 export const wrap: Command = {
   name: "wrap",
   summary: "Put policy and a signed log in front of an MCP server",
-  usage: ["--mapping FILE [FLAGS] -- COMMAND...", "--home DIR [FLAGS] -- COMMAND..."],
+  usage: [
+    "--mapping FILE [FLAGS] -- COMMAND...",
+    "--home DIR [FLAGS] -- COMMAND...",
+    "[FLAGS] --url URL [--header-env NAME=VARIABLE]...",
+    "[FLAGS] --server-env VARIABLE",
+  ],
   flags: { ...AUDIT_FLAGS, ...RELAY_FLAGS, ...REMOTE_FLAGS, ...HOST_FLAGS, ...READ_FLAGS },
   takesServer: true,
   notes: [
