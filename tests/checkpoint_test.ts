@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
-import { appendFileSync, rmSync, statSync } from "node:fs";
-import { BINARY, MOCK_SERVER, Scratch, SECRET, WINDOWS } from "./support/scratch.ts";
+import { appendFileSync, cpSync, rmSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { BINARY, MOCK_SERVER, ROOT, Scratch, SECRET, WINDOWS } from "./support/scratch.ts";
 import { eventually } from "./support/session.ts";
 import { newKey, refusal, signedLog, WITHOUT_KEY } from "./support/signed_log.ts";
 
@@ -198,4 +199,27 @@ Deno.test("a new key takes over the same tree only when told the old one", async
   const key = (await log.must("checkpoint", "--print-key")).trim();
   const flags = ["--checkpoint", scratch.write("old", before), "--checkpoint", `${scratch.log}.checkpoint`];
   assert.equal((await log.audit(scratch.log, "--key", key, ...flags)).checkpoint.rows, 4);
+});
+
+Deno.test("the stored formats of 0.1.0 are read, and a log in them goes on", async () => {
+  await using scratch = new Scratch();
+  const log = signedLog(scratch);
+  cpSync(join(ROOT, "tests", "fixtures", "signed-log-0.1.0"), scratch.folder, { recursive: true });
+  // The seed is 32 zero bytes.
+  scratch.write(
+    "key.pem",
+    `-----BEGIN PRIVATE KEY-----\nMC4CAQAwBQYDK2VwBCIEI${"A".repeat(43)}\n-----END PRIVATE KEY-----\n`,
+  );
+  assert.equal(await log.key(), scratch.read("verifier.key").trim());
+  const stored = scratch.read("audit.jsonl.checkpoint");
+  assert.equal((await log.audit()).checkpoint.rows, 4);
+  assert.deepEqual((await log.audit("call.proof.json")).proved.map(({ number }) => number), [3, 4]);
+  // Without the first segment, only the stored frontiers and the record of the rotation can carry the log on.
+  rmSync(scratch.path(log.segments()[0]));
+  assert.equal((await log.session(1)).stderr, "");
+  assert.equal((await log.audit(scratch.log, "--skip-archived")).checkpoint.rows, 6);
+  assert.equal(
+    (await log.audit(scratch.log, "--skip-archived", "--checkpoint", scratch.write("kept", stored))).ok,
+    true,
+  );
 });

@@ -28,7 +28,7 @@ export async function signNow(
     });
   }
   const store = new CheckpointFiles(path);
-  // A mistyped path must not make a log.
+  // Says so plainly if there is no log.
   await store.source.size();
   try {
     const checkpointer = new Checkpointer(store, { key, previousKeys, secrets, hashing: nodeHashing, treeHash, warn });

@@ -35,10 +35,14 @@ export async function startCheckpoints({ home, log, logPath, identity }: OpenLog
   }
 
   let reported: string | undefined;
+  let writtenEnd = 0;
   const schedule = new CheckpointSchedule(checkpointer, {
     async durableEnd(): Promise<number | undefined> {
       // A halted writer may have seen a flush fail, which ours would not be told of.
-      const end = log.halted ? undefined : await store.durableEnd();
+      if (log.halted) return undefined;
+      const expected = writtenEnd;
+      const end = await store.durableEnd();
+      if (end < expected) throw new Refutation("truncated", "it was cut while in use");
       return log.halted ? undefined : end;
     },
     failed(error): void {
@@ -47,8 +51,11 @@ export async function startCheckpoints({ home, log, logPath, identity }: OpenLog
       if (cause !== reported) warn(`Cannot sign a checkpoint of ${logPath}: ${reported = cause}`);
     },
   });
-  log.onWrite = () => schedule.wake();
-  if (behind) schedule.wake();
+  log.onWrite = (rows, end) => {
+    writtenEnd = end;
+    schedule.wake(rows);
+  };
+  if (behind) schedule.wake(0);
   return {
     async close(): Promise<void> {
       if (!await schedule.close()) warn(`The last rows of ${logPath} have no checkpoint yet: run "${NAME} checkpoint"`);

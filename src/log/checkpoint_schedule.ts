@@ -6,7 +6,10 @@ const DELAY_MS = 1000;
 /** A longer job is signed in parts, so that its progress is kept and other signers get their turn. */
 const ROUND_MS = 2000;
 const BETWEEN_ROUNDS_MS = 50;
-/** While calls flow, each slice of work is followed by a rest this many times as long. */
+const LOCK_POLL_MS = 10;
+/** Each slice of work is followed by a rest that grows with the traffic: this long for each row written meanwhile... */
+const REST_MS_PER_ROW = 2;
+/** ...up to this many times the slice, which leaves the signer a fiftieth of a busy proxy's time. */
 const REST_FACTOR = 50;
 const LONGEST_REST_MS = 250;
 /** A host does not wait long for a proxy to exit. */
@@ -36,7 +39,7 @@ export async function cover(
     };
     if (await checkpointer.round(end, pace)) return true;
     if (givenUp(progressed)) return false;
-    await sleep(BETWEEN_ROUNDS_MS);
+    await sleep(progressed ? BETWEEN_ROUNDS_MS : LOCK_POLL_MS);
   }
 }
 
@@ -49,8 +52,8 @@ export class CheckpointSchedule {
   #running: Promise<void> | undefined;
   /** Whether there are rows that no job has set out to sign. */
   #due = false;
-  /** Whether a row was written since the last rest began. */
-  #busy = false;
+  /** How many rows were written since the last rest began. */
+  #traffic = 0;
   #outOfTime = false;
 
   constructor(checkpointer: Checkpointer, hooks: ScheduleHooks) {
@@ -59,8 +62,9 @@ export class CheckpointSchedule {
   }
 
   /** This is all that a call pays. */
-  wake(): void {
-    this.#due = this.#busy = true;
+  wake(rows: number): void {
+    this.#due = true;
+    this.#traffic += rows;
     this.#running ??= this.#run();
   }
 
@@ -88,8 +92,8 @@ export class CheckpointSchedule {
   }
 
   #rest(workedMs: number): Promise<void> {
-    const ms = this.#busy ? Math.min(workedMs * REST_FACTOR, LONGEST_REST_MS) : 0;
-    this.#busy = false;
+    const ms = Math.min(this.#traffic * REST_MS_PER_ROW, workedMs * REST_FACTOR, LONGEST_REST_MS);
+    this.#traffic = 0;
     return sleep(ms, this.#closing.signal);
   }
 }

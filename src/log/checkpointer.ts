@@ -18,6 +18,9 @@ import type { SignerKey, VerifierKey } from "./note.ts";
 import { readEntries } from "./read_entries.ts";
 import { ChainVerifier } from "./verifier.ts";
 
+/** Reading more rows than this takes long enough to call for a word. */
+const LONG_REBUILD = 50_000;
+
 /** What is kept beside a log for its checkpoints. */
 export interface CheckpointStore {
   readonly source: LogSource;
@@ -110,7 +113,7 @@ export class Checkpointer {
     if (!latest || latest.rows < cursor.tree.size) return cursor;
     const current = latest.rows === cursor.tree.size;
     if (!current) {
-      if (cursor.tree.size === 0) {
+      if (latest.rows - cursor.tree.size > LONG_REBUILD) {
         this.#settings.warn(
           `${source.name} has no usable frontier: reading ${count(latest.rows, "row")} to rebuild it`,
         );

@@ -54,8 +54,8 @@ export class LogWriter implements Log {
   #halted: string | undefined;
   #failure: string | undefined;
   #closed = false;
-  /** Called after each write, on the call's path. */
-  onWrite: (() => void) | undefined;
+  /** Called after each write, on the call's path, with how many rows it had and where the whole log now ends. */
+  onWrite: ((rows: number, end: number) => void) | undefined;
 
   private constructor(file: LogFile, settings: WriterSettings) {
     this.#file = file;
@@ -205,7 +205,7 @@ export class LogWriter implements Log {
       const { head, lines } = await this.#composer.compose(events, tail.head);
       this.#appendWhole(lines, tail.size);
       this.#tail = { head, size: tail.size + lines.length };
-      this.onWrite?.();
+      this.onWrite?.(events.length, this.#file.start + this.#tail.size);
     } finally {
       this.#file.unlock();
     }

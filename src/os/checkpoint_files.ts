@@ -20,6 +20,8 @@ export class CheckpointFiles implements CheckpointStore {
   }
 
   async durableEnd(): Promise<number> {
+    // Throws for a log that is gone, which opening it would make anew.
+    await this.source.size();
     const file = await openLogFile(this.#log);
     try {
       // Without the lock we might see rows of a write that is about to fail and be taken back.
