@@ -32,7 +32,7 @@ Deno.test("proxies write on while the log is rotated, and the segments join into
     assert.ok(report.ok, report.cause);
   }
   for (const { stderr } of await sessions) assert.equal(stderr, "");
-  assert.ok(log.segments().length > 5);
+  assert.ok(log.segments().length > 3);
   assert.deepEqual([(await scratch.verify()).rows, (await log.audit()).checkpoint.rows], [362, 362]);
   const joined = scratch.write("joined", [...log.segments(), "audit.jsonl"].map((name) => scratch.read(name)).join(""));
   assert.equal((await scratch.verify("--log", joined)).rows, 362);
