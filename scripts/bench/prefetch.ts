@@ -58,7 +58,12 @@ export async function benchPrefetch(bench: Workbench, report: Report): Promise<v
       (step, id) => ({ name: inTurn(step), arguments: { id: id || `query-${step}` } }),
       true,
     ],
-    ["random calls", (step) => ({ name: inTurn(random(step, 6)), arguments: { page: random(step + 1e6, 2) } }), false],
+    // A third are writes. Without them, any guess among so few calls would be used sooner or later.
+    [
+      "random calls",
+      (step) => ({ name: TOOLS[random(step, 9)] ?? "write", arguments: { page: random(step + 1e6, 2) } }),
+      false,
+    ],
   ];
   for (const [name, workload, repeats] of cases) {
     const calls = repeats ? TOOLS.length : 30;

@@ -61,6 +61,13 @@ function world({ parallel = false, ttlMs = 60_000 } = {}) {
         await settle();
       }
     },
+    /** Lets everything but the writes finish, where they do not hold up the rest. */
+    async reads() {
+      const writes = parallel ? w.queued.filter(({ params }) => params.name === "write") : [];
+      w.queued = w.queued.filter((request) => !writes.includes(request));
+      await w.drain();
+      w.queued.push(...writes);
+    },
     async ask(name, more) {
       const id = w.call(name, more);
       await w.drain();
@@ -82,7 +89,21 @@ function world({ parallel = false, ttlMs = 60_000 } = {}) {
 
 Deno.test("in any interleaving, no read is answered from before a write that came ahead of it", async () => {
   const step = fc.tuple(
-    fc.constantFrom("a", "a", "b", "write", "cancel", "admit", "admit", "run", "run", "deliver", "deliver", "drain"),
+    fc.constantFrom(
+      "a",
+      "a",
+      "b",
+      "write",
+      "cancel",
+      "admit",
+      "admit",
+      "run",
+      "run",
+      "deliver",
+      "drain",
+      "reads",
+      "reads",
+    ),
     fc.nat(5),
   );
   let hits = 0;
