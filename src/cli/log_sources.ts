@@ -3,8 +3,12 @@ import { FileLogSource } from "../os/log_source.ts";
 import type { Arguments } from "./arguments.ts";
 import { findLog } from "./home.ts";
 
-/** The logs that a reading command means: those at `paths`, else the one that `findLog` finds. The caller closes them. */
-export function findSources(args: Arguments, paths: readonly string[] = []): Promise<LogSource[]> {
+/**
+ * The logs that a reading command means: those at `paths`, else the one that `findLog` finds. Under `--store`, the
+ * shipped logs that `paths` name, else all. The caller closes them.
+ */
+export async function findSources(args: Arguments, paths: readonly string[] = []): Promise<LogSource[]> {
+  if (args.has("store")) return await (await import("./shipped_sources.ts")).findShippedSources(args, paths);
   const all = paths.length > 0 ? [...args.list("log"), ...paths] : [findLog(args)];
-  return Promise.resolve(all.map((path) => new FileLogSource(path)));
+  return all.map((path) => new FileLogSource(path));
 }

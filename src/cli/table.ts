@@ -1,6 +1,7 @@
 import type { Command } from "./command.ts";
 import { approvals } from "./table/approvals.ts";
 import { check, draft, init } from "./table/audit.ts";
+import { FLEET_COMMANDS } from "./table/fleet.ts";
 import { HOST_COMMANDS } from "./table/hosts.ts";
 import { PROOF_COMMANDS } from "./table/proof.ts";
 import { READ_COMMANDS } from "./table/read.ts";
@@ -16,5 +17,6 @@ export const COMMANDS: readonly Command[] = [
   approvals,
   ...PROOF_COMMANDS,
   ...READ_COMMANDS,
+  ...FLEET_COMMANDS,
   ...HOST_COMMANDS,
 ];

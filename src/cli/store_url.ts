@@ -1,0 +1,80 @@
+import type { ConnectionOptions } from "node:tls";
+import { decodeFile } from "../bytes/text.ts";
+import { readSmallFile } from "../os/files.ts";
+import type { Address } from "../os/postgres/database.ts";
+import { Failure } from "./errors.ts";
+import { isLoopback } from "./proxy_variables.ts";
+
+const PARAMETERS = ["host", "sslmode", "sslrootcert", "sslcert", "sslkey", "channel_binding"];
+const BINDINGS = ["disable", "prefer", "require"] as const;
+const MAX_PEM = 4 * 1024 * 1024;
+
+/** No message repeats any part of the text: in a URL that is written wrongly, any part may be the password. */
+function refuse(cause: string): never {
+  throw new Failure(`Cannot use WARLOG_STORE_URL: ${cause}`, {
+    hint: "its form is postgres://ROLE:PASSWORD@HOST:PORT/DATABASE, with a password's punctuation percent-encoded",
+  });
+}
+
+export function parseStoreUrl(saved: string): Address {
+  const text = saved.trim();
+  if (/\s/.test(text)) refuse("it holds a space or a second line");
+  const url = URL.parse(text);
+  if (!url || !/^postgres(?:ql)?:\/\//i.test(text)) refuse("it is not a postgres:// URL");
+  if (text.includes("#") || `${url.pathname}${url.search}`.includes("@")) refuse('it holds a stray "@" or "#"');
+  // A "+" in a file's name is no space.
+  const parameters = new URLSearchParams(url.search.replaceAll("+", "%2B"));
+  const names = [...parameters.keys()];
+  if (names.some((name) => !PARAMETERS.includes(name))) refuse(`its parameters can only be ${PARAMETERS.join(", ")}`);
+  if (new Set(names).size < names.length) refuse("it gives a parameter twice");
+  const socket = parameters.get("host");
+  if (socket !== null && !socket.startsWith("/")) refuse("its host parameter must be the folder of a Unix socket");
+  const host = socket ?? unescape(url.hostname).replace(/^\[(.*)\]$/, "$1");
+  const [user, password, database] = [unescape(url.username), unescape(url.password), unescape(url.pathname.slice(1))];
+  if (host === "" || host.includes(",")) refuse("it must name one host");
+  if (url.port === "0") refuse("its port is 0");
+  if (user === "") refuse("it names no role");
+  if (database === "") refuse("it names no database");
+  const channelBinding = BINDINGS.find((known) => known === (parameters.get("channel_binding") ?? "prefer"));
+  if (!channelBinding) refuse(`channel_binding must be one of ${BINDINGS.join(", ")}`);
+  const tls = readTls(parameters, host.startsWith("/") || isLoopback(url));
+  return { host, port: Number(url.port || 5432), database, user, password, tls, channelBinding };
+}
+
+function unescape(part: string): string {
+  try {
+    const text = decodeURIComponent(part);
+    if (!text.includes("\0")) return text;
+  } catch {
+    // Refused below.
+  }
+  return refuse('it holds a "%" that starts no valid escape');
+}
+
+/** TLS always checks the certificate, and is on unless the server is on this machine. */
+function readTls(parameters: URLSearchParams, local: boolean): ConnectionOptions | false {
+  const hasFiles = ["sslrootcert", "sslcert", "sslkey"].some((name) => parameters.has(name));
+  const mode = parameters.get("sslmode") ?? (local && !hasFiles ? "disable" : "verify-full");
+  if (mode === "disable") return hasFiles ? refuse("it names TLS files, and has sslmode=disable") : false;
+  if (!["verify-full", "verify-ca", "require"].includes(mode)) {
+    refuse("sslmode must be verify-full, verify-ca, require or disable: TLS is never optional");
+  }
+  if (parameters.has("sslcert") !== parameters.has("sslkey")) refuse("sslcert and sslkey go together");
+  const ca = parameters.get("sslrootcert") === "system" ? undefined : readPem(parameters, "sslrootcert");
+  if (mode === "verify-ca" && ca === undefined) refuse("sslmode=verify-ca needs a file in sslrootcert");
+  return {
+    // Said outright, so that NODE_TLS_REJECT_UNAUTHORIZED cannot undo it.
+    rejectUnauthorized: true,
+    ...ca !== undefined && { ca },
+    ...parameters.has("sslcert") && { cert: readPem(parameters, "sslcert"), key: readPem(parameters, "sslkey") },
+    ...mode === "verify-ca" && { checkServerIdentity: () => undefined },
+  };
+}
+
+function readPem(parameters: URLSearchParams, name: string): string | undefined {
+  const path = parameters.get(name);
+  if (path === null) return undefined;
+  const pem = decodeFile(readSmallFile(path, MAX_PEM), path);
+  if (!pem.includes("-----BEGIN ")) throw new Failure(`Cannot use ${path} as ${name}: it is not in PEM format`);
+  return pem;
+}
