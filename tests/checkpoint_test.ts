@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { appendFileSync, cpSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
+import { FileLock } from "../src/os/lock.ts";
 import { BINARY, MOCK_SERVER, ROOT, Scratch, SECRET, WINDOWS } from "./support/scratch.ts";
 import { eventually } from "./support/session.ts";
 import { newKey, refusal, signedLog, WITHOUT_KEY } from "./support/signed_log.ts";
@@ -222,4 +223,20 @@ Deno.test("the stored formats of 0.1.0 are read, and a log in them goes on", asy
     (await log.audit(scratch.log, "--skip-archived", "--checkpoint", scratch.write("kept", stored))).ok,
     true,
   );
+});
+
+Deno.test("a proxy says so if its own rows are cut off before they are signed", async () => {
+  await using scratch = new Scratch();
+  const log = signedLog(scratch);
+  await log.session(1);
+  const signed = scratch.read("audit.jsonl");
+  // Holding the signers' lock keeps the next rows unsigned.
+  const lock = await FileLock.open(`${scratch.log}.checkpoint.lock`);
+  await lock.acquire();
+  const proxy = log.wrap();
+  await proxy.call("allowed", { host: "h" });
+  await eventually("the result row", () => log.lines().length === 4);
+  scratch.write("audit.jsonl", signed);
+  lock.close();
+  assert.match((await proxy.close()).stderr, /it was cut while in use/);
 });

@@ -24,6 +24,10 @@ Deno.test("a proof holds one call's rows, shows no other, and fails once changed
   assert.match((await scratch.run(["verify", file])).stdout, /pass the log's verifier key as --key/);
   assert.equal((await log.audit(scratch.write("mailed", `\ufeff${text.replaceAll("\n", "\r\n")}`))).ok, true);
 
+  const inPlace = scratch.write("swapped.jsonl", text);
+  assert.equal((await log.audit(inPlace)).code, "bad_proof");
+  for (const args of [[inPlace], ["--log", file]]) assert.equal((await log.run("verify", ...args)).status, 1);
+
   const edits = [
     (proof) => proof.rows[0].line = proof.rows[0].line.replace("twice", "other"),
     (proof) => proof.rows[0].index--,

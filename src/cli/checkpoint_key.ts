@@ -29,7 +29,10 @@ export async function findSignerKey(home: Home | undefined): Promise<SignerKey |
 /** The values of a flag. Each is a verifier key, or a file with one on each line, where `#` starts a comment line. */
 export async function readVerifierKeys(args: Arguments, flag: string): Promise<VerifierKey[]> {
   const keysIn = (value: string): string[] => {
-    if (/\+[^+]*\+|PRIVATE KEY/.test(value) && !existsSync(value)) return [value];
+    if (!existsSync(value)) {
+      if (/\+|PRIVATE KEY/.test(value)) return [value];
+      throw new Error("it is neither a verifier key nor the path of a file");
+    }
     const lines = decodeFile(readSmallFile(value, MAX_KEY_FILE), value).split("\n").filter((line) =>
       /^\s*[^\s#]/.test(line)
     );

@@ -38,6 +38,8 @@ export interface Trust {
   readonly head: string | undefined;
   readonly approvals: (() => ApprovalCheck) | undefined;
   readonly skipArchived: boolean;
+  /** A proof that was put in a log's place must not pass for that log. */
+  mayBeProof(name: string): boolean;
 }
 
 export interface CheckpointReport {
@@ -175,6 +177,12 @@ async function findCheckpoints(source: LogSource, trust: Trust): Promise<SignedC
 }
 
 async function verifyProof(path: string, trust: Trust): Promise<ProofReport> {
+  if (!trust.mayBeProof(path)) {
+    throw new Refutation(
+      "bad_proof",
+      "it holds a proof and not a log; to check a proof, name it *.json and pass --key",
+    );
+  }
   if (trust.head !== undefined || trust.checkpoints.length > 0) {
     throw new Refutation("bad_proof", "it is a proof, which cannot be held against --head or --checkpoint");
   }

@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { causeOf, encode } from "../bytes/text.ts";
-import { Refutation } from "../log/checkpoint.ts";
+import { cutInUse, Refutation } from "../log/checkpoint.ts";
 import { CheckpointSchedule } from "../log/checkpoint_schedule.ts";
 import { Checkpointer, isFork } from "../log/checkpointer.ts";
 import { CheckpointFiles } from "../os/checkpoint_files.ts";
@@ -42,7 +42,7 @@ export async function startCheckpoints({ home, log, logPath, identity }: OpenLog
       if (log.halted) return undefined;
       const expected = writtenEnd;
       const end = await store.durableEnd();
-      if (end < expected) throw new Refutation("truncated", "it was cut while in use");
+      if (end < expected) throw cutInUse();
       return log.halted ? undefined : end;
     },
     failed(error): void {

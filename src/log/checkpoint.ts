@@ -91,3 +91,7 @@ export function rootMismatch({ rows }: Checkpoint): Refutation {
   const cause = `it does not match its checkpoint of ${count(rows, "row")}: rows were edited, removed, added or moved`;
   return new Refutation("root_mismatch", cause);
 }
+
+export function cutInUse(): Refutation {
+  return new Refutation("truncated", "it was cut while in use");
+}

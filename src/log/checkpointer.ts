@@ -2,6 +2,7 @@ import type { Hashing } from "../bytes/hashing.ts";
 import type { Later } from "../bytes/later.ts";
 import { count, decode, encode } from "../bytes/text.ts";
 import {
+  cutInUse,
   openCheckpoint,
   originOf,
   Refutation,
@@ -89,6 +90,7 @@ export class Checkpointer {
     if (!await this.#store.tryLock()) return false;
     try {
       const cursor = await this.#resume();
+      if (await this.#store.source.size() < end) throw cutInUse();
       const outcome = await this.#advance(cursor, { end, pace, boundaries: this.#store.boundaries() });
       if (!cursor.published && cursor.tree.size > 0) {
         const checkpoint = await signCheckpoint(this.#settings.key, cursor.origin, cursor.tree);

@@ -1,5 +1,7 @@
 import { readFileSync, type Stats, statSync } from "node:fs";
+import { LF } from "../bytes/lines.ts";
 import type { CheckpointStore } from "../log/checkpointer.ts";
+import { readBackward } from "../log/read_backward.ts";
 import { whileLocked } from "../log/rotate.ts";
 import { systemCause } from "./errors.ts";
 import { FileLock } from "./lock.ts";
@@ -25,7 +27,11 @@ export class CheckpointFiles implements CheckpointStore {
     const file = await openLogFile(this.#log);
     try {
       // Without the lock we might see rows of a write that is about to fail and be taken back.
-      const end = await whileLocked(file, (size) => file.start + size);
+      const end = await whileLocked(file, (size) => {
+        // The next writer will take an unfinished line away.
+        const [last] = readBackward(file, size);
+        return file.start + (last && last.bytes.at(-1) !== LF ? last.start : size);
+      });
       await file.sync();
       return end;
     } finally {

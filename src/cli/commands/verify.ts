@@ -64,6 +64,9 @@ async function readTrust(args: Arguments): Promise<Trust> {
     approvals: args.has("mapping")
       ? await (await import("../approval_check.ts")).readApprovers(args.list("mapping"))
       : undefined,
+    mayBeProof: (name) =>
+      args.operands.includes(name) &&
+      (args.has("key") ? !/\.(?:jsonl|ndjson|log)$/i.test(name) : /\.json$/i.test(name)),
     skipArchived: args.has("skip-archived"),
   };
 }
