@@ -65,7 +65,7 @@ Deno.test({ name: `the page${ignore ? " (skipped: there is no chromium on the PA
     sample.ran({ tool: "logout", person: "zoë@example.com" });
   }, async ({ page }) => {
     const [zoe] = await column(page, "subject");
-    await page.getByLabel("Tool", { exact: true }).fill("isolate");
+    await page.getByLabel("tool", { exact: true }).fill("isolate");
     await page.keyboard.press("Enter");
     await subjectsAre(page, ["h2", "h1"]);
     await page.click("#only-denied");

@@ -219,3 +219,10 @@ Deno.test("several logs each get their verdict", async () => {
   assert.deepEqual((await endpoint.json("/api/calls")).calls.map(({ log }) => log), flags.toReversed());
   assert.match((await endpoint.get("/")).text, /1 of 2 chains broken/);
 });
+
+Deno.test("a folder is not taken for an empty log", async () => {
+  await using scratch = new Scratch();
+  scratch.write("logs/audit.jsonl", "");
+  const endpoint = await Endpoint.serve(scratch, { flags: ["logs"] });
+  assert.match((await endpoint.chain("unreadable")).chains[0].fault.cause, /not a regular file/);
+});

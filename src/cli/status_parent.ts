@@ -27,8 +27,9 @@ export async function launchStatus(open: OpenLog): Promise<Companion | undefined
 
   // A compiled binary is its own script.
   const script = process.versions.bun === undefined ? process.argv.slice(1, 2) : [];
+  const store = Object.entries(process.env).filter(([name]) => name.startsWith("WARLOG_STORE_URL"));
   const child = spawn(process.execPath, [...script, "serve"], {
-    env: { ...childEnvironment(), [FOR_PROXY]: "1" },
+    env: { ...childEnvironment(), ...Object.fromEntries(store), [FOR_PROXY]: "1" },
     stdio: ["pipe", "pipe", "inherit"],
     windowsHide: true,
   });

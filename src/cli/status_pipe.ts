@@ -2,7 +2,7 @@ import type { Proxy } from "../status/ports.ts";
 
 /**
  * `wrap --status` runs its endpoint as a second process, so that no request and no verifying can take time from a
- * call. It is `serve` with this variable set. The two exchange lines of JSON, and no secret is in argv or environment:
+ * call. It is `serve` with this variable set. The two exchange lines of JSON, which keeps the keys out of argv and environment:
  * the proxy sends a `Briefing`, and then answers each line from the endpoint with its log's failure, or null.
  */
 export const FOR_PROXY = "WARLOG_INTERNAL_STATUS";

@@ -1,3 +1,4 @@
+import { within } from "../bytes/later.ts";
 import { causeOf } from "../bytes/text.ts";
 import { Filter, type FilterValues } from "../log/calls/filter.ts";
 import { Labels } from "./labels.ts";
@@ -6,6 +7,8 @@ import { type Page, search } from "./search.ts";
 import { type Totals, totalsOf } from "./tally.ts";
 import { type Bar, barsOf, type Range } from "./timeline.ts";
 import { type Chain, Watch } from "./watch.ts";
+
+const STORE_PATIENCE_MS = 3000;
 
 /** How things stand at one moment. */
 export interface Snapshot extends Totals {
@@ -24,11 +27,12 @@ export class Monitor {
   readonly settings: StatusSettings;
   readonly #watches: readonly Watch[];
   readonly #started = performance.now();
+  #listing: Promise<readonly OpenRequest[]> | undefined;
 
   private constructor(settings: StatusSettings, scope: Filter) {
-    const labels = new Labels();
+    const { sources, keys } = settings, labels = new Labels();
     this.settings = settings;
-    this.#watches = settings.sources.map((source) => new Watch(source, settings.keys, scope, labels));
+    this.#watches = sources.map((source) => new Watch(source, keys, scope, labels, sources.length));
   }
 
   static async open(settings: StatusSettings): Promise<Monitor> {
@@ -55,7 +59,10 @@ export class Monitor {
 
   async requests(): Promise<readonly OpenRequest[]> {
     const { proxy } = this.settings;
-    return (await this.settings.openRequests()).filter(({ server }) => !proxy || server === proxy.server);
+    // A store that hangs must not take the chain's verdict with it, nor be asked again meanwhile.
+    const listing = this.#listing ??= this.settings.openRequests().finally(() => this.#listing = undefined);
+    if (!await within(STORE_PATIENCE_MS, listing)) throw new Error("the approval store does not answer");
+    return (await listing).filter(({ server }) => !proxy || server === proxy.server);
   }
 
   bars(range: Range, now: number): Bar[] {

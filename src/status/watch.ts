@@ -6,7 +6,7 @@ import type { Filter } from "../log/calls/filter.ts";
 import { Follower } from "../log/calls/follower.ts";
 import { entryOf, linesBackward } from "../log/calls/lines.ts";
 import { sizeOrAbsent } from "../log/calls/size.ts";
-import { type LogSource, MissingSegment } from "../log/log_source.ts";
+import { type LogSource, MissingSegment, readRange } from "../log/log_source.ts";
 import type { Labels } from "./labels.ts";
 import { Pace } from "./pace.ts";
 import { Tally } from "./tally.ts";
@@ -28,10 +28,10 @@ export interface Chain {
   readonly fault: { readonly code: string; readonly line: number | null; readonly cause: string } | null;
 }
 
-const POLL_MS = 300;
+const POLL_MS = 300, POLL_MS_EACH = 20;
 /** An edit to an old row shows only when the log is read anew. That gets a thirtieth of the time. */
 const REST_FACTOR = 30;
-const SHORTEST_REST_MS = 2000;
+const SHORTEST_REST_MS = 2000, LONGEST_REST_MS = 3_600_000;
 
 /** One reading of a log from its start, which then follows its end. */
 interface Pass {
@@ -47,6 +47,7 @@ interface Pass {
 export class Watch {
   readonly source: LogSource;
   readonly #newPass: () => Pass;
+  readonly #crowd: number;
   #pass: Pass;
   /** Takes the place of `#pass` once it has caught up. */
   #renewal: Pass | undefined;
@@ -56,8 +57,10 @@ export class Watch {
   #size = 0;
   #failure: string | undefined;
 
-  constructor(source: LogSource, keys: Keys, filter: Filter, labels: Labels) {
+  /** `crowd` is how many logs are watched. They share one allowance of time. */
+  constructor(source: LogSource, keys: Keys, filter: Filter, labels: Labels, crowd: number) {
     this.source = source;
+    this.#crowd = crowd;
     this.#newPass = () => {
       const check = new ChainCheck(keys), tally = new Tally(labels);
       const add = (weight: 1 | -1) => (call: Call): void => void (filter.concerns(call) && tally.add(call, weight));
@@ -106,7 +109,7 @@ export class Watch {
   async #repeat(step: () => Promise<void>, signal: AbortSignal): Promise<void> {
     while (!signal.aborted) {
       await step();
-      await sleep(POLL_MS, signal);
+      await sleep(Math.max(POLL_MS, POLL_MS_EACH * this.#crowd), signal);
     }
   }
 
@@ -125,14 +128,15 @@ export class Watch {
 
   async #follow(signal: AbortSignal): Promise<void> {
     try {
+      const read = this.#pass.follower.position;
       this.#size = await sizeOrAbsent(this.source) ?? 0;
       const lost = await this.#findLoss();
-      if ((lost && !this.#lost) || this.#size < this.#pass.follower.position) {
+      if ((lost && !this.#lost) || this.#size < read) {
         [this.#pass, this.#renewal] = [this.#newPass(), undefined];
       }
       this.#lost = lost;
       const pass = this.#pass;
-      await this.#advance(pass, signal);
+      if (!this.caughtUp || this.#size > pass.follower.position) await this.#advance(pass, signal);
       const { fault, head, rows } = pass.check;
       const { position } = pass.follower;
       if (!lost && !fault && head !== undefined) this.#witness = { position, head, rows };
@@ -146,7 +150,12 @@ export class Watch {
     if (Date.now() < (this.#pass.renewAt ?? Infinity)) return;
     const renewal = this.#renewal = this.#newPass();
     try {
-      await this.#advance(renewal, signal);
+      // It must not take over while behind, or the counts would fall.
+      for (let read = -1; read < renewal.follower.position && !signal.aborted;) {
+        read = renewal.follower.position;
+        await this.#advance(renewal, signal);
+        if (renewal.follower.position >= this.#pass.follower.position) break;
+      }
       if (this.#renewal === renewal) this.#pass = renewal;
     } catch (error) {
       // The old pass would go on saying "verified" of rows that can no longer be read.
@@ -158,13 +167,17 @@ export class Watch {
   async #advance(pass: Pass, signal: AbortSignal): Promise<void> {
     const pace = new Pace();
     pass.tally.now = Date.now();
-    if (this.#size === 0 && await sizeOrAbsent(this.source) !== undefined || this.#size > pass.follower.position) {
+    const size = await sizeOrAbsent(this.source);
+    // A folder and a pipe have no size either. This throws for them.
+    if (size === 0) await readRange(this.source, 0, 0);
+    if (size !== undefined && size > pass.follower.position) {
       for await (const _ of pass.follower.advance()) {
         await pace.breathe();
         if (signal.aborted) return;
       }
     }
-    pass.renewAt ??= Date.now() + Math.max(SHORTEST_REST_MS, (Date.now() - pass.began) * REST_FACTOR);
+    const rest = (Date.now() - pass.began) * REST_FACTOR * this.#crowd;
+    pass.renewAt ??= Date.now() + Math.min(LONGEST_REST_MS, Math.max(SHORTEST_REST_MS, rest));
   }
 
   async #findLoss(): Promise<PlacedFault | undefined> {

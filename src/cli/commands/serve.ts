@@ -1,5 +1,5 @@
 import process from "node:process";
-import { printable } from "../../bytes/text.ts";
+import { count, printable } from "../../bytes/text.ts";
 import { nodeHashing } from "../../os/hashing.ts";
 import { FileLogSource } from "../../os/log_source.ts";
 import { whyNotWritable } from "../../os/writable.ts";
@@ -24,7 +24,9 @@ export async function run(args: Arguments): Promise<number> {
   const sources = await findSources(args, args.operands);
   try {
     const files = sources.filter((source) => source instanceof FileLogSource).map(({ name }) => name);
-    const { token, origin } = statusToken(files[0] ?? findLog(args));
+    // Logs in a store have no path, and any path leads to all of its requests.
+    const [first = findLog(args), ...others] = files;
+    const { token, origin } = statusToken(first);
     const stopped = new Promise((resolve) => process.on("SIGINT", resolve).on("SIGTERM", resolve));
     const endpoint = await openEndpoint(port, {
       sources,
@@ -33,9 +35,10 @@ export async function run(args: Arguments): Promise<number> {
       token,
       proxy: undefined,
       writeFailure: () => Promise.resolve(files.map(whyNotWritable).find(Boolean)),
-      openRequests: () => requestsOf(files),
+      openRequests: () => requestsOf([first, ...others]),
     });
-    warn(`serving ${sources.map(({ name }) => name).join(", ")} until Ctrl-C; the token is in ${origin}`);
+    const logs = sources.length === 1 ? sources[0]?.name : count(sources.length, "log");
+    warn(`serving ${logs} until Ctrl-C; the token is in ${origin}`);
     if (secrets.length === 0) warn("not verified: there is no secret; pass --secret-file, or set WARLOG_HMAC_SECRET");
     print(printable(`${endpoint.url}?${new URLSearchParams({ token })}`));
     await stopped;

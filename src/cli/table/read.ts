@@ -1,8 +1,10 @@
 import { type Command, type Flag, HOME_FLAG, LOG_FLAG, SECRET_FILE_FLAG } from "../command.ts";
+import { STORE_FLAG } from "./fleet.ts";
 
 const SOURCE_FLAGS: Readonly<Record<string, Flag>> = {
   "secret-file": SECRET_FILE_FLAG,
   log: LOG_FLAG,
+  store: STORE_FLAG,
   home: HOME_FLAG,
 };
 

@@ -15,7 +15,8 @@ const PERIODS: Readonly<Record<Range, string>> = {
   all: "in all",
 };
 const MOST_TOOLS = 6;
-const TICKS = 5;
+/** Where the time axis has labels, before the last one. */
+const TICKS: readonly number[] = [0, 0.25, 0.5, 0.75];
 /** One refusal among a thousand calls must still be seen. In hundredths of the chart's height. */
 const THINNEST = 1.2;
 
@@ -60,15 +61,11 @@ function chart(bars: readonly Bar[], range: Range): Markup {
   };
   const first = bars[0]?.start ?? 0, span = (bars.at(-1)?.end ?? 0) - first;
   const [from, to] = range === "all" ? [0, 10] : range === "7d" ? [5, 16] : [11, 16];
-  const ticks = Array.from(
-    { length: TICKS - 1 },
-    (_, at) => localTime(first + span * at / (TICKS - 1)).slice(from, to),
-  );
+  const ticks = TICKS.map((share) => localTime(first + span * share).slice(from, to));
+  const scale = [top, top / 2, 0].map((value) => html`<span>${digits(value)}</span>`);
   return html`
     <div class="chart">
-      <div class="scale" aria-hidden="true"><span>${digits(top)}</span><span>${digits(
-        top / 2,
-      )}</span><span>0</span></div>
+      <div class="scale" aria-hidden="true">${scale}</div>
       <svg viewBox="0 0 ${bars.length * 10} 100" preserveAspectRatio="none" role="img"
         aria-label="Calls over time by outcome, at most ${digits(most)} in one bar">
         <path class="grid" d="M0 0H${bars.length * 10}M0 50H${bars.length * 10}M0 100H${bars.length * 10}"/>
@@ -80,10 +77,10 @@ function chart(bars: readonly Bar[], range: Range): Markup {
 }
 
 function legend(counts: Counts): Markup {
-  const item = (outcome: Outcome): Markup =>
-    html`<li><a id="only-${outcome}" class="${outcome}" href="${linkTo({ outcome })}"><b>${
-      digits(counts[outcome])
-    }</b> ${outcome}</a></li>`;
+  const item = (outcome: Outcome): Markup => {
+    const text = html`<b>${digits(counts[outcome])}</b> ${outcome}`;
+    return html`<li><a id="only-${outcome}" class="${outcome}" href="${linkTo({ outcome })}">${text}</a></li>`;
+  };
   return html`<ul class="legend">${OUTCOMES.filter((outcome) => counts[outcome] > 0).map(item)}</ul>`;
 }
 
@@ -140,13 +137,13 @@ function prefetchView({ sent, hits, misses, wasted, savedMs }: PrefetchCount): M
 export function activityView({ complete, prefetch }: Snapshot, range: Range, bars: readonly Bar[]): Markup {
   const sum = ToolCounts.sum(bars.map(({ counts }) => counts));
   const counts = sum.byOutcome();
+  const period = complete ? PERIODS[range] : `${PERIODS[range]}, still counting`;
   const choice = (name: Range): Markup =>
     html`<a id="range-${name}" href="${linkTo({ range: name })}" aria-current="${String(name === range)}">${name}</a>`;
   return html`
     <section id="activity" class="card">
       <header>
-        <h2>${count(total(counts), "call")} <span class="quiet">${PERIODS[range]}${!complete &&
-          ", still counting"}</span></h2>
+        <h2>${count(total(counts), "call")} <span class="quiet">${period}</span></h2>
         <nav aria-label="Period">${RANGE_NAMES.map(choice)}</nav>
       </header>
       ${chart(bars, range)} ${legend(counts)}

@@ -31,25 +31,22 @@ function callView(call: Call, logs: readonly string[]): Markup {
   const key = `${log}-${call.places[0]?.[0]}`;
   const rows = linkTo({ log: String(log), id: executionId, at: call.places.map((place) => place.join("-")).join("_") });
   const [day, clock] = localTime(at).split(" ");
-  const outcome = outcomeOf(call), note = remark(call);
+  const outcome = outcomeOf(call), note = remark(call), forged = call.verified === false;
+  const time = html`<span class="day">${day}</span> ${clock}`;
+  const subject = `${call.pseudonymized ? "Pseudonym " : ""}${shown(call.subject, 1000)}`;
+  const by = decidedBy.length > 0 && html`<small>by ${shown(decidedBy.join(", "))}</small>`;
   return html`
-    <tbody id="call-${key}" data-at="${at}" data-rows="/page/rows${rows}" class="${call.verified === false &&
-      "forged"}">
+    <tbody id="call-${key}" data-at="${at}" data-rows="/page/rows${rows}" class="${forged && "forged"}">
       <tr>
-        <td
-          class="time"><button type="button" id="open-${key}" aria-expanded="false"><span class="day">${day}</span> ${clock}</button></td>
+        <td class="time"><button type="button" id="open-${key}" aria-expanded="false">${time}</button></td>
         <td class="server">${shown(call.server)}${logs.length > 1 && html`<small>${shown(call.log)}</small>`}</td>
         <td class="tool">${shown(call.tool ?? "–")}</td>
         <td class="action"><code>${shown(call.action)}</code></td>
-        <td class="subject" title="${call.pseudonymized && "Pseudonym "}${shown(
-          call.subject,
-          1000,
-        )}"><code>${shown(shortSubject(call)) || "–"}</code></td>
-        <td class="decision">${decision}${decidedBy.length > 0 &&
-          html`<small>by ${shown(decidedBy.join(", "))}</small>`}</td>
+        <td class="subject" title="${subject}"><code>${shown(shortSubject(call)) || "–"}</code></td>
+        <td class="decision">${decision}${by}</td>
         <td class="outcome">
           <span class="pill ${outcome}" title="${result === null ? "Not forwarded" : "Forwarded"}">${outcome}</span>
-          ${call.verified === false && html`<span class="pill failure">not verified</span>`}
+          ${forged && html`<span class="pill failure">not verified</span>`}
           ${note !== undefined && html`<small>${shown(note)}</small>`}
         </td>
         <td class="duration">${durationMs === null ? "–" : spanOfTime(durationMs)}</td>

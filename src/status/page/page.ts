@@ -33,9 +33,8 @@ export function overview(monitor: Monitor, snapshot: Snapshot, range: Range | un
   const labels = [...calls.byTool.keys()];
   const options = (name: string): Markup => {
     const values = new Set(labels.flatMap(({ query }) => query?.[name] ?? []));
-    return html`<datalist id="${name}-names">${
-      [...values].sort().map((value) => html`<option value="${value}"></option>`)
-    }</datalist>`;
+    const items = [...values].sort().map((value) => html`<option value="${value}"></option>`);
+    return html`<datalist id="${name}-names">${items}</datalist>`;
   };
   // The table is read again only when this changes.
   const stamp = chains.map(({ bytes, fault }) => `${bytes}${fault?.code ?? ""}`).join();
@@ -47,39 +46,35 @@ export function overview(monitor: Monitor, snapshot: Snapshot, range: Range | un
 }
 
 function frame(body: Markup, live: boolean): Markup {
+  const script = live && html`<script type="module" src="/page/live.js"></script>`;
+  const head = html`
+    <meta charset="utf-8">
+    <meta name="viewport" content="width=device-width, initial-scale=1">
+    <title>${NAME}</title>
+    <link rel="icon" href="/page/icon.svg">
+    <link rel="stylesheet" href="/page/style.css">
+  `;
   return html`
     <!doctype html>
     <html lang="en">
-      <head>
-            <meta charset="utf-8">
-            <meta name="viewport" content="width=device-width, initial-scale=1">
-            <title>${NAME}</title>
-            <link rel="icon" href="/page/icon.svg">
-            <link rel="stylesheet" href="/page/style.css">
-            ${live && html`<script type="module" src="/page/live.js"></script>`}
-          </head>
+      <head>${head}${script}</head>
       <body>${body}</body>
     </html>
   `;
 }
 
 function filterForm(values: FilterValues, range: Range | undefined, oneServer: boolean): Markup {
-  const field = (name: FilterName, title: string, hint: string): Markup =>
-    html`<label>${title} <input name="${name}" value="${
-      values[name]
-    }" placeholder="${hint}" list="${name}-names" spellcheck="false"></label>`;
+  const field = (name: FilterName, hint = "any"): Markup => {
+    const value = values[name];
+    return html`<label>${name} <input name="${name}" value="${value}" placeholder="${hint}" list="${name}-names"></label>`;
+  };
   const option = (outcome: string): Markup =>
     html`<option ${outcome === values.outcome && "selected"}>${outcome}</option>`;
   return html`
-    <form id="filters" role="search" aria-label="Filter the calls" autocomplete="off">
-      ${field("tool", "Tool", "any")} ${!oneServer && field("server", "Server", "any")} ${field(
-        "action",
-        "Action",
-        "any",
-      )}
-      ${field("subject", "Subject", "any, or a name")}
-      <label>Outcome <select name="outcome"><option value="">any</option>${OUTCOMES.map(option)}</select></label>
-      ${field("since", "Since", "2h, or a date")} ${field("until", "Until", "now")}
+    <form id="filters" role="search" aria-label="Filter the calls" autocomplete="off" spellcheck="false">
+      ${field("tool")} ${!oneServer && field("server")} ${field("action")} ${field("subject", "any, or a name")}
+      <label>outcome <select name="outcome"><option value="">any</option>${OUTCOMES.map(option)}</select></label>
+      ${field("since", "2h, or a date")} ${field("until", "now")}
       <input type="hidden" name="range" value="${range}">
       <div class="buttons"><button class="primary">Filter</button> <button type="button" id="clear">Clear</button></div>
     </form>
@@ -93,23 +88,19 @@ export function wholePage(
   calls: Markup,
 ): Markup {
   const logs = sources.length === 1 ? shown(sources[0]?.name ?? "") : count(sources.length, "log");
+  const subject = proxy ? `${shown(proxy.server)} · ${shown(proxy.upstream)} · ${logs}` : logs;
+  const form = filterForm(values, range, proxy !== undefined);
   const body = html`
     <a class="skip" href="#filters">Skip to the calls</a>
     <header class="top">
       <img src="/page/icon.svg" alt="" width="28" height="28">
       <h1>${NAME} <span class="quiet">${VERSION}</span></h1>
-      <p class="quiet">${proxy && html`
-        <b>${shown(proxy.server)}</b> · ${shown(proxy.upstream)} ·
-      `}${logs}</p>
+      <p class="quiet">${subject}</p>
       <p id="pulse" role="status">Live</p>
     </header>
     <main>
       ${regions}
-      <section id="history" class="card" aria-label="Calls">${filterForm(
-        values,
-        range,
-        proxy !== undefined,
-      )} ${calls}</section>
+      <section id="history" class="card" aria-label="Calls">${form} ${calls}</section>
       <p id="news" class="unseen" role="status"></p>
     </main>
   `;

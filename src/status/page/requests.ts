@@ -15,21 +15,18 @@ function minutes(ms: number): string {
 function requestView(request: OpenRequest, now: number): Markup {
   const { tool, server, actionId, level, quorum, approvedBy, expiresAt, command } = request;
   const signed = approvedBy.length > 0 ? ` (${shown(approvedBy.join(", "))})` : "";
+  const left = minutes(Date.parse(expiresAt) - now);
+  const standing = `${approvedBy.length} of ${count(quorum, "approval")}${signed}`;
+  const label = `Copy the command for ${shown(tool)}`;
   return html`
     <li>
       <div>
         <p><b>${shown(tool)}</b> on ${shown(server)} <code>${shown(actionId)}</code></p>
-        <p class="quiet">Level ${shown(level)} · ${approvedBy.length} of ${count(
-          quorum,
-          "approval",
-        )}${signed} · expires in
-          ${minutes(Date.parse(expiresAt) - now)}</p>
+        <p class="quiet">Level ${shown(level)} · ${standing} · expires in ${left}</p>
       </div>
       <div class="command">
         <code>${command}</code>
-        <button type="button" id="copy-${request.requestId}" data-copy aria-label="Copy the command for ${shown(
-          tool,
-        )}">Copy</button>
+        <button type="button" id="copy-${request.requestId}" data-copy aria-label="${label}">Copy</button>
       </div>
     </li>
   `;

@@ -1,4 +1,4 @@
-import { isObject, type Json, member, textMember } from "../../bytes/json.ts";
+import { isObject, type Json, type JsonObject, member, textMember } from "../../bytes/json.ts";
 import { printable } from "../../bytes/text.ts";
 import { evidenceOf, executionOf, type Row } from "../../log/calls/call.ts";
 import { localTime } from "../../log/calls/words.ts";
@@ -14,6 +14,12 @@ function fact(name: string, value: Json | undefined): Markup | false {
   `;
 }
 
+function titleOf({ phase, outcome }: JsonObject): string {
+  if (phase === "apply") return outcome === "success" ? "Intent" : "Refusal";
+  if (phase === "approval") return outcome === "pending_approval" ? "Request" : "Decision";
+  return phase === "verify" ? "Result" : phase === "cleanup" ? "Late result" : "Row";
+}
+
 function rowView({ entry, signed, start }: Row): Markup {
   const { row, signature } = entry;
   const evidence = evidenceOf(entry);
@@ -24,21 +30,19 @@ function rowView({ entry, signed, start }: Row): Markup {
     ? ["success", "signature valid"]
     : ["failure", "not verified"];
   const whole = JSON.stringify(row, null, 2).split("\n").map(printable).join("\n");
+  const step = `${textMember(row, "phase")}/${textMember(row, "outcome")}`;
+  const facts = [
+    fact("time", Number.isNaN(time) ? undefined : localTime(time)),
+    fact("audit id", row.auditId),
+    fact("actor", member(row.actor, "id")),
+    fact("subject", member(row.subject, "selectorValue") || undefined),
+    fact("error", member(row.error, "message")),
+    fact("signature", signature),
+  ];
   return html`
     <article>
-      <h3>
-        ${shown(`${textMember(row, "phase")} / ${textMember(row, "outcome")}`)}
-        <span class="quiet">${!Number.isNaN(time) &&
-          localTime(time)}</span> <span class="pill ${tone}">${verdict}</span>
-      </h3>
-      <dl>
-        ${fact("audit id", row.auditId)} ${fact("actor", member(row.actor, "id"))}
-        ${fact("subject", member(row.subject, "selectorValue") || undefined)} ${fact(
-          "error",
-          member(row.error, "message"),
-        )}
-        ${fact("signature", signature)}
-      </dl>
+      <h3>${titleOf(row)} <code class="quiet">${shown(step)}</code> <span class="pill ${tone}">${verdict}</span></h3>
+      <dl>${facts}</dl>
       ${isObject(evidence) && html`
         <h4>Evidence</h4>
         <dl>${Object.entries(evidence).map(([name, value]) => fact(name, value))}</dl>
