@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { chmodSync, rmSync, statSync } from "node:fs";
 import { Endpoint } from "./support/endpoint.ts";
 import { SampleLog } from "./support/sample_log.ts";
-import { Scratch, WINDOWS } from "./support/scratch.ts";
+import { BINARY, MOCK_SERVER, Scratch, WINDOWS } from "./support/scratch.ts";
 
 const GUARDED = [
   "/",
@@ -225,4 +225,17 @@ Deno.test("a folder is not taken for an empty log", async () => {
   scratch.write("logs/audit.jsonl", "");
   const endpoint = await Endpoint.serve(scratch, { flags: ["logs"] });
   assert.match((await endpoint.chain("unreadable")).chains[0].fault.cause, /not a regular file/);
+});
+
+Deno.test("a log that was cut before serve started is broken, if its checkpoint knows better", async () => {
+  await using scratch = new Scratch();
+  const env = { WARLOG_HOME: scratch.path("home") };
+  await scratch.run(["init"], { env });
+  const proxy = scratch.spawn([BINARY, "wrap", "--", ...MOCK_SERVER], { env });
+  await proxy.call("any");
+  await proxy.close();
+  await (await Endpoint.serve(scratch, { env })).chain("verified", 2);
+  scratch.write("home/audit.jsonl", scratch.read("home/audit.jsonl").replace(/.*\n$/, ""));
+  const { chains: [{ fault }] } = await (await Endpoint.serve(scratch, { env })).chain("broken", 1);
+  assert.equal(fault.code, "truncated");
 });

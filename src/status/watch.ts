@@ -6,6 +6,7 @@ import type { Filter } from "../log/calls/filter.ts";
 import { Follower } from "../log/calls/follower.ts";
 import { entryOf, linesBackward } from "../log/calls/lines.ts";
 import { sizeOrAbsent } from "../log/calls/size.ts";
+import { parseCheckpoint } from "../log/checkpoint.ts";
 import { type LogSource, MissingSegment, readRange } from "../log/log_source.ts";
 import type { Labels } from "./labels.ts";
 import { Pace } from "./pace.ts";
@@ -41,6 +42,8 @@ interface Pass {
   readonly began: number;
   /** When the next pass is due. Undefined until this one has reached the end. */
   renewAt: number | undefined;
+  /** How many rows the checkpoint claimed when the pass began. */
+  signedRows?: number;
 }
 
 /** Keeps verifying and counting one log in the background. */
@@ -54,6 +57,8 @@ export class Watch {
   /** The furthest row that ever passed. A shorter chain would verify too, so only this memory shows a cut. */
   #witness: { readonly position: number; readonly head: string; readonly rows: number } | undefined;
   #lost: PlacedFault | undefined;
+  /** What a shipper found wrong with the original of this copy. */
+  #alarm: string | undefined;
   #size = 0;
   #failure: string | undefined;
 
@@ -117,11 +122,17 @@ export class Watch {
     const fault = check.fault ?? this.#lost;
     const [segment] = check.missing;
     if (fault) return { state: "broken", fault: { code: fault.code, line: fault.line, cause: describeFault(fault) } };
+    if (this.#alarm) return { state: "broken", fault: { code: "alarm", line: null, cause: this.#alarm } };
     if (this.#failure) return { state: "unreadable", fault: { code: "unreadable", line: null, cause: this.#failure } };
     if (!this.caughtUp) return { state: "verifying", fault: null };
     if (segment !== undefined) {
       const cause = `the segment ${segment} is missing`;
       return { state: "incomplete", fault: { code: "missing_segment", line: null, cause } };
+    }
+    const { signedRows = 0 } = this.#pass;
+    if (check.rows < signedRows) {
+      const cause = `the log was cut: its checkpoint covers ${count(signedRows, "row")}`;
+      return { state: "broken", fault: { code: "truncated", line: null, cause } };
     }
     return { state: check.rows === 0 ? "empty" : check.hasSecret ? "verified" : "unchecked", fault: null };
   }
@@ -135,6 +146,7 @@ export class Watch {
         [this.#pass, this.#renewal] = [this.#newPass(), undefined];
       }
       this.#lost = lost;
+      this.#alarm = await this.source.alarm?.();
       const pass = this.#pass;
       if (!this.caughtUp || this.#size > pass.follower.position) await this.#advance(pass, signal);
       const { fault, head, rows } = pass.check;
@@ -167,6 +179,7 @@ export class Watch {
   async #advance(pass: Pass, signal: AbortSignal): Promise<void> {
     const pace = new Pace();
     pass.tally.now = Date.now();
+    pass.signedRows ??= await signedRows(this.source);
     const size = await sizeOrAbsent(this.source);
     // A folder and a pipe have no size either. This throws for them.
     if (size === 0) await readRange(this.source, 0, 0);
@@ -194,4 +207,10 @@ export class Watch {
     const cause = `the log was cut or rewritten: it had ${count(rows, "row")}, and the last of them is no longer there`;
     return { code: "head_missing", cause, line: null, position };
   }
+}
+
+/** The claim needs no signature here, since it can only raise an alarm. */
+async function signedRows(source: LogSource): Promise<number> {
+  const saved = await source.checkpoint();
+  return saved === undefined ? 0 : parseCheckpoint(saved, "the log's checkpoint").rows;
 }

@@ -54,6 +54,7 @@ export async function run(args: Arguments): Promise<number> {
     const last = limit === Infinity ? undefined : await readLast(present, filter, limit);
     const batches = last ? [last.calls] : mergeByTime(present.map((log) => readAll(log, filter)));
     if (!await show(batches) || !await show([[]])) return faults.status;
+    await faults.tellAlarms();
     if (keys.secrets.length === 0) {
       warn("not verified: there is no secret; pass --secret-file, or set WARLOG_HMAC_SECRET");
     }
@@ -144,13 +145,23 @@ function byTime(calls: Call[]): Call[] {
 class FaultReport {
   readonly #logs: readonly Followed[];
   readonly #told = new Set<string>();
+  #alarmed = false;
 
   constructor(logs: readonly Followed[]) {
     this.#logs = logs;
   }
 
   get status(): number {
-    return this.#logs.some(({ check }) => check.fault || check.missing.length > 0) ? 1 : 0;
+    return this.#alarmed || this.#logs.some(({ check }) => check.fault || check.missing.length > 0) ? 1 : 0;
+  }
+
+  /** A copy can be whole while its original was rewritten. */
+  async tellAlarms(): Promise<void> {
+    for (const { source } of this.#logs) {
+      const alarm = await source.alarm?.();
+      if (alarm !== undefined) warn(`FAILED ${source.name}: ${alarm}`);
+      this.#alarmed ||= alarm !== undefined;
+    }
   }
 
   tell(): void {

@@ -6,7 +6,7 @@ import type { Page } from "../search.ts";
 import { html, linkTo, type Markup, shown } from "./markup.ts";
 
 const NO_CALLS = html`
-  <div class="empty">
+  <div class="empty welcome">
     <h3>No calls yet</h3>
     <p>Put the proxy in front of an MCP server. Each call that your agent makes will then appear here.</p>
     <dl>

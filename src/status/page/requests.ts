@@ -39,7 +39,7 @@ export function requestsView({ requests, now }: Snapshot): Markup {
   const [tone, title, detail] = typeof requests === "string"
     ? ["bad", "Approvals cannot be listed", shown(requests, 400)] as const
     : !first
-    ? ["calm", "Nothing awaits approval", "A call that needs a person will show here."] as const
+    ? ["calm", "Nothing awaits approval", "Requests will show here."] as const
     : [
       "warn",
       `${count(open.length, "call")} ${open.length === 1 ? "awaits" : "await"} approval`,

@@ -35,6 +35,7 @@ function rowView({ entry, signed, start }: Row): Markup {
     fact("time", Number.isNaN(time) ? undefined : localTime(time)),
     fact("audit id", row.auditId),
     fact("actor", member(row.actor, "id")),
+    fact("action", row.actionId),
     fact("subject", member(row.subject, "selectorValue") || undefined),
     fact("error", member(row.error, "message")),
     fact("signature", signature),
