@@ -101,8 +101,9 @@ Deno.test({ name: `the page${ignore ? " (skipped: there is no chromium on the PA
     assert.equal(await page.locator(".rows").count(), 0);
   });
 
-  await step("shows older calls on request, and keeps them as new ones come", (sample) => {
-    for (let at = 1; at <= 70; at++) sample.ran({ subject: `h${at}` });
+  await step("shows older calls on request, and keeps them current", (sample) => {
+    running = sample.call({ subject: "h1" }).intent();
+    for (let at = 2; at <= 70; at++) sample.ran({ subject: `h${at}` });
   }, async ({ page, scratch, sample }) => {
     const downFrom = (last, length = last) => Array.from({ length }, (_, at) => `h${last - at}`);
     const add = async (subject) => {
@@ -111,11 +112,13 @@ Deno.test({ name: `the page${ignore ? " (skipped: there is no chromium on the PA
     };
     assert.deepEqual(await column(page, "subject"), downFrom(70, 50));
     await add("h71");
-    await subjectsAre(page, downFrom(71, 51));
+    await subjectsAre(page, downFrom(71, 50));
     await page.click("#older");
     await subjectsAre(page, downFrom(71));
+    running.result("failure");
     await add("h72");
     await subjectsAre(page, downFrom(72));
+    assert.match((await column(page, "outcome")).at(-1), /^failure/);
     assert.equal(await page.locator("#older").count(), 0);
   });
 

@@ -29,7 +29,8 @@ export function statusApp(monitor: Monitor): Handler {
     overview(monitor, await monitor.snapshot(), RANGE_NAMES.find((name) => name === context.req.query("range")));
   const calls = async (context: Context): Promise<Markup> => {
     const values = filters(context);
-    const page = await monitor.calls(values, PAGE_SIZE, context.req.query("cursor")).catch(causeOf);
+    const { limit, cursor } = context.req.query();
+    const page = await monitor.calls(values, pageSize(limit), cursor).catch(causeOf);
     return callsView(page, values, sources.map(({ name }) => name));
   };
 

@@ -69,7 +69,7 @@ export function callsView(page: Page | string, values: FilterValues, logs: reado
   const nothing = calls.length === 0 && next === null;
   const searched = reached === undefined ? "" : `Read back to ${localTime(reached)}`;
   return html`
-    <div id="calls" data-reached="${reached}">
+    <div id="calls" data-reached="${reached}" data-read="${Date.now()}">
       <table>
         <thead>
           <tr>

@@ -6,7 +6,7 @@ const HIDDEN_POLL_MS = 10_000;
 /** A search goes further back by itself until the table has this many calls. */
 const ENOUGH = 50;
 /** New calls push out the oldest past this many, so that the page can stay open for weeks. */
-const MOST = 500;
+const MOST = 1000;
 
 /** @type {HTMLFormElement} */
 const form = document.querySelector("#filters");
@@ -76,19 +76,23 @@ async function refreshOverview() {
   }
 }
 
-/** Brings the newest page into the table. Calls that are open stay open, and older ones stay while they adjoin. */
+/** Reads the table's calls anew, since a later row may have changed any of them. Calls that are open stay open. */
 async function refreshCalls() {
   const mine = search;
-  const fresh = (await load(`/page/calls?${applied}`)).firstElementChild;
+  const asked = callsIn(document).length;
+  const limit = Math.min(MOST, Math.ceil((asked || 1) / ENOUGH) * ENOUGH);
+  const fresh = (await load(`/page/calls?${applied}&limit=${limit}`)).firstElementChild;
   if (mine !== search) return;
   const old = byId("calls"), table = old.querySelector("table");
   if (!table || !fresh.querySelector("table")) return old.replaceWith(fresh);
   const before = callsIn(old), newest = callsIn(fresh), ids = new Set(newest.map(({ id }) => id));
-  const reached = Number(fresh.dataset.reached || -Infinity);
-  const adjoins = reached > -Infinity && (newest.length < ENOUGH || before.some(({ id }) => ids.has(id)));
-  const older = adjoins ? before.filter((call) => !ids.has(call.id) && Number(call.dataset.at) <= reached) : [];
-  const keepOlder = adjoins && newest.length + older.length <= Math.max(MOST, before.length);
+  const reached = Number(fresh.dataset.reached || NaN);
+  const older = before.filter((call) => !ids.has(call.id) && Number(call.dataset.at) <= reached);
+  // Older calls stay if the search ran out of time, or they were just added, or one is open. There must be no gap.
+  const needed = newest.length < limit || before.length > asked || older.some((call) => call.rows.length > 1);
+  const keepOlder = needed && reached <= Number(old.dataset.read) && newest.length + older.length <= MOST;
   const wanted = [...newest.map(reconcile), ...keepOlder ? older : []];
+  old.dataset.read = fresh.dataset.read;
   keepingFocus(() => {
     for (const call of before) if (!wanted.includes(call)) call.remove();
     let last = table.tHead;
@@ -97,10 +101,8 @@ async function refreshCalls() {
       last = call;
     }
     const footer = old.querySelector("footer");
-    const goesFurther = keepOlder && (older.length > 0 || newest.length < ENOUGH);
-    if (!goesFurther || (wanted.length > 0 && footer.querySelector(".empty"))) {
-      footer.replaceWith(fresh.querySelector("footer"));
-    }
+    if (!keepOlder) footer.replaceWith(fresh.querySelector("footer"));
+    else if (wanted.length > 0) footer.querySelector(".empty")?.remove();
   });
 }
 

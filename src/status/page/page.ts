@@ -72,7 +72,7 @@ function filterForm(values: FilterValues, range: Range | undefined, oneServer: b
     html`<option ${outcome === values.outcome && "selected"}>${outcome}</option>`;
   return html`
     <form id="filters" role="search" aria-label="Filter the calls" autocomplete="off" spellcheck="false">
-      ${field("tool")} ${!oneServer && field("server")} ${field("action")} ${field("subject", "any, or a name")}
+      ${field("tool")} ${!oneServer && field("server")} ${field("action")} ${field("subject")}
       <label>outcome <select name="outcome"><option value="">any</option>${OUTCOMES.map(option)}</select></label>
       ${field("since", "2h, or a date")} ${field("until", "now")}
       <input type="hidden" name="range" value="${range}">
