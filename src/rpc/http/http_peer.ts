@@ -24,6 +24,7 @@ export interface HttpPeerSettings extends LinkSettings {
 
 /** A remote server. The era is chosen for each message, by what the message says of itself. */
 export class HttpPeer implements Peer {
+  readonly parallel = true;
   readonly #link: Link;
   readonly #conversation: Conversation;
   readonly #stateless: Stateless;
