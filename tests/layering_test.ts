@@ -8,7 +8,7 @@ const RANKS = [
   ["main.ts", "mod.ts"],
   ["cli", "embed.ts"],
   ["os"],
-  ["proxy", "status", "hosts", "prefetch"],
+  ["proxy", "status", "hosts", "prefetch", "fleet"],
   ["rpc", "policy", "approval", "log"],
   ["bytes", "version.ts"],
 ];

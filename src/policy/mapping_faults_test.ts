@@ -20,6 +20,7 @@ Deno.test("each fault of a mapping is fatal, and has its line, its column and it
     [`${HEADER}unmapped: refused\n`, /^4:11: .*did you mean "refuse"/],
     [`${HEADER}unmapped: refuse\nunmapped: forward\n`, /^5:1: the key "unmapped" appears twice/],
     [`${HEADER}unmapped: record\n`, /^4:1: .*needs "extensions: true"/],
+    [`unmapped:\u00a0refuse\n${HEADER}`, /^1:1: .*no-break space/],
     [`${HEADER}extensions: yes\n`, /^4:13: extensions must be true or false/],
     [`${HEADER}passthrough: list_users\n`, /^4:14: passthrough must be a list/],
     [`${HEADER}tool_mappings: [a]\n`, /^4:1: tool_mappings must hold tool names/],
@@ -62,6 +63,7 @@ Deno.test("a mapping means the same however it was saved", async () => {
   const variants = [
     MAPPING.replaceAll("\n", "\r\n"),
     `\ufeff${MAPPING}`,
+    `# A comment\n${MAPPING}`.replaceAll("\n", "\r"),
     `\ufeff# A comment\r\n---\r\n${MAPPING.replaceAll("\n", "  \r\n\r\n")}...`,
     MAPPING.trimEnd(),
     `spec_version: 1.0\n${MAPPING}`,

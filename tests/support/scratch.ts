@@ -35,6 +35,9 @@ tool_mappings:
   denied: { action_id: user.delete, subject_param: user_id, approval: { state: denied, rationale: Never. } }
 `;
 
+/** What a program needs in order to start at all. */
+const INHERITED = WINDOWS ? ["PATH", "SystemRoot", "ComSpec", "PATHEXT", "TEMP"] : ["PATH"];
+
 /** A folder that is one test's HOME and working directory. Use it with `await using`, which also ends its processes. */
 export class Scratch {
   folder = realpathSync(mkdtempSync(join(tmpdir(), "warlog-test-")));
@@ -55,11 +58,11 @@ export class Scratch {
     return existsSync(this.path(name)) ? readFileSync(this.path(name), "utf8") : "";
   }
 
-  /** None of the real user's variables but PATH. A value of `undefined` in `more` removes a variable. */
+  /** None of the real user's variables but those few. A value of `undefined` in `more` removes a variable. */
   env(more = {}) {
     const env = {
-      PATH: Deno.env.get("PATH"),
-      SystemRoot: Deno.env.get("SystemRoot"),
+      ...Object.fromEntries(INHERITED.map((name) => [name, Deno.env.get(name)])),
+      ...WINDOWS && { APPDATA: this.path("AppData", "Roaming"), LOCALAPPDATA: this.path("AppData", "Local") },
       HOME: this.folder,
       USERPROFILE: this.folder,
       DENO_NO_UPDATE_CHECK: "1",
