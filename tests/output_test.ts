@@ -1,9 +1,7 @@
 import assert from "node:assert/strict";
 import { line } from "./support/messages.ts";
-import { BINARY, MAPPING, Scratch, WINDOWS } from "./support/scratch.ts";
+import { BINARY, MAPPING, Scratch, unixTest } from "./support/scratch.ts";
 import { eventually } from "./support/session.ts";
-
-const unixTest = (name, fn) => Deno.test({ name, ignore: WINDOWS, fn });
 
 /** Runs the binary as `"$@"` in a shell's pipeline. */
 const pipeline = (scratch, text, args) =>

@@ -3,10 +3,8 @@ import { spawnSync } from "node:child_process";
 import { chmodSync } from "node:fs";
 import process from "node:process";
 import { line, toolCall } from "./support/messages.ts";
-import { Scratch, script, WINDOWS } from "./support/scratch.ts";
+import { Scratch, script, unixTest } from "./support/scratch.ts";
 import { eventually } from "./support/session.ts";
-
-const unixTest = (name, fn) => Deno.test({ name, ignore: WINDOWS, fn });
 
 /** A zombie has ended: only its parent has yet to notice. */
 function hasEnded(pid) {

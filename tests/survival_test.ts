@@ -3,10 +3,8 @@ import { readdirSync, rmSync, statSync, symlinkSync, truncateSync } from "node:f
 import process from "node:process";
 import * as fc from "fast-check";
 import { line, toolCall } from "./support/messages.ts";
-import { BINARY, MAPPING, MOCK_SERVER, Scratch, WINDOWS } from "./support/scratch.ts";
+import { BINARY, MAPPING, MOCK_SERVER, Scratch, unixTest, WINDOWS } from "./support/scratch.ts";
 import { eventually } from "./support/session.ts";
-
-const unixTest = (name, fn) => Deno.test({ name, ignore: WINDOWS, fn });
 
 /** Deno's `appendFileSync` would also change the file's mode. */
 const append = ({ log }, text) => Deno.writeTextFileSync(log, text, { append: true });

@@ -5,6 +5,8 @@ import { fileURLToPath } from "node:url";
 import { Session } from "./session.ts";
 
 export const WINDOWS = Deno.build.os === "windows";
+/** A test that needs a shell, signals or file modes. */
+export const unixTest = (name, fn) => Deno.test({ name, ignore: WINDOWS, fn });
 export const ROOT = fileURLToPath(new URL("../..", import.meta.url));
 /** What ships. TEST_BINARY points the suite at another build. */
 export const BINARY = Deno.env.get("TEST_BINARY") ?? join(ROOT, "dist", `warlog-mcp-proxy${WINDOWS ? ".exe" : ""}`);
