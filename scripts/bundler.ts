@@ -28,5 +28,6 @@ function setup(builder: Builder): void {
 
 const options: object = JSON.parse(process.argv[2] ?? "");
 const { logs, metafile } = await Bun.build({ ...options, metafile: true, plugins: [{ name: "redirects", setup }] });
-for (const { level, message } of logs) if (level === "warn") console.error(message);
-console.log(JSON.stringify(Object.values(metafile.outputs).flatMap(({ inputs }) => Object.keys(inputs))));
+const inputs = Object.values(metafile.outputs).flatMap((output) => Object.keys(output.inputs));
+const warnings = logs.filter(({ level }) => level === "warn").map(({ message }) => message);
+console.log(JSON.stringify({ inputs, warnings }));

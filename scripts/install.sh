@@ -1,6 +1,8 @@
 #!/bin/sh
 # Installs or upgrades warlog-mcp-proxy on Linux or macOS. Needs no root, and changes no shell profile.
 set -eu
+# An install by root is for every user.
+umask 022
 
 NAME=warlog-mcp-proxy
 USAGE="Usage: install.sh SOURCE [--prefix DIR]
