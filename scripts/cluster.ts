@@ -8,10 +8,10 @@ import { join } from "node:path";
 import { promisify } from "node:util";
 
 export const DEBIAN = "/usr/lib/postgresql";
-export const BIN: string | undefined = (existsSync(DEBIAN) ? readdirSync(DEBIAN) : []).sort((a, b) =>
-  Number(b) - Number(a)
-)
-  .map((version) => join(DEBIAN, version, "bin")).find((folder) => existsSync(join(folder, "initdb")));
+/** The newest of Debian's servers. TEST_POSTGRES_BIN names the folder of another's programs. */
+export const BIN: string | undefined = Deno.env.get("TEST_POSTGRES_BIN") ??
+  (existsSync(DEBIAN) ? readdirSync(DEBIAN) : []).sort((a, b) => Number(b) - Number(a))
+    .map((version) => join(DEBIAN, version, "bin")).find((folder) => existsSync(join(folder, "initdb")));
 
 /** Every role's password. Its punctuation must be escaped in a URL. */
 export const PASSWORD = "s3cret/p@ss#word";

@@ -4,8 +4,9 @@ import { parseStoreUrl } from "../src/cli/store_url.ts";
 import { PostgresStore } from "../src/os/postgres/approval_store.ts";
 import { Database } from "../src/os/postgres/database.ts";
 import { calls, pending, team } from "./support/approvers.ts";
+import { Endpoint } from "./support/endpoint.ts";
 import { PASSWORD, testWithPostgres } from "./support/postgres.ts";
-import { Scratch } from "./support/scratch.ts";
+import { Scratch, SECRET } from "./support/scratch.ts";
 import { eventually } from "./support/session.ts";
 import { notice, storeSuite } from "./support/store_suite.ts";
 import { startRelay } from "./support/tcp_relay.ts";
@@ -142,6 +143,30 @@ testWithPostgres("approvals on PostgreSQL", async ({ cluster, step, t }) => {
     assert.match(proxy.stderr, /did not answer within 4 s/);
     relay.silent = false;
     await eventually("the store", async () => (await proxy.call("disable", ARGS)).error.code === -32010);
+  });
+
+  await step("the page shows shipped calls and open requests, and outlasts a restart", async ({ scratch, store }) => {
+    await using desk = new Scratch();
+    const env = store.env("web");
+    const proxy = team(scratch, { env }).wrap({ flags: ["--status", "0"] });
+    const id = await pending(proxy, ARGS);
+    const ship = () => scratch.run(["ship", scratch.log], { env });
+    await ship();
+    const reading = { ...store.env("reader"), WARLOG_HMAC_SECRET: SECRET };
+    const fleet = await Endpoint.serve(desk, { flags: ["--store"], env: reading });
+    await fleet.chain("verified", 1);
+    for (const endpoint of [fleet, await Endpoint.of(scratch, proxy)]) {
+      assert.deepEqual((await endpoint.json("/api/approvals")).requests.map(({ requestId }) => requestId), [id]);
+    }
+    await cluster.stop();
+    await fleet.until((status) => JSON.stringify(status).includes("the connection was")).finally(() =>
+      cluster.resume()
+    );
+    await proxy.call("allowed", { host: "after-the-restart" });
+    await proxy.close();
+    await ship();
+    await fleet.chain("verified", 3);
+    assert.match((await fleet.get("/")).text, /after-the-restart/);
   });
 
   await t.step("closing does not wait for a server that never answers", async () => {
