@@ -2,6 +2,7 @@
 import assert from "node:assert/strict";
 import { copyFileSync, cpSync, rmSync } from "node:fs";
 import { join } from "node:path";
+import { DatabaseSync } from "node:sqlite";
 import { calls, inStore, pending, sshSign, team } from "./support/approvers.ts";
 import { sha256 } from "./support/digests.ts";
 import { ROOT, Scratch } from "./support/scratch.ts";
@@ -136,6 +137,34 @@ Deno.test("a store that cannot be used refuses calls that need approval, and no 
     id,
     scratch.entries()[0].row.auditId,
   ]]);
+});
+
+Deno.test("a locked store keeps no held call past its deadline, and holds up no shutdown", async () => {
+  await using scratch = new Scratch();
+  const { wrap } = team(scratch, { approval: "wait: 2s" });
+  const proxy = wrap();
+  const held = proxy.call("disable", ARGS, { _meta: { progressToken: 1 } });
+  await proxy.next(({ method }) => method === "notifications/progress");
+  const store = new DatabaseSync(`${scratch.log}.approvals`);
+  store.exec("PRAGMA busy_timeout = 10000; BEGIN EXCLUSIVE");
+  assert.equal((await held).error.code, -32010);
+  const { stderr } = await proxy.close();
+  store.close();
+  assert.doesNotMatch(stderr, /held its lock/, "neither has waited for the store to fail");
+});
+
+Deno.test("calls that are in line when the store fails do not each try it again", async () => {
+  await using scratch = new Scratch();
+  const proxy = team(scratch).wrap();
+  await pending(proxy, ARGS);
+  inStore(scratch, "CREATE TRIGGER broken BEFORE INSERT ON requests BEGIN SELECT RAISE(ABORT, 'broken'); END");
+  const ids = [1, 2, 3, 4];
+  const call = (id) => ({ id, method: "tools/call", params: { name: "disable", arguments: { user_id: `u${id}` } } });
+  proxy.write(ids.map((id) => `${JSON.stringify({ jsonrpc: "2.0", ...call(id) })}\n`).join(""));
+  for (const id of ids) assert.equal((await proxy.reply(id)).error.code, -32000);
+  assert.equal(scratch.steps().filter((step) => step === "approval/pending_approval").length, 2);
+  inStore(scratch, "DROP TRIGGER broken");
+  await pending(proxy, { user_id: "u4" });
 });
 
 Deno.test("past 1,000 open requests a new one is refused, and the others live on", async () => {

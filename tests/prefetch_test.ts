@@ -122,3 +122,11 @@ Deno.test("a mapping whose prefetch could not be audited does not load", async (
     ]
   ) assert.match((await scratch.run(["check", "--mapping", scratch.write("m.yml", text)])).stderr, message);
 });
+
+Deno.test("a listed tool that the server does not have is named", async () => {
+  await using scratch = new Scratch();
+  const proxy = start(scratch, `${mapping("", "[get, gte]")}unmapped: record\n`);
+  for (const user of ["a", "b", "c"]) await run(proxy, user);
+  await eventually("the warning", () => /"gte" is not prefetched: its server does not list it/.test(proxy.stderr));
+  assert.doesNotMatch(proxy.stderr, /"get"/);
+});

@@ -1,4 +1,15 @@
-import { celEnv, celFunc, type CelInput, CelScalar, isCelError, parse, plan } from "@bufbuild/cel";
+import {
+  celEnv,
+  celFunc,
+  type CelInput,
+  CelScalar,
+  type CelValue,
+  isCelError,
+  isCelList,
+  isCelUint,
+  parse,
+  plan,
+} from "@bufbuild/cel";
 import { strings } from "@bufbuild/cel/ext";
 import { RE2JS } from "@bufbuild/re2";
 import { ExactNumber, foldCase, isList, isObject, type Json, type JsonObject } from "../bytes/json.ts";
@@ -13,23 +24,32 @@ export type Condition = (bindings: { args: CelInput }) => unknown;
 
 /** The library compiles a pattern at each use. Those that rules spell out are compiled once, when the mapping loads. */
 const PATTERNS = new Map<string, RE2JS>();
-const { STRING, BOOL } = CelScalar;
+const { STRING, BOOL, DYN } = CelScalar;
+/** No rule can spell a name with an `@`; `guardComparison` puts these two in. */
+const GUARDS = [
+  celFunc("@like", [DYN, STRING], DYN, like),
+  celFunc("@items_like", [DYN, STRING], DYN, (list, kinds) => {
+    if (isCelList(list)) { for (const item of list) like(item, kinds); }
+    return list;
+  }),
+];
 const ENVIRONMENT = celEnv({
-  funcs: [...strings, celFunc("within", [STRING, STRING], BOOL, within)],
+  funcs: [...strings, ...GUARDS, celFunc("within", [STRING, STRING], BOOL, within)],
   re2: { compile: (pattern) => PATTERNS.get(pattern) ?? RE2JS.compile(pattern) },
 });
 const TYPE_NAMES = ["int", "uint", "double", "bool", "string", "bytes", "list", "map", "null_type", "type"];
 
-/** Compiles one `when`. Throws on bad syntax, and on a name, function or pattern that could never work. */
+/** Compiles one `when`. Throws on bad syntax, and on a name, function, pattern or folder that could never work. */
 export function compileCondition(text: string): Condition {
   const parsed = parse(text);
-  checkNames(parsed.expr, ["args", ...TYPE_NAMES]);
+  prepare(parsed.expr, ["args", ...TYPE_NAMES]);
   return plan(ENVIRONMENT, parsed);
 }
 
-function checkNames(expr: Expr | undefined, scope: readonly string[]): void {
+/** Checks each name, and guards each comparison. */
+function prepare(expr: Expr | undefined, scope: readonly string[]): void {
   const kind = expr?.exprKind;
-  const check = (...children: (Expr | undefined)[]): void => children.forEach((child) => checkNames(child, scope));
+  const check = (...children: (Expr | undefined)[]): void => children.forEach((child) => prepare(child, scope));
   if (kind?.case === "identExpr" && !scope.includes(kind.value.name)) {
     throw new Error(`unknown name ${quote(kind.value.name)}; an argument is read as args.NAME`);
   } else if (kind?.case === "selectExpr") check(kind.value.operand);
@@ -41,25 +61,74 @@ function checkNames(expr: Expr | undefined, scope: readonly string[]): void {
   } else if (kind?.case === "comprehensionExpr") {
     const { iterRange, iterVar, accuVar, loopStep } = kind.value;
     check(iterRange);
-    checkNames(loopStep, [...scope, iterVar, accuVar]);
+    prepare(loopStep, [...scope, iterVar, accuVar]);
   } else if (kind?.case === "callExpr") {
     const { function: name, target, args } = kind.value;
     if (/^[a-z]/i.test(name)) checkFunction(name, target !== undefined, args);
     check(target, ...args);
+    guardComparison(name, args);
   }
+}
+
+/**
+ * To CEL, `"true" == true` is simply false, so the call would slip past a rule and reach a server that takes the one
+ * for the other. A value that is compared with a literal must therefore be of its kind.
+ */
+function guardComparison(operator: string, operands: Expr[]): void {
+  const [left, right] = operands;
+  if (!left || !right || !["_==_", "_!=_", "@in"].includes(operator)) return;
+  const listed = right.exprKind.case === "listExpr" ? right.exprKind.value.elements : [];
+  operands[0] = guarded("@like", left, operator === "@in" ? listed : [right]);
+  operands[1] = guarded(operator === "@in" ? "@items_like" : "@like", right, [left]);
+}
+
+function guarded(guard: string, expr: Expr, others: readonly Expr[]): Expr {
+  const kinds = [...new Set(others.map((other) => kindOf(literalOf(other))))];
+  if (kinds.length === 0 || kinds.includes(undefined) || literalOf(expr) !== undefined) return expr;
+  const call = parse(`guard(value, "${kinds.join(" or ")}")`).expr;
+  if (call?.exprKind.case !== "callExpr") throw new Error("a comparison cannot be guarded");
+  call.exprKind.value.function = guard;
+  call.exprKind.value.args[0] = expr;
+  return call;
+}
+
+/** A null stands for a missing value, and equals no literal. */
+function like(value: CelValue, kinds: string): CelValue {
+  if (value === null || kinds.includes(kindOf(value) ?? "other")) return value;
+  throw new Error(`a value that is compared with a ${kinds} has another type`);
+}
+
+function kindOf(value: unknown): "string" | "boolean" | "number" | undefined {
+  const type = isCelUint(value) ? "number" : typeof value;
+  return type === "bigint" ? "number" : type === "string" || type === "boolean" || type === "number" ? type : undefined;
+}
+
+function literalOf(expr: Expr | undefined): unknown {
+  const constant = expr?.exprKind.case === "constExpr" ? expr.exprKind.value.constantKind : undefined;
+  return constant?.case === "nullValue" ? null : constant?.value;
 }
 
 function checkFunction(name: string, isMethod: boolean, args: readonly Expr[]): void {
   const overloads = [...ENVIRONMENT.funcs.find(name) ?? []];
   if (overloads.length === 0) {
-    throw new Error(`unknown function ${quote(name)}${suggest(name, [...ENVIRONMENT.funcs].map((func) => func.name))}`);
+    const names = [...ENVIRONMENT.funcs].map((func) => func.name).filter((known) => /^[a-z]+$/i.test(known));
+    throw new Error(`unknown function ${quote(name)}${suggest(name, names)}`);
   }
   if (!overloads.some((func) => (func.target !== undefined) === isMethod && func.arguments.length === args.length)) {
     throw new Error(`${quote(name)} is not called that way`);
   }
-  const last = args.at(-1)?.exprKind;
-  const literal = last?.case === "constExpr" ? last.value.constantKind : undefined;
-  if (name === "matches" && literal?.case === "stringValue") PATTERNS.set(literal.value, RE2JS.compile(literal.value));
+  const literal = literalOf(args.at(-1));
+  if (typeof literal !== "string") return;
+  if (name === "matches") PATTERNS.set(literal, RE2JS.compile(literal));
+  if (name === "within") checkFolder(literal);
+}
+
+function checkFolder(folder: string): void {
+  try {
+    within(folder, folder);
+  } catch {
+    throw new Error(`within() cannot use the folder ${quote(folder)}; write out its full path`);
+  }
 }
 
 /** Finds the first condition that holds, or the first that fails. */

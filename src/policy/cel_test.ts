@@ -22,9 +22,32 @@ Deno.test("a condition holds, does not, or fails", () => {
       ["'force' in args || true", '{"Force":1}', "fails"],
       ["args['size'] == 1", '{"size":1,"\u017fize":2}', "fails"],
       ["args.a == 1", '{"a":1,"b":1,"B":2}', true],
+      ["args.force == true", '{"force":"true"}', "fails"],
+      ["args.force == true", '{"force":1}', "fails"],
+      ["args.force == true", '{"force":null}', false],
+      ["'dry' != args.mode", '{"mode":["dry"]}', "fails"],
+      ["args.n == -1", '{"n":"-1"}', "fails"],
+      ["args.n == 1u && uint(args.n) == 1.0", '{"n":1}', true],
+      ["args.id in [1, 2]", '{"id":"1"}', "fails"],
+      ["args.id in [1, 'root']", '{"id":"root"}', true],
+      ["args.id in [1, 'root']", '{"id":true}', "fails"],
+      ["args.id in []", '{"id":1}', false],
+      ["7 in args.ids", '{"ids":["7"]}', "fails"],
+      ["7 in args.ids", '{"ids":[null,7]}', true],
+      ["'k' in args.o", '{"o":{"k":1}}', true],
+      ["args.to.exists(a, a == 'root')", '{"to":[{"name":"root"}]}', "fails"],
+      ["args.a == null", '{"a":"text"}', false],
+      ["type(args.id) == string && args.id == 'root'", '{"id":1}', false],
     ]
   ) {
     const match = matcher([compileCondition(when)])(parseJson(json).value);
     assert.equal(match?.failure === undefined ? match !== undefined : "fails", expected, `${when} on ${json}`);
   }
+});
+
+Deno.test("a folder that within() could never use is refused at once", () => {
+  for (const folder of ["~/cases", "$HOME/cases", "", "../cases", "file:///srv"]) {
+    assert.throws(() => compileCondition(`within(args.path, "${folder}")`), /cannot use the folder/, folder);
+  }
+  for (const folder of ["/", "/srv/cases/", "cases", "C:/cases"]) compileCondition(`within(args.path, "${folder}")`);
 });

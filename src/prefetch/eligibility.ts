@@ -9,6 +9,7 @@ export class Eligibility {
   readonly #warn: (message: string) => void;
   /** For good: a server that takes its word back is not believed. */
   readonly #refused = new Set<string>();
+  readonly #missed = new Set<string>();
   #offered: ReadonlySet<string> | undefined;
   #changes = 0;
 
@@ -42,6 +43,12 @@ export class Eligibility {
       this.#refused.add(tool.name);
       this.#warn(`the tool ${quote(tool.name)} will not be prefetched: its server marks it as not read-only`);
     }
-    if (changes === this.#changes) this.#offered = new Set(tools.map(({ name }) => name));
+    if (changes !== this.#changes) return;
+    this.#offered = new Set(tools.map(({ name }) => name));
+    for (const name of this.#listed) {
+      if (this.#offered.has(name) || this.#missed.has(name)) continue;
+      this.#missed.add(name);
+      this.#warn(`the tool ${quote(name)} is not prefetched: its server does not list it`);
+    }
   }
 }

@@ -23,6 +23,13 @@ const DECAY = 0.8;
 interface Past {
   readonly arguments: JsonObject;
   readonly result: JsonObject;
+  /** Listed once, when first needed: a walk through a large result holds up all traffic. */
+  places?: readonly Place[];
+}
+
+interface Place {
+  readonly source: Source;
+  readonly value: Json;
 }
 
 /** Learns which call follows which, and where its arguments come from. */
@@ -81,11 +88,9 @@ export class Predictor {
   /** Every way in which the agent could have come by this value. */
   #explain({ path, value }: Leaf): Blank {
     const sources: Source[] = [];
-    for (const [tool, past] of [...this.#past].reverse()) {
-      for (const part of ["arguments", "result"] as const) {
-        for (const leaf of leavesOf(past[part]).take(MAX_SEARCHED)) {
-          if (leaf && isTelling(value) && same(leaf.value, value)) sources.push({ tool, part, path: leaf.path });
-        }
+    for (const [tool, past] of isTelling(value) ? [...this.#past].reverse() : []) {
+      for (const place of past.places ??= placesIn(tool, past)) {
+        if (same(place.value, value)) sources.push(place.source);
       }
     }
     const secret = typeof value === "string" && sources.some(({ part }) => part === "result");
@@ -132,6 +137,14 @@ export class Predictor {
   #read({ tool, part, path }: Source): Json | undefined {
     return valueAt(this.#past.get(tool)?.[part], path);
   }
+}
+
+function placesIn(tool: string, past: Past): Place[] {
+  return (["arguments", "result"] as const).flatMap((part) =>
+    [...leavesOf(past[part]).take(MAX_SEARCHED)].flatMap((leaf) =>
+      leaf ? [{ source: { tool, part, path: leaf.path }, value: leaf.value }] : []
+    )
+  );
 }
 
 /** Undefined for arguments too many, too long or too odd to be worth learning. */

@@ -113,3 +113,11 @@ Deno.test("arguments are rebuilt exactly from their leaves", () => {
   const rebuilds = (args) => canonicalJson(assemble([...leavesOf(args)])) === canonicalJson(args);
   fc.assert(fc.property(value, rebuilds), { seed: 1, numRuns: 500 });
 });
+
+Deno.test("a result is walked once, however many arguments and calls are looked for in it", () => {
+  let walks = 0;
+  const structuredContent = new Proxy({ id: "a" }, { ownKeys: (target) => (walks++, Reflect.ownKeys(target)) });
+  const args = { one: "a", two: "b", three: "c" };
+  play(fresh(), [["search", {}, { structuredContent }], ["get", args], ["get", args]]);
+  assert.equal(walks, 1);
+});

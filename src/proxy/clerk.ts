@@ -56,11 +56,14 @@ export class Clerk {
     return this.ledger.read(this.#office.log.history(), since);
   }
 
-  /** Records new votes and expiries. With nothing to record it does not touch the log. Throws if the store fails. */
-  async sweep(): Promise<void> {
+  /**
+   * Records new votes and expiries, from what the store gave as due. With nothing to record it does not touch the log.
+   * Throws if the store fails.
+   */
+  async sweep(posted: readonly Posted[]): Promise<void> {
     const { store, server } = this.#office;
     const now = Date.now();
-    const due = (await store.due(now)).filter(({ notice, votes }) =>
+    const due = posted.filter(({ notice, votes }) =>
       notice.server === server &&
       (notice.expiresAt <= now || votes.some((vote) => !this.#seen.has(voteKey(notice.nonce, vote))))
     );

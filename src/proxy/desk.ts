@@ -1,6 +1,6 @@
 import { MAX_SHEET, writeSheet } from "../approval/statement.ts";
 import type { Hashing } from "../bytes/hashing.ts";
-import { Condition, sleep } from "../bytes/later.ts";
+import { Condition, sleep, within } from "../bytes/later.ts";
 import { causeOf, count, quote } from "../bytes/text.ts";
 import { type Event, newEvent } from "../log/event.ts";
 import { Clerk, type Office } from "./clerk.ts";
@@ -13,6 +13,8 @@ export const MAX_OPEN_REQUESTS = 1000;
 const POLL_MS = 100;
 const IDLE_POLL_MS = 2000;
 const PROGRESS_MS = 1000;
+/** How long a shutdown waits for its last look at the store. The next proxy records what it misses. */
+const LAST_LOOK_MS = 1000;
 
 export interface DeskSettings extends Office {
   readonly executions: Executions;
@@ -20,6 +22,8 @@ export interface DeskSettings extends Office {
   /** What a person runs to approve a request. */
   readonly command: (requestId: string) => string;
 }
+
+const FAILED = "the approval store or the log failed";
 
 /** A refusal whose words are safe for the client. */
 class Refusal extends Error {}
@@ -34,7 +38,9 @@ export class Desk {
   #nap = new AbortController();
   #held = 0;
   #closed = false;
+  #gone = false;
   #trouble: string | undefined;
+  #failedEntries = 0;
 
   constructor(settings: DeskSettings) {
     this.#settings = settings;
@@ -50,7 +56,7 @@ export class Desk {
         throw new Refusal(`its arguments take more than ${count(MAX_SHEET, "character")} to show`);
       }
       for (;;) {
-        const nonce = await this.#inTurn(() => this.#enter(question));
+        const nonce = await this.#enterInTurn(question);
         await this.#wait(question, nonce);
         const answer = await this.#inTurn(() => Promise.resolve(this.#answer(question, nonce)));
         if (answer) return answer;
@@ -59,7 +65,7 @@ export class Desk {
       if (!(error instanceof Refusal)) this.#report(error);
       return {
         state: "failed",
-        cause: error instanceof Refusal ? error.message : "the approval store or the log failed",
+        cause: error instanceof Refusal ? error.message : FAILED,
       };
     }
   };
@@ -67,15 +73,30 @@ export class Desk {
   async close(): Promise<void> {
     this.#closed = true;
     this.#nap.abort();
-    await this.#polling;
+    await within(LAST_LOOK_MS, this.#polling);
+    this.#gone = true;
     await this.#inTurn(() => this.#settings.store.close());
+  }
+
+  /** A store may take many seconds to fail. The calls that were in line meanwhile do not each wait that long again. */
+  #enterInTurn(question: Question): Promise<string> {
+    const failedBefore = this.#failedEntries;
+    return this.#inTurn(async () => {
+      if (this.#failedEntries !== failedBefore) throw new Refusal(FAILED);
+      try {
+        return await this.#enter(question);
+      } catch (error) {
+        if (!(error instanceof Refusal)) this.#failedEntries++;
+        throw error;
+      }
+    });
   }
 
   /** Finds the call's request or opens one, gives the call its pending row if it must wait, and gives the nonce. */
   async #enter(question: Question): Promise<string> {
     const { store } = this.#settings;
     const { execution, approval: { level, quorum } } = question;
-    await this.#clerk.sweep();
+    await this.#clerk.sweep(await store.due(Date.now()));
     let nonce = "";
     let row: Event | undefined;
     await this.#clerk.write(async () => {
@@ -192,14 +213,21 @@ export class Desk {
     for (let first = true; !this.#closed; first = false) {
       this.#nap = new AbortController();
       await sleep(first || this.#held > 0 ? POLL_MS : IDLE_POLL_MS, this.#nap.signal);
-      await this.#inTurn(async () => {
-        await this.#clerk.sweep();
-        // Another proxy may have recorded the decision.
-        if (this.#held > 0) await this.#clerk.read();
-        this.#trouble = undefined;
-      }).catch((error) => this.#report(error));
+      await this.#look().catch((error) => this.#gone || this.#report(error));
       this.#swept.changed();
     }
+  }
+
+  async #look(): Promise<void> {
+    // Out of turn, so that a store that does not answer keeps no held call past its deadline.
+    const due = await this.#settings.store.due(Date.now());
+    if (this.#gone) return;
+    await this.#inTurn(async () => {
+      await this.#clerk.sweep(due);
+      // Another proxy may have recorded the decision.
+      if (this.#held > 0) await this.#clerk.read();
+      this.#trouble = undefined;
+    });
   }
 
   #inTurn<T>(job: () => Promise<T>): Promise<T> {

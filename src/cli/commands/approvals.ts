@@ -1,9 +1,13 @@
+import { existsSync, statSync } from "node:fs";
 import process from "node:process";
 import { createInterface } from "node:readline/promises";
 import { MAX_SIGNATURE, NAMESPACE } from "../../approval/ssh_signature.ts";
 import { MAX_SHEET, type Verdict, VERDICTS, writeStatement } from "../../approval/statement.ts";
 import type { ApprovalStore } from "../../approval/store.ts";
-import { decode, decodeFile, printable, quote } from "../../bytes/text.ts";
+import { causeOf, decode, decodeFile, printable, quote } from "../../bytes/text.ts";
+import { SqliteStore } from "../../os/approval_store.ts";
+import { bare } from "../../os/errors.ts";
+import { beside } from "../../os/facilities.ts";
 import { readSmallFile } from "../../os/files.ts";
 import { sshSign } from "../../os/ssh_keygen.ts";
 import { openStore } from "../approval_store.ts";
@@ -59,12 +63,25 @@ export async function run(args: Arguments): Promise<number> {
   if (action?.operands !== operands.length) throw new UsageError(`wrong number of operands for ${name}`);
   const stray = ["json", "arguments", "key"].find((flag) => args.has(flag) && !action.flags?.includes(flag));
   if (stray) throw new UsageError(`--${stray} does not go with ${name}`);
-  const store = await openStore(findLog(args));
+  const log = findLog(args);
+  const store = await openStore(log);
   try {
+    if (store instanceof SqliteStore && !existsSync(beside(log, "approvals"))) requireLog(log);
     await action.run(store, operands, args);
     return 0;
   } finally {
     await store.close();
+  }
+}
+
+/** A log has no store until its first request. Under a wrong path, "no request is open" would leave calls waiting. */
+function requireLog(path: string): void {
+  try {
+    if (bare(() => statSync(path)).isDirectory()) throw new Error("it is a folder");
+  } catch (error) {
+    throw new Failure(`Cannot find the requests of the log ${path}: ${causeOf(error)}`, {
+      hint: "pass the proxy's log as --log, and run this as the proxy's user",
+    });
   }
 }
 
@@ -87,8 +104,19 @@ async function decide(store: ApprovalStore, id: string, verdict: Verdict, args: 
   // Whoever is asked must see the call, wherever stdout goes.
   if (process.stdin.isTTY) await confirm(shown, verdict);
   else await emit(shown);
-  const signature = sshSign(writeStatement(verdict, request.notice), key, NAMESPACE);
+  const signature = sign(writeStatement(verdict, request.notice), key);
   print(await handIn(store, request, { verdict, signature }));
+}
+
+/** Ctrl-C at the passphrase ends ssh-keygen alone, so that its scratch folder is still removed. */
+function sign(statement: string, key: string): string {
+  const ignore = (): void => undefined;
+  process.on("SIGINT", ignore);
+  try {
+    return sshSign(statement, key, NAMESPACE);
+  } finally {
+    process.off("SIGINT", ignore);
+  }
 }
 
 async function confirm(shown: string, verdict: Verdict): Promise<void> {
