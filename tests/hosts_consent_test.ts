@@ -167,6 +167,7 @@ Deno.test("--plugins copies a plugin's server, disables its original, and names 
   const { changes, left } = JSON.parse((await scratch.ok("on", "--plugins", "--json")).stdout);
   const settings = scratch.path(".claude", "settings.json");
   assert.deepEqual(changes.flatMap(({ notes }) => notes), [
+    "it stands in for plugin:kit:db, which is disabled here",
     "its tools are now mcp__kit-db__*, not mcp__plugin_kit_db__*",
     `the allow rule mcp__plugin_kit_db__query in ${settings} stops matching`,
     `the hook matcher mcp__plugin_kit_db__.* in ${settings} stops matching`,
@@ -183,6 +184,34 @@ Deno.test("--plugins copies a plugin's server, disables its original, and names 
   assert.equal((await scratch.states())["plugin:kit:db"], "audited");
   await scratch.ok("off");
   assert.deepEqual(scratch.snapshot(), before);
+});
+
+Deno.test("a plugin's server goes by either name, and its copy shadows no project's server", async () => {
+  await using scratch = claude();
+  withPlugin(scratch);
+  scratch.put("project/.mcp.json", { mcpServers: { "kit-shell": NOTES } });
+  assert.equal((await scratch.ok("on", "--plugins", "--only", "kit-db")).stderr, "");
+  assert.deepEqual(copies(scratch), ["kit-db"]);
+  assert.deepEqual(await scratch.states("--only", "kit-db"), { "plugin:kit:db": "audited" });
+  assert.match((await scratch.ok("on", "--plugins")).stdout, /another server has the name kit-shell/);
+  assert.deepEqual(copies(scratch), ["kit-db", "kit-quiet"]);
+});
+
+Deno.test("trust in a folder above earns no copy, but its project's deny list counts", async () => {
+  await using scratch = new HostScratch();
+  const projects = { [scratch.folder]: { hasTrustDialogAccepted: true }, [scratch.project]: {} };
+  scratch.put(CONFIG, { mcpServers: { notes: NOTES }, projects });
+  scratch.put("project/.mcp.json", { mcpServers: { theirs: { command: "other" } } });
+  scratch.put(LOCAL, { enableAllProjectMcpServers: true });
+  await scratch.ok("on");
+  assert.deepEqual(await scratch.states(), {
+    notes: "audited",
+    theirs: "unaudited: only a folder above its own is trusted in the host",
+  });
+  scratch.put(LOCAL, { deniedMcpServers: [{ serverCommand: ["notes-mcp", "--ro"] }] });
+  assert.match((await scratch.states()).notes, /^audited: .*run "sync"/);
+  await scratch.ok("sync");
+  assert.deepEqual(scratch.servers("claude-code").notes, NOTES);
 });
 
 Deno.test("a plugin's server is never lost, and never enabled against the user's wish", async () => {

@@ -129,7 +129,10 @@ Deno.test("a file that does not parse is left alone and named, and the others ar
   await using scratch = furnished(["cursor"]);
   const broken = {
     [CONFIG]: ['{\n  // s3cret\n  "mcpServers": {}\n}', "line 2, column 3: this host allows no comments"],
-    [FILES.gemini]: ['{"mcpServers": {"a": {"command": "s3cret"},}}', "line 1, column 44: property name expected"],
+    [FILES.gemini]: [
+      '{"mcpServers": {"a": {"command": "s3cret"},}}',
+      "line 1, column 44: this host allows no comma after the last item",
+    ],
     [FILES.codex]: ["[mcp_servers.a]\ncommand = s3cret\n", "line 2, column 11: this is not valid TOML"],
     [FILES.vscode]: ["[]", "it holds no object"],
     [FILES.cline]: [new Uint8Array([0xff, 0xfe, 0x7b, 0, 0x7d, 0]), "it is not UTF-8 text"],

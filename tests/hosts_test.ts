@@ -1,9 +1,9 @@
 import assert from "node:assert/strict";
-import { existsSync, readFileSync, rmSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { stringify as toToml } from "smol-toml";
 import { HOSTS } from "../src/hosts/table.ts";
-import { FILES, fixture, furnished, HostScratch, keyOf } from "./support/hosts.ts";
+import { CODEX_REQUIREMENTS, FILES, fixture, furnished, HostScratch, keyOf } from "./support/hosts.ts";
 import { HELLO, mockRemote } from "./support/http_mock.ts";
 import { BINARY, ROOT, WINDOWS } from "./support/scratch.ts";
 
@@ -165,7 +165,9 @@ Deno.test("a damaged journal counts as lost, and a newer one is refused", async 
   assert.equal(refused.status, 1);
   assert.match(refused.stderr, /it has version 2, and this program reads version 1/);
   scratch.write(".warlog/hosts.json", '{"version":1,"files":[');
-  assert.match((await scratch.run(["sync"])).stderr, /hosts\.json: it is not JSON/);
+  for (const command of ["sync", "on"]) {
+    assert.match((await scratch.run([command])).stderr, /hosts\.json: it is not JSON[^]*run "off", then "on"/);
+  }
   assert.match((await scratch.ok("off")).stderr, /going by the hosts' files alone/);
   assert.deepEqual(scratch.get(".claude/settings.json"), { hooks: { SessionStart: [] } });
   rmSync(scratch.path(".claude"), { recursive: true });
@@ -198,11 +200,50 @@ Deno.test("sync keeps up what on selected, silently, and nothing after off", asy
   assert.deepEqual([await audited("cursor"), await audited("gemini")], [["b", "c"], ["b"]]);
   assert.equal((await scratch.run(["status", "--check"])).status, 1);
   await scratch.ok("status", "--check", "--except", "a");
+  assert.match((await scratch.ok("status", "--except", "typo")).stderr, /no server is named typo/);
 
   await scratch.ok("off");
   add("d");
   assert.deepEqual(await scratch.run(["sync"]), silent);
   assert.deepEqual(scratch.servers("cursor"), { a: NOTES, b: NOTES, c: NOTES, d: NOTES });
+});
+
+posixTest("a fallback that comes with --only spreads to no other server", async () => {
+  await using scratch = new HostScratch();
+  configure(scratch, "cursor", { a: NOTES, b: NOTES });
+  await scratch.ok("on");
+  await scratch.ok("on", "--only", "a", "--fallback", "direct");
+  scratch.edit(FILES.cursor, (config) => config.mcpServers.later = NOTES);
+  await scratch.ok("sync");
+  const fallsBack = Object.entries(scratch.servers("cursor")).map((
+    [name, { args }],
+  ) => [name, args.includes("direct")]);
+  assert.deepEqual(fallsBack, [["a", true], ["b", false], ["later", false]]);
+});
+
+posixTest("in a file that two hosts share through a link, a remote entry is left", async () => {
+  await using scratch = new HostScratch();
+  const wiki = { url: "https://wiki.example/mcp", headers: { Authorization: "Bearer t" } };
+  const file = configure(scratch, "cursor", { notes: NOTES, wiki });
+  const before = scratch.read(FILES.cursor);
+  mkdirSync(scratch.path(".codeium", "windsurf"), { recursive: true });
+  symlinkSync(file, scratch.path(FILES.windsurf));
+  assert.match((await scratch.ok("on")).stdout, /left +wiki: it is remote, and Windsurf.* reads the same file/);
+  assert.deepEqual(scratch.servers("cursor").wiki, wiki);
+  assert.deepEqual(scratch.servers("cursor").notes.args.slice(5), ["--", "notes-mcp", "--ro"]);
+  await scratch.ok("off");
+  assert.equal(scratch.read(FILES.cursor), before);
+});
+
+Deno.test("a Codex entry is left where a system file would mix its own keys into it", async () => {
+  await using scratch = new HostScratch();
+  configure(scratch, "codex", { notes: NOTES, tuned: NOTES });
+  const layer = { notes: { args: ["--other"] }, tuned: { tool_timeout_sec: 5 } };
+  scratch.write(join(CODEX_REQUIREMENTS, "..", "managed_config.toml"), toToml({ mcp_servers: layer }));
+  await scratch.ok("on");
+  const { notes, tuned } = await scratch.states();
+  assert.match(notes, /^unaudited: .*managed_config\.toml would mix/);
+  assert.equal(tuned, "audited");
 });
 
 Deno.test("another's wrapper is chained, and one of ours that was written by hand is left", async () => {
@@ -213,11 +254,15 @@ Deno.test("another's wrapper is chained, and one of ours that was written by han
     plain: { command: BINARY, args: ["wrap", "--home", scratch.home, "--name", "plain", "--", "notes-mcp"] },
     npx: { command: "npx", args: ["@warlog/mcp-proxy", "wrap"], env: { WARLOG_ACTOR_ID: "a" } },
     line: { command: "npx -y notes-mcp" },
+    flagged: { command: "./notes-mcp --ro", args: ["x"] },
+    bun: { ...NOTES, env: { BUN_OPTIONS: "--smol" } },
   };
   configure(scratch, "cursor", servers);
   const { stdout } = await scratch.ok("on");
   assert.match(stdout, /left +npx: its env has WARLOG_ variables/);
   assert.match(stdout, /left +line: its command seems to hold arguments/);
+  assert.match(stdout, /left +flagged: its command seems to hold arguments/);
+  assert.match(stdout, /left +bun: its env has BUN_OPTIONS/);
   const { chained } = scratch.servers("cursor");
   assert.deepEqual(chained.args.slice(5), ["--", "guard", "wrap", "--", "notes-mcp"]);
   assert.deepEqual(scratch.servers("cursor"), { ...servers, chained });
@@ -246,6 +291,9 @@ Deno.test("a remote entry that cannot be wrapped safely is left, with the reason
     filled: [{ ...keyed, url: "${WIKI_URL}" }, /URL may hold a credential/],
     socket: [{ ...keyed, type: "ws" }, /neither HTTP nor SSE/],
     session: [{ ...keyed, headers: { "X-Key": "k", Host: "h" } }, /header Host/],
+    twice: [{ ...keyed, headers: { "X-Key": "k", "x-key": "k" } }, /header x-key twice/],
+    empty: [{ ...keyed, headers: { Authorization: "Bearer ${WIKI_TOKEN:-}" } }, /Authorization may be empty/],
+    broken: [{ ...keyed, headers: { "X-Key": "s3cret\n2" } }, /X-Key has a line break/],
   };
   configure(scratch, "claude-code", Object.fromEntries(Object.entries(cases).map(([name, [entry]]) => [name, entry])));
   const before = scratch.snapshot();

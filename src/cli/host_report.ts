@@ -1,11 +1,11 @@
 import { count, printable } from "../bytes/text.ts";
 import { maskedDiff } from "../hosts/masked_diff.ts";
 import type { Finding } from "../hosts/pass.ts";
+import type { Outcome } from "./host_outcome.ts";
 import type { Request } from "./host_request.ts";
-import type { Outcome } from "./host_work.ts";
 import { print, warn } from "./terminal.ts";
 
-export function titleOf({ name, project }: Pick<Finding, "name" | "project">): string {
+function titleOf({ name, project }: Pick<Finding, "name" | "project">): string {
   return project === undefined ? name : `${name} in ${project}`;
 }
 
@@ -21,7 +21,7 @@ export function problemsOf(outcomes: readonly Outcome[]): { host: string; file: 
 function whyKept({ wrapper }: Finding, home: string): string {
   if (!wrapper?.plain) return "it was wrapped by hand";
   if (wrapper.home !== home) return `it was wrapped for the home ${wrapper.home}`;
-  return 'the journal does not say that "on" wrapped it; once there is no journal, "off" unwraps it too';
+  return 'the journal does not name it, so it may have been wrapped by hand; a second full "off" unwraps it';
 }
 
 /** The servers that the command leaves other than it was asked to, with the reason. */
@@ -95,23 +95,18 @@ export function report(request: Request, outcomes: readonly Outcome[], notes: re
     return problems.length > 0 ? 1 : 0;
   }
   const lines = outcomes.flatMap((outcome) => linesOf(request, outcome)).map(printable);
+  const summary = [...summaryOf(request, outcomes), ...notes].map(printable);
   // What a hook prints on stdout enters the model's context.
   if (mode === "sync" && !args.has("dry-run")) lines.forEach(warn);
-  else {print(
-      [...lines, ...(lines.length > 0 ? [""] : []), ...[...summaryOf(request, outcomes), ...notes].map(printable)].join(
-        "\n",
-      ),
-    );}
+  else print([...lines, ...(lines.length > 0 ? [""] : []), ...summary].join("\n"));
   for (const { file, cause } of problems) warn(printable(`Left ${file} alone: ${cause}`));
   return problems.length > 0 ? 1 : 0;
 }
 
 /** A name that matches nothing is more likely a slip than a wish. */
 export function warnOfUnknownNames({ args }: Request, outcomes: readonly Outcome[]): void {
-  const seen = outcomes.flatMap((
-    { findings, changes },
-  ) => [...findings.flatMap(({ name, wrapper }) => [name, wrapper?.name]), ...changes.map(({ name }) => name)]);
-  for (const name of args.list("only")) {
-    if (!seen.includes(name) && !args.list("except").includes(name)) warn(printable(`no server is named ${name}`));
+  const seen = outcomes.flatMap(({ names }) => names);
+  for (const name of new Set([...args.list("only"), ...args.list("except")])) {
+    if (!seen.includes(name)) warn(printable(`no server is named ${name}`));
   }
 }

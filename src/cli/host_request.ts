@@ -47,8 +47,11 @@ export function readRequest(mode: Goal["mode"], args: Arguments): Request {
 
 function standingAfter({ mode, args, selection }: Request, before: Standing | undefined): Standing | undefined {
   if (mode === "on") {
-    const plugins = args.has("plugins") || before?.plugins === true;
-    return { ...afterOn(before ?? NOTHING, selection), plugins, fallback: args.has("fallback") };
+    // A flag that comes with `--only` is for those servers, not for all that an earlier `on` has `sync` keep up.
+    const forAll = selection.all || before === undefined;
+    const plugins = before?.plugins === true || (args.has("plugins") && (forAll || !before?.all));
+    const fallback = args.has("fallback") && (forAll || before?.fallback === true);
+    return { ...afterOn(before ?? NOTHING, selection), plugins, fallback };
   }
   if (mode !== "off" || !before) return before;
   const left = afterOff(before, selection);
@@ -70,7 +73,7 @@ export function journalAfter(request: Request, journal: Journal): Journal {
 
 /** Undefined for a host that `sync` is not to touch. */
 export function goalFor(
-  { mode, home, selection, journalLost }: Request,
+  { mode, args, home, selection, journalLost }: Request,
   journal: Journal,
   host: Host,
 ): Goal | undefined {
@@ -83,7 +86,7 @@ export function goalFor(
     selection: mode === "sync" && standing ? standing : selection,
     launcher: journal.launcher,
     home: home.path,
-    fallback: standing?.fallback ?? false,
-    plugins: standing?.plugins ?? false,
+    fallback: args.has("fallback") || standing?.fallback === true,
+    plugins: args.has("plugins") || standing?.plugins === true,
   };
 }

@@ -35,19 +35,21 @@ function projectServers(reader: Reader, settings: ClaudeSettings, project: strin
 function rules(reader: Reader, _file: string, config: Json | undefined): Rules {
   const settings = new ClaudeSettings(reader, config);
   const projects = projectsOf(config);
-  const trusted = projects.filter((project) => settings.trusts(project));
+  const trusted = projects.filter((project) => settings.mayTrust(project));
   const own = ({ project }: Server): string[] => project === undefined ? [] : [project];
   return {
-    // A user's server runs in every project, so the lists of each that is trusted count.
+    // A user's server runs in every project, so the lists of each that may be trusted count.
     obstacle: (server, entry) => settings.obstacle(server.project === undefined ? trusted : own(server), entry),
     disabled: (server) =>
       settings.blocks(own(server), server.name) ||
       stringsOf(valueAt(config, ["projects", server.project ?? "", "disabledMcpServers"])).includes(server.name),
     originals: () =>
-      projects.filter((project) => reader.machine.realPath(project) !== undefined).flatMap((project) => [
-        ...projectServers(reader, settings, project),
-        ...pluginServers(reader, settings, project),
-      ]),
+      projects.filter((project) => reader.machine.realPath(project) !== undefined).flatMap((project) => {
+        const shared = projectServers(reader, settings, project);
+        const plugins = pluginServers(reader, settings, project)
+          .map((each) => ({ ...each, rivalled: shared.some(({ name }) => name === each.copyName) }));
+        return [...shared, ...plugins];
+      }),
   };
 }
 

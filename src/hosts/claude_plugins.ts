@@ -100,7 +100,11 @@ export function pluginServers(reader: Reader, settings: ClaudeSettings, project:
       if (JSON.stringify(entry).includes("${user_config.")) {
         obstacle ??= { reason: "it uses the plugin's options, which only the host can fill in" };
       }
-      const notes = [`its tools are now ${now}__*, not ${old}__*`, ...lost.map(({ text }) => `${text} stops matching`)];
+      const notes = [
+        `it stands in for ${name}, which is disabled here`,
+        `its tools are now ${now}__*, not ${old}__*`,
+        ...lost.map(({ text }) => `${text} stops matching`),
+      ];
       originals.push({ name, file, scope: "plugin", project, entry, origin: name, copyName, obstacle, notes });
     }
   }

@@ -3,7 +3,7 @@ import type { Obstacle } from "./host.ts";
 import { STRICT_JSON } from "./json_syntax.ts";
 import { type Machine, type Reader, UNREADABLE } from "./machine.ts";
 import { blocksName, listObstacle, type PolicyLists } from "./server_lists.ts";
-import { stringsOf, valueAt } from "./values.ts";
+import { membersOf, stringsOf, valueAt } from "./values.ts";
 
 export interface SettingsFile {
   readonly file: string;
@@ -31,6 +31,7 @@ export class ClaudeSettings {
   readonly #config: Json | undefined;
   readonly #user: readonly SettingsFile[];
   readonly #exclusive: boolean;
+  readonly #trusted: ReadonlySet<string>;
 
   /** `config` is the value of `.claude.json`. */
   constructor(reader: Reader, config: Json | undefined) {
@@ -48,10 +49,19 @@ export class ClaudeSettings {
     ]);
     this.#user = this.#read([machine.resolve(claudeFolder(machine), "settings.json")]);
     this.#exclusive = machine.realPath(managedPath(machine, "managed-mcp.json")) !== undefined;
+    const projects = membersOf(member(config, "projects")).map(([project]) => project);
+    this.#trusted = new Set(projects.filter((each) => this.trusts(each)).map((each) => machine.resolve(each)));
   }
 
   trusts(project: string): boolean {
     return valueAt(this.#config, ["projects", project, "hasTrustDialogAccepted"]) === true;
+  }
+
+  /** The host may extend a folder's trust to those below it. That is too unsure to make a copy on. */
+  mayTrust(project: string): boolean {
+    const { machine } = this.#reader;
+    const [folder, above] = [machine.resolve(project), machine.resolve(project, "..")];
+    return this.#trusted.has(folder) || (above !== folder && this.mayTrust(above));
   }
 
   /** The files that apply in these projects, weakest first. */
@@ -93,8 +103,9 @@ export class ClaudeSettings {
       return { reason: "it was rejected in the host", idle: true };
     }
     // In a folder that is not trusted, only the user's and the administrator's approvals make the host run it.
-    const runs = approves(this.trusts(project) ? values : this.files([]).map(({ value }) => value));
-    if (!this.trusts(project)) return { reason: "its folder is not trusted in the host", idle: !runs };
+    const runs = approves(this.mayTrust(project) ? values : this.files([]).map(({ value }) => value));
+    if (!this.mayTrust(project)) return { reason: "its folder is not trusted in the host", idle: !runs };
+    if (runs && !this.trusts(project)) return { reason: "only a folder above its own is trusted in the host" };
     if (runs) return undefined;
     if (approves([record])) return { reason: "only .claude.json approves it, which the host may no longer honour" };
     return { reason: "it is not approved in the host", idle: true };

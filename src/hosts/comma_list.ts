@@ -1,6 +1,6 @@
 import { indentAt, insertion, matchAt, type Splice, startsLine } from "./syntax.ts";
 
-export interface Span {
+interface Span {
   readonly start: number;
   readonly end: number;
 }

@@ -2,7 +2,7 @@ import { isList, isObject, type Json, type JsonObject, member, textMember } from
 import type { Host, Obstacle } from "./host.ts";
 import type { Machine } from "./machine.ts";
 import { unwrapRemote, urlOf, wrapRemote } from "./remote_entry.ts";
-import { membersOf, merged, same, stringsOf } from "./values.ts";
+import { itemsOf, membersOf, merged, same, stringsOf } from "./values.ts";
 import { findWrapper, type Found, remoteArgv, stdioArgv, type Wrapper } from "./wrapper.ts";
 
 /** The part of an entry that holds its command or URL. */
@@ -29,11 +29,16 @@ export function wrapperIn(host: Host, entry: Json | undefined): Found | undefine
 
 function stdioObstacle(machine: Machine, launch: JsonObject, [command = "", ...args]: string[]): string | undefined {
   if ((textMember(launch, "type") ?? "stdio") !== "stdio") return "it has a command, but its type is not stdio";
-  if (membersOf(member(launch, "env")).some(([name]) => /^WARLOG_/i.test(name))) {
+  const passed = itemsOf(member(launch, "env_vars")).map((each) => String(member(each, "name") ?? each));
+  const variables = [...membersOf(member(launch, "env")).map(([name]) => name), ...passed];
+  if (variables.some((name) => /^WARLOG_/i.test(name))) {
     return "its env has WARLOG_ variables, which the proxy would take for its own and withhold";
   }
+  const runtime = variables.find((name) => /^BUN_(?:OPTIONS|BE_BUN)$/i.test(name));
+  if (runtime !== undefined) return `its env has ${runtime}, which would act on the proxy too`;
   const spaced = /\s/.test(command.replace(/\$\{[^}]*\}/g, ""));
-  const path = args.length > 0 && /^\S*[\\/]/.test(command);
+  // A path with a space may hold a placeholder, and so not be found. It holds no flag and no assignment.
+  const path = args.length > 0 && /^\S*[\\/]/.test(command) && !/\s-\S|=/.test(command);
   if (spaced && !path && machine.realPath(command) === undefined) {
     return "its command seems to hold arguments; move them to args";
   }
@@ -50,7 +55,11 @@ export function wrapEntry(
   const launch = launchOf(host, entry);
   const argv = argvOf(launch);
   const remote = urlOf(host, launch) !== undefined;
-  if (!argv && !remote) return { reason: "it has neither a URL nor a command with a list of words" };
+  if (!argv && !remote) {
+    if (textMember(launch, "command")) return { reason: "its args are not a list of strings" };
+    if (textMember(launch, "type") === "sdk") return { reason: "the host skips an entry of type sdk", idle: true };
+    return { reason: "it has no command or URL" };
+  }
   if (argv && remote) return { reason: "it has both a command and a URL" };
   if (wrapper.name === "") return { reason: "it has no name" };
   if ([...wrapper.launcher, wrapper.home, wrapper.name].some((word) => host.placeholder?.test(word))) {

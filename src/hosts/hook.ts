@@ -51,7 +51,7 @@ export function reviewHook(reader: Reader, draft: Draft, goal: Goal, wanted: boo
       action,
       name: "the SessionStart hook",
       before: undefined,
-      after: undefined,
+      after: wanted ? hook : undefined,
       notes: wanted ? blockers(reader) : [],
     },
   ];

@@ -47,6 +47,8 @@ export interface Original extends Server {
   /** What `--copy-of` says: `project`, or the host's name for a plugin's server. */
   readonly origin: string;
   readonly copyName: string;
+  /** Whether the project's own file has a server of the copy's name, which the copy would shadow. */
+  readonly rivalled?: boolean;
   readonly obstacle?: Obstacle;
   /** What the user should know when the copy is made. */
   readonly notes?: readonly string[];

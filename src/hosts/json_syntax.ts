@@ -133,7 +133,12 @@ function jsonSyntax(comments: boolean, trailingCommas: boolean): Syntax {
         const value = parse(text, errors, options);
         if (!errors[0]) return value ?? {};
         const code = printParseErrorCode(errors[0].error);
-        const cause = code === "InvalidCommentToken" ? "this host allows no comments" : code;
+        const trailing = /,\s*[\]}]$/.test(text.slice(0, errors[0].offset + 1)) && !trailingCommas;
+        const cause = code === "InvalidCommentToken"
+          ? "this host allows no comments"
+          : trailing
+          ? "this host allows no comma after the last item"
+          : code;
         throw new Unparsable(text, errors[0].offset, cause.replace(/\B[A-Z]/g, " $&").toLowerCase());
       }
     },

@@ -22,6 +22,8 @@ export interface Goal {
 export interface Finding extends Server {
   readonly state: "audited" | "unaudited" | "inactive";
   readonly reason?: string;
+  /** The name of its copy, or of a copy's original, which selects it too. */
+  readonly alias?: string;
   /** Our wrapper in front of it. */
   readonly wrapper?: Found;
 }

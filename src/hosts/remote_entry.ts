@@ -37,8 +37,25 @@ function textPairs(value: Json | undefined): [string, string][] | undefined {
   return valid && (value === undefined || isObject(value)) ? pairs : undefined;
 }
 
+/** What a host may send or leave out, but `wrap` refuses to start with. `named` has variables in place of values. */
+function refusedHeader(literal: readonly [string, string][], named: readonly [string, string][]): string | undefined {
+  const seen = new Set<string>();
+  for (const [name] of [...literal, ...named]) {
+    if (isTransportHeader(name)) return `it sets the header ${name}, which belongs to the transport`;
+    if (seen.has(name.toLowerCase())) return `it sets the header ${name} twice`;
+    seen.add(name.toLowerCase());
+  }
+  for (const [name, value] of literal) {
+    const least = value.replace(/\$\{\w+:-\}/g, "").trim();
+    if (/^(?:Bearer|Basic)?$/i.test(least)) return `its header ${name} may be empty, which would stop the proxy`;
+    if (/[^\t -~]/.test(least)) return `its header ${name} has a line break or a character outside ASCII`;
+  }
+  const odd = named.find(([, variable]) => !/^[A-Za-z_]\w*$/.test(variable));
+  return odd && `its header ${odd[0]} does not come from a variable with a plain name`;
+}
+
 /** The keys that belong to a remote entry alone. */
-function remoteKeys(form: RemoteForm): string[] {
+export function remoteKeys(form: RemoteForm): string[] {
   const named = form.namedVariables ? [BEARER_KEY, VARIABLE_HEADERS_KEY] : [];
   return [...form.urlKeys, ...form.typeKeys, form.headersKey, ...named];
 }
@@ -54,6 +71,9 @@ export function wrapRemote(
   if (!form) return { reason: "this host runs no remote server from its file", idle: true };
   const url = urlOf(host, launch) ?? "";
   const transport = transportOf(form, launch);
+  if (!transport && form.typeKeys.every((key) => member(launch, key) === undefined)) {
+    return { reason: "it has a URL but no type, which the host rejects", idle: true };
+  }
   if (!transport || !/^(?:https?:\/\/|\$)/i.test(url)) return { reason: "its transport is neither HTTP nor SSE" };
   const literal = textPairs(member(launch, form.headersKey))?.filter(([name]) => !IMPLIED.test(name));
   const named = form.namedVariables ? textPairs(member(launch, VARIABLE_HEADERS_KEY)) : [];
@@ -71,9 +91,9 @@ export function wrapRemote(
     return { reason: "a placeholder may name one of the host's own credentials" };
   }
   if (mayHoldCredential(host, url)) return { reason: "its URL may hold a credential, which a process list would show" };
-  const reserved = [...literal, ...named].find(([name]) => isTransportHeader(name));
-  if (reserved) return { reason: `it sets the header ${reserved[0]}, which belongs to the transport` };
-  if (literal.some(([, value]) => value === "")) return { reason: "one of its headers is empty" };
+  if (!URL.canParse(url)) return { reason: "its URL is not valid" };
+  const reason = refusedHeader(literal, bearer === undefined ? named : [...named, ["Authorization", bearer]]);
+  if (reason !== undefined) return { reason };
   if (["args", "env", "env_vars"].some((key) => member(launch, key) !== undefined)) {
     return { reason: "it mixes the keys of a remote and a stdio server" };
   }

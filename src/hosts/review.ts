@@ -3,9 +3,9 @@ import type { Draft } from "./draft.ts";
 import type { Host, Original, Server, ServerList } from "./host.ts";
 import type { Reader } from "./machine.ts";
 import { type Finding, findingOf, type Goal, type Pass } from "./pass.ts";
+import { urlOf } from "./remote_entry.ts";
 import { reviewCopies } from "./review_copies.ts";
 import { reviewEntries } from "./review_entries.ts";
-import { type Selection, selects } from "./selection.ts";
 import { membersOf } from "./values.ts";
 
 function listsOf(host: Host, config: Json | undefined): ServerList[] {
@@ -27,7 +27,7 @@ export function reviewFile(reader: Reader, host: Host, file: string, draft: Draf
 }
 
 /** The servers of a host's files that are not the user's own: a project's and an administrator's. */
-export function reviewOthers(reader: Reader, host: Host, projects: readonly string[], selection: Selection): Finding[] {
+export function reviewOthers(reader: Reader, host: Host, projects: readonly string[]): Finding[] {
   const { machine } = reader;
   const seen = new Set(host.files(machine).map((file) => machine.realPath(file)));
   const servers: Server[] = [...host.managed?.(reader) ?? []];
@@ -41,7 +41,8 @@ export function reviewOthers(reader: Reader, host: Host, projects: readonly stri
       }
     }
   }
-  return servers.filter(({ name }) => selects(selection, name)).map((server) => {
+  // In Codex, an entry with neither only changes the settings of a server that another file declares.
+  return servers.filter(({ entry }) => (member(entry, "command") ?? urlOf(host, entry)) !== undefined).map((server) => {
     const reason = server.scope === "managed"
       ? `an administrator keeps it in ${server.file}`
       : `${server.file} may be checked in, and so is never edited`;

@@ -1,6 +1,6 @@
 import { isList, isObject, type JsonObject } from "../bytes/json.ts";
 import { wrapEntry, wrapperIn } from "./entry.ts";
-import type { Obstacle, Original, ServerList } from "./host.ts";
+import type { Obstacle, Original, Server, ServerList } from "./host.ts";
 import { findingOf, NOT_YET, type Pass, wrapperFor } from "./pass.ts";
 import { copyIn } from "./review_entries.ts";
 import { selects } from "./selection.ts";
@@ -61,7 +61,8 @@ function wantedCopy(pass: Pass, list: ServerList, original: Original, copy?: Fou
     if (!copy && isDisabled(pass, list, name) && !hiddenByUs(pass, list).includes(name)) {
       return { reason: "it is disabled in the host", idle: true };
     }
-    if (taken || draft.get([host.key, copyName]) !== undefined || (!copy && isDisabled(pass, list, copyName))) {
+    const shadows = original.rivalled || draft.get([host.key, copyName]) !== undefined;
+    if (taken || shadows || (!copy && isDisabled(pass, list, copyName))) {
       return { reason: `another server has the name ${copyName}, which its copy needs` };
     }
   }
@@ -99,7 +100,6 @@ function reviewOriginal(pass: Pass, list: ServerList, original: Original): void 
     if (copy) removeCopy(pass, list, copyName, origin, [wanted.reason]);
     else if (hiddenByUs(pass, list).includes(origin)) showAgain(pass, list, origin);
   }
-  if (!selected) return;
 
   const standsIn = ours() !== undefined && (origin === PROJECT || isDisabled(pass, list, origin));
   const server = standsIn ? { ...original, entry: draft.get(path) ?? null } : original;
@@ -109,7 +109,8 @@ function reviewOriginal(pass: Pass, list: ServerList, original: Original): void 
     ? wanted
     : { reason: origin === PROJECT ? NOT_YET : 'it is a plugin\'s; run "on --plugins"' };
   const believed = standsIn || auditsItself(pass, original);
-  const finding = findingOf(machine, host, believed ? server : { ...server, entry: null }, obstacle, disabled);
+  const judged = findingOf(machine, host, believed ? server : { ...server, entry: null }, obstacle, disabled);
+  const finding = { ...judged, alias: copyName };
   const stale = standsIn && !("entry" in wanted && same(wanted.entry, server.entry));
   pass.findings.push(stale ? { ...finding, reason: finding.reason ?? 'its copy is stale; run "sync"' } : finding);
 }
@@ -134,11 +135,10 @@ export function reviewCopies(pass: Pass, list: ServerList, originals: readonly O
       continue;
     }
     kept.add(origin);
-    if (!selects(goal.selection, name)) continue;
-    const finding = findingOf(machine, host, { name, file, scope: "local", project: list.project, entry }, {
-      reason: "",
-    });
-    pass.findings.push({ ...finding, reason: finding.reason ?? 'it is a copy whose original is gone; run "sync"' });
+    const copy: Server = { name, file, scope: "local", project: list.project, entry };
+    const finding = findingOf(machine, host, copy, { reason: NOT_YET });
+    const reason = finding.reason ?? 'it is a copy whose original is gone; run "sync"';
+    pass.findings.push({ ...finding, reason, alias: origin === PROJECT ? undefined : origin });
   }
   for (const origin of goal.mode === "status" ? [] : hiddenByUs(pass, list)) {
     if (!kept.has(origin) && leaves(origin)) showAgain(pass, list, origin);

@@ -2,15 +2,28 @@ import { isObject, type JsonObject } from "../bytes/json.ts";
 import { launchOf, replacedMembers, rewrapEntry, unwrapEntry, wrapEntry, wrapperIn } from "./entry.ts";
 import type { Obstacle, Server, ServerList } from "./host.ts";
 import { type Change, findingOf, missingProgram, NOT_YET, type Pass, usesHome, wrapperFor } from "./pass.ts";
+import { urlOf } from "./remote_entry.ts";
 import { selects } from "./selection.ts";
 import type { Path } from "./syntax.ts";
+import { HOSTS } from "./table.ts";
 import { membersOf, same } from "./values.ts";
 import type { Found } from "./wrapper.ts";
 
-/** The entry to put in a server's place, if any, and why the server is then not wrapped, if it is not. */
+/** The entry to put in a server's place, if any, and what speaks against a wrapper, whether or not one is there. */
 interface Verdict {
   readonly change?: { readonly action: Change["action"]; readonly entry: JsonObject; readonly notes?: string[] };
   readonly obstacle?: Obstacle;
+}
+
+/** Hosts differ in which remote entries they run, and how. Each would run a wrapped one. */
+function linkObstacle({ machine, host, file }: Pass, entry: JsonObject): Obstacle | undefined {
+  if (urlOf(host, launchOf(host, entry)) === undefined) return undefined;
+  const real = machine.realPath(file);
+  if (real === undefined) return undefined;
+  const other = HOSTS.find((each) =>
+    each !== host && each.files(machine).some((its) => machine.realPath(its) === real)
+  );
+  return other && { reason: `it is remote, and ${other.label} reads the same file through a link` };
 }
 
 function judgeBare(pass: Pass, server: Server, entry: JsonObject): Verdict {
@@ -18,30 +31,31 @@ function judgeBare(pass: Pass, server: Server, entry: JsonObject): Verdict {
   if (goal.mode === "off") return {};
   const wrapped = rules.obstacle?.(server, entry) ?? wrapEntry(machine, host, entry, wrapperFor(pass, server.name));
   if (!("entry" in wrapped)) return { obstacle: wrapped };
+  const obstacle = linkObstacle(pass, entry);
+  if (obstacle) return { obstacle };
   if (goal.mode === "status" || !selects(goal.selection, server.name)) return {};
   return { change: { action: "wrapped", entry: wrapped.entry } };
 }
 
 function judgeWrapped(pass: Pass, server: Server, entry: JsonObject, found: Found, was?: JsonObject): Verdict {
   const { machine, host, goal, rules } = pass;
-  // An entry of ours may have been renamed, or imported into another file. Any other is the user's own work.
-  const ours = was !== undefined || (found.plain && (goal.wrappedNames?.includes(found.name) ?? true));
-  const broken = found.plain && goal.mode !== "off" && missingProgram(machine, found) !== undefined;
-  if (goal.mode === "status" || !usesHome(pass, found) || !(ours || broken)) return {};
-  const original = unwrapEntry(host, entry, found, was);
-  const selected = selects(goal.selection, server.name);
+  const original = usesHome(pass, found) ? unwrapEntry(host, entry, found, was) : undefined;
   if (!original) return {};
-  if (goal.mode === "off") return selected ? { change: { action: "restored", entry: original } } : {};
+  // An entry of ours may have been renamed, or imported into another file. Nobody writes our shell script by hand.
+  const ours = was !== undefined || (found.plain && (found.shell || (goal.wrappedNames?.includes(found.name) ?? true)));
+  const selected = selects(goal.selection, server.name);
+  if (goal.mode === "off") return ours && selected ? { change: { action: "restored", entry: original } } : {};
 
   const obstacle = rules.obstacle?.(server, original);
   if (ours && obstacle?.unwrap) {
+    if (goal.mode === "status") return { obstacle: { reason: `${obstacle.reason}; run "sync"` } };
     return { change: { action: "restored", entry: original, notes: [obstacle.reason] }, obstacle };
   }
-  if (!found.plain || found.outer.length > 0) return {};
+  if (goal.mode === "status" || !found.plain || found.outer.length > 0) return { obstacle };
   const asked = ours && goal.mode === "on" && selected;
-  if (!asked && !broken) return {};
+  if (!asked && missingProgram(machine, found) === undefined) return { obstacle };
   const updated = rewrapEntry(host, entry, found, wrapperFor(pass, found.name, asked ? goal.fallback : found.fallback));
-  return same(updated, entry) ? {} : { change: { action: "updated", entry: updated } };
+  return same(updated, entry) ? { obstacle } : { change: { action: "updated", entry: updated }, obstacle };
 }
 
 function review(pass: Pass, path: Path, server: Server): void {
@@ -49,7 +63,7 @@ function review(pass: Pass, path: Path, server: Server): void {
   const { name, project, entry } = server;
   if (!isObject(entry)) return;
   const found = wrapperIn(host, entry);
-  const { change, obstacle = { reason: NOT_YET } } = found
+  const { change, obstacle } = found
     ? judgeWrapped(pass, server, entry, found, draft.original(path))
     : judgeBare(pass, server, entry);
   if (change) {
@@ -59,9 +73,12 @@ function review(pass: Pass, path: Path, server: Server): void {
     const [before, after] = [launchOf(host, entry), launchOf(host, change.entry)];
     pass.changes.push({ action: change.action, name, project, before, after, notes: change.notes });
   }
-  if (!selects(pass.goal.selection, name)) return;
   const now = { ...server, entry: change?.entry ?? entry };
-  pass.findings.push(findingOf(machine, host, now, obstacle, rules.disabled?.(server)));
+  const finding = findingOf(machine, host, now, obstacle ?? { reason: NOT_YET }, rules.disabled?.(server));
+  const reasons = [finding.reason, obstacle?.reason].filter((reason) => reason !== undefined);
+  pass.findings.push(
+    finding.state === "audited" && reasons.length > 0 ? { ...finding, reason: reasons.join("; ") } : finding,
+  );
 }
 
 /** Whether an entry of a list is a wrapped copy that we keep. */

@@ -1,9 +1,10 @@
 import { type Json, member, textMember } from "../bytes/json.ts";
 import { NAME } from "../version.ts";
 import { CLAUDE_CODE } from "./claude_code.ts";
-import type { Host, Server } from "./host.ts";
+import type { Host, RemoteForm, Server } from "./host.ts";
 import { COMMENTED_JSON, JSONC, STRICT_JSON } from "./json_syntax.ts";
 import { type Machine, type Reader, settingsFolder, UNREADABLE, xdgFolder } from "./machine.ts";
+import { remoteKeys } from "./remote_entry.ts";
 import { blocksName, listObstacle } from "./server_lists.ts";
 import { TOML } from "./toml_syntax.ts";
 import { membersOf, stringsOf, valueAt } from "./values.ts";
@@ -166,6 +167,23 @@ function codexSystemFile(machine: Machine, name: string): string {
   return machine.resolve(machine.systemPath(machine.system === "windows" ? windows : "/etc/codex"), name);
 }
 
+function codexSystemLayers(machine: Machine): string[] {
+  return ["config.toml", "managed_config.toml"].map((name) => codexSystemFile(machine, name));
+}
+
+const CODEX_REMOTE: RemoteForm = {
+  urlKeys: ["url"],
+  headersKey: "http_headers",
+  typeKeys: [],
+  types: {},
+  untyped: "http",
+  signInKeys: ["oauth", "oauth_resource", "scopes", "auth", "http_headers_helper", "bearer_token"],
+  namedVariables: true,
+};
+
+/** Codex merges its files key by key. These would break a wrapped entry, or have Codex reject its whole config. */
+const CODEX_LAUNCH_KEYS = ["command", "args", ...remoteKeys(CODEX_REMOTE), ...CODEX_REMOTE.signInKeys];
+
 const CODEX: Host = {
   id: "codex",
   label: "Codex",
@@ -176,28 +194,16 @@ const CODEX: Host = {
     machine.resolve(machine.variable("CODEX_HOME") ?? machine.resolve(machine.userFolder, ".codex"), "config.toml"),
   ],
   projectFiles: [".codex/config.toml"],
-  managed: (reader) =>
-    managedIn(
-      reader,
-      CODEX,
-      ["config.toml", "managed_config.toml"].map((name) => codexSystemFile(reader.machine, name)),
-    ),
+  managed: (reader) => managedIn(reader, CODEX, codexSystemLayers(reader.machine)),
   projects: (config) => membersOf(member(config, "projects")).map(([project]) => project),
-  remote: {
-    urlKeys: ["url"],
-    headersKey: "http_headers",
-    typeKeys: [],
-    types: {},
-    untyped: "http",
-    signInKeys: ["oauth", "oauth_resource", "scopes", "auth", "http_headers_helper", "bearer_token"],
-    namedVariables: true,
-  },
+  remote: CODEX_REMOTE,
   rules(reader, own, config) {
     const { machine } = reader;
     const layers = membersOf(member(config, "projects"))
       .filter(([, project]) => textMember(project, "trust_level") === "trusted")
       .map(([project]) => machine.resolve(project, ".codex", "config.toml"))
-      .filter((layer) => machine.realPath(layer) !== machine.realPath(own));
+      .filter((layer) => machine.realPath(layer) !== machine.realPath(own))
+      .concat(codexSystemLayers(machine));
     const file = codexSystemFile(reader.machine, "requirements.toml");
     const required = reader.value(file, TOML);
     return {
@@ -211,9 +217,9 @@ const CODEX: Host = {
         }
         const layer = layers.find((each) => {
           const over = valueAt(reader.value(each, TOML), ["mcp_servers", name]);
-          return ["command", "args", "url"].some((key) => member(over, key) !== undefined);
+          return CODEX_LAUNCH_KEYS.some((key) => member(over, key) !== undefined);
         });
-        if (layer) return { reason: `${layer} would mix its own command or URL into the wrapped entry` };
+        if (layer) return { reason: `${layer} would mix its own command, URL or headers into the wrapped entry` };
         const place = textMember(entry, "environment_id") ?? textMember(entry, "experimental_environment") ?? "local";
         return place === "local" ? undefined : { reason: "it runs on another machine" };
       },

@@ -6,9 +6,10 @@ import type { Finding } from "../../hosts/pass.ts";
 import { FileLogSource } from "../../os/log_source.ts";
 import type { Arguments } from "../arguments.ts";
 import { Home } from "../home.ts";
+import type { Outcome } from "../host_outcome.ts";
 import { printJson, problemsOf, warnOfUnknownNames } from "../host_report.ts";
 import { readRequest } from "../host_request.ts";
-import { type Outcome, workOnHosts } from "../host_work.ts";
+import { workOnHosts } from "../host_work.ts";
 import { type LastCalls, lastCalls, LOOK_BACK } from "../last_calls.ts";
 import { print, warn } from "../terminal.ts";
 
@@ -68,9 +69,9 @@ function printHost({ host, findings, problems }: Outcome, lookup: Lookup): void 
 
 export async function run(args: Arguments): Promise<number> {
   const request = readRequest("status", args);
-  const outcomes = (await workOnHosts(request))
-    .filter(({ present, findings, problems }) => present || findings.length + problems.length > 0);
-  warnOfUnknownNames(request, outcomes);
+  const all = await workOnHosts(request);
+  warnOfUnknownNames(request, all);
+  const outcomes = all.filter(({ present, findings, problems }) => present || findings.length + problems.length > 0);
   for (const { findings } of outcomes) findings.sort((a, b) => Number(!!a.project) - Number(!!b.project));
   const findings = outcomes.flatMap((outcome) => outcome.findings);
   const problems = problemsOf(outcomes);

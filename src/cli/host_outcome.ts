@@ -1,0 +1,44 @@
+import type { Host } from "../hosts/host.ts";
+import { type Problem, Reader } from "../hosts/machine.ts";
+import type { Change, Finding } from "../hosts/pass.ts";
+import { reviewOthers } from "../hosts/review.ts";
+import { selects } from "../hosts/selection.ts";
+import type { Plan, Task } from "./host_plan.ts";
+import type { Request } from "./host_request.ts";
+
+/** What a command found and did in one host. */
+export interface Outcome {
+  readonly host: Host;
+  /** Whether any of its files is there. */
+  readonly present: boolean;
+  /** Of the selected servers. */
+  readonly findings: Finding[];
+  /** Every name that a server goes by, selected or not. */
+  readonly names: readonly string[];
+  readonly changes: readonly (Change & { readonly file: string })[];
+  readonly problems: readonly Problem[];
+}
+
+function namesOf({ name, alias }: Finding): string[] {
+  return alias === undefined ? [name] : [name, alias];
+}
+
+/** Gathers the plans by host. For `on` and `status` it adds the servers of the files that are only reported. */
+export function outcomesOf({ mode, machine, selection }: Request, plans: Map<Task, Plan>): Outcome[] {
+  const projects = [...new Set([machine.workingFolder, ...[...plans.values()].flatMap((each) => each.projects)])];
+  return [...Map.groupBy(plans, ([task]) => task.host)].map(([host, own]) => {
+    const reader = new Reader(machine);
+    const others = mode === "on" || mode === "status" ? reviewOthers(reader, host, projects) : [];
+    const findings = [...own.flatMap(([, plan]) => plan.findings), ...others];
+    const changes = own.flatMap(([{ file }, plan]) => plan.changes.map((change) => ({ ...change, file })));
+    const problems = [...own.flatMap(([, plan]) => plan.problems), ...reader.problems];
+    return {
+      host,
+      present: own.some(([, { text, failed }]) => text !== undefined || failed),
+      findings: findings.filter((finding) => selects(selection, ...namesOf(finding))),
+      names: [...findings.flatMap(namesOf), ...changes.map(({ name }) => name)],
+      changes,
+      problems: problems.filter(({ file }, at) => problems.findIndex((each) => each.file === file) === at),
+    };
+  });
+}

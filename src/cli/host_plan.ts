@@ -1,0 +1,99 @@
+import { createHash } from "node:crypto";
+import { causeOf } from "../bytes/text.ts";
+import { CLAUDE_CODE } from "../hosts/claude_code.ts";
+import { Draft, type Write } from "../hosts/draft.ts";
+import { hasHook, hookFile, reviewHook } from "../hosts/hook.ts";
+import type { Host } from "../hosts/host.ts";
+import type { FileRecord, Journal } from "../hosts/journal.ts";
+import { type Problem, Reader } from "../hosts/machine.ts";
+import type { Change, Finding, Goal } from "../hosts/pass.ts";
+import { reviewFile } from "../hosts/review.ts";
+import { checkReplaceable } from "../os/config_file.ts";
+import { Failure } from "./errors.ts";
+import { goalFor, type Request } from "./host_request.ts";
+
+/** One file that a command is to look at. */
+export interface Task {
+  readonly host: Host;
+  readonly goal: Goal;
+  readonly file: string;
+  readonly role: FileRecord["role"];
+}
+
+/** What a look at one file found, and the write that it calls for. Making one changes nothing. */
+export interface Plan {
+  readonly text?: string;
+  readonly write?: Write;
+  readonly findings: readonly Finding[];
+  readonly changes: readonly Change[];
+  readonly problems: readonly Problem[];
+  readonly projects: readonly string[];
+  /** Whether the file itself could not be read or changed. */
+  readonly failed?: boolean;
+}
+
+const NO_PLAN: Plan = { findings: [], changes: [], problems: [], projects: [] };
+
+function sha256(text: string): string {
+  return createHash("sha256").update(text).digest("hex");
+}
+
+export function failure({ file }: Task, error: unknown): Plan {
+  // A journal that cannot be written ends the command.
+  if (error instanceof Failure) throw error;
+  return { ...NO_PLAN, problems: [{ file, cause: causeOf(error) }], failed: true };
+}
+
+/** The hook serves every host, so it goes with the last of them, or with Claude Code. */
+function dropsHook({ mode, hosts }: Request, journal: Journal): boolean {
+  if (mode !== "off") return false;
+  return Object.keys(journal.hosts).length === 0 || (hosts.includes(CLAUDE_CODE) && !journal.hosts[CLAUDE_CODE.id]);
+}
+
+export function tasksOf(request: Request, journal: Journal): Task[] {
+  const { mode, machine, args } = request;
+  // Variables such as CODEX_HOME may have led `on` to files that this environment does not.
+  const journalled = (host: Host, role: Task["role"]): string[] =>
+    Object.entries(journal.files).filter(([, each]) => each.host === host.id && each.role === role).map(([file]) =>
+      file
+    );
+  const tasks = (host: Host, role: Task["role"], files: readonly string[]): Task[] => {
+    const goal = goalFor(request, journal, host);
+    return goal ? [...new Set(files)].map((file) => ({ host, goal, file, role })) : [];
+  };
+  const servers = request.hosts.flatMap((host) => {
+    // Claude Code's consent is in files that only its own environment leads to.
+    const others = mode === "off" || host !== CLAUDE_CODE ? journalled(host, "servers") : [];
+    return tasks(host, "servers", [...host.files(machine), ...others]);
+  });
+  const hooks = [
+    ...(args.has("auto") || dropsHook(request, journal) ? [hookFile(machine)] : []),
+    ...(mode === "on" || dropsHook(request, journal) ? journalled(CLAUDE_CODE, "hook") : []),
+  ];
+  return [...servers, ...tasks(CLAUDE_CODE, "hook", hooks)];
+}
+
+function plan({ machine, args }: Request, journal: Journal, task: Task): Plan {
+  const { host, goal, file, role } = task;
+  const text = machine.read(file);
+  if (text === undefined && (role === "servers" || !args.has("auto"))) return NO_PLAN;
+  const record = journal.files[file] ?? { host: host.id, role, originals: [], made: [], hidden: [], undo: [] };
+  const draft = new Draft(host.syntax, text, record);
+  const reader = new Reader(machine);
+  const wantsHook = (): boolean => goal.mode === "on" && (args.has("auto") || hasHook(draft, goal.home));
+  const { findings, changes } = role === "servers"
+    ? reviewFile(reader, host, file, draft, goal)
+    : { findings: [], changes: reviewHook(reader, draft, goal, wantsHook()) };
+  const write = draft.finish(sha256);
+  if (write) checkReplaceable(file);
+  const projects = role === "servers" ? host.projects?.(draft.get([])) ?? [] : [];
+  return { text, write, findings, changes, problems: reader.problems, projects };
+}
+
+export function tryPlan(request: Request, journal: Journal, task: Task): Plan {
+  try {
+    return plan(request, journal, task);
+  } catch (error) {
+    return failure(task, error);
+  }
+}
