@@ -7,6 +7,7 @@ import { benchPrefetch } from "./prefetch.ts";
 import { benchRead } from "./read.ts";
 import { benchRemote } from "./remote.ts";
 import { Report } from "./report.ts";
+import { benchShip } from "./ship.ts";
 import { Workbench } from "./workbench.ts";
 
 const PARTS: Readonly<Record<string, (bench: Workbench, report: Report) => Promise<void>>> = {
@@ -20,6 +21,7 @@ const PARTS: Readonly<Record<string, (bench: Workbench, report: Report) => Promi
   read: benchRead,
   hosts: benchHosts,
   checkpoints: benchCheckpoints,
+  ship: benchShip,
 };
 
 const unknown = Deno.args.find((name) => !Object.hasOwn(PARTS, name));
