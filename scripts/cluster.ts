@@ -175,7 +175,7 @@ export class Cluster {
 }
 
 /** The roles `web` and `db` are hosts. The others are `approver`, `reader`, `owner`, and the superuser `admin`. */
-export interface Store {
+interface Store {
   readonly database: string;
   env(role: string): { WARLOG_STORE_URL: string };
   sql(statements: string, role?: string): Promise<string>;

@@ -22,7 +22,7 @@ export function peakMemory(pid: number | undefined): number {
 }
 
 /** A client that, like a real one, writes each request by itself and parses each reply. An error ends the benchmark. */
-export class Driver {
+class Driver {
   readonly #child: ChildProcessByStdio<Writable, Readable, null>;
   readonly #closed: Promise<unknown>;
   #onReply: () => void = () => undefined;

@@ -20,7 +20,13 @@ export async function complete(
   const began = performance.now();
   const child = spawn(command, args, { env: { PATH: Deno.env.get("PATH"), ...env }, stdio: "ignore" });
   let memory = 0;
-  const sampler = setInterval(() => memory = (child.exitCode === null && peakMemory(child.pid)) || memory, 20);
+  const sampler = setInterval(() => {
+    try {
+      memory = peakMemory(child.pid) || memory;
+    } catch {
+      // It has ended, and its exit is on the way.
+    }
+  }, 20);
   const [code] = await once(child, "exit");
   clearInterval(sampler);
   if (code !== 0) throw new Error(`${command} exited with ${code}`);

@@ -4,7 +4,7 @@ import { ROOT } from "../bun.ts";
 import { drive, type Program } from "./driver.ts";
 
 export const BINARY: string = join(ROOT, "dist", NAME);
-export const ECHO_SERVER: readonly string[] = ["node", join(ROOT, "scripts", "bench", "echo_server.mjs")];
+const ECHO_SERVER: readonly string[] = ["node", join(ROOT, "scripts", "bench", "echo_server.mjs")];
 export const BASELINE: Program = { argv: ["node", join(ROOT, "scripts", "bench", "pipe.mjs"), ...ECHO_SERVER] };
 export const LARGE_LOG_ROWS = 1_000_000;
 
@@ -29,7 +29,7 @@ export const IDENTITY: Readonly<Record<string, string>> = {
   WARLOG_ACTOR_ID: "benchmark",
 };
 
-export interface WrapOptions {
+interface WrapOptions {
   readonly flags?: readonly string[];
   readonly mapping?: string;
   /** By default a new, empty log. */

@@ -11,7 +11,7 @@ import { binaryName, hostTarget, type Target } from "./targets.ts";
 export type Mode = "aot" | "stable";
 
 /** What went into a binary. It is kept beside it, since signing comes between compiling and packing. */
-export interface Build {
+interface Build {
   readonly version: string;
   readonly mode: Mode;
   readonly packages: readonly Package[];

@@ -1,5 +1,5 @@
 /** A library that is compiled into Bun, in whole or in part. */
-export interface RuntimePart {
+interface RuntimePart {
   readonly name: string;
   /** An SPDX expression. */
   readonly license: string;

@@ -12,7 +12,7 @@ const END = "-----END SSH SIGNATURE-----";
 const HASHES: ReadonlyMap<string, string> = new Map([["sha256", "SHA-256"], ["sha512", "SHA-512"]]);
 const USER_PRESENT = 0x01;
 
-export interface GoodSignature {
+interface GoodSignature {
   readonly key: SshKey;
   /** As `ssh-keygen` writes it, whatever its way here did to the line ends. */
   readonly armored: string;

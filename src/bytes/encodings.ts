@@ -1,4 +1,4 @@
-import { decode, encode } from "./text.ts";
+import { encode } from "./text.ts";
 
 const NOT_ASCII = /[\u0080-\uffff]/;
 
@@ -20,10 +20,4 @@ export function fromBase64(base64: string): Uint8Array<ArrayBuffer> {
 /** The base64 of a text's UTF-8 bytes. */
 export function textToBase64(text: string): string {
   return NOT_ASCII.test(text) ? toBase64(encode(text)) : btoa(text);
-}
-
-/** Throws unless the argument is the base64 of UTF-8 bytes. */
-export function base64ToText(base64: string): string {
-  const binary = atob(base64);
-  return NOT_ASCII.test(binary) ? decode(fromBase64(base64)) : binary;
 }

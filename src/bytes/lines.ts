@@ -3,7 +3,7 @@ import { concat } from "./text.ts";
 export const LF = 0x0a;
 export const CR = 0x0d;
 
-export interface LineSink {
+interface LineSink {
   /** One whole line, with its LF. The bytes may be a view into the chunk that was pushed. */
   line(bytes: Uint8Array): void;
   /** The next piece of a line that is over the limit, from its first byte on. Such a line is never held whole. */

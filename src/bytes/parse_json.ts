@@ -2,7 +2,7 @@ import { ExactNumber, isList, isObject, type Json } from "./json.ts";
 
 export const MAX_DEPTH = 256;
 
-export type Parsed =
+type Parsed =
   /** `repeats` says that some object names a key twice, so that other parsers may see another value. */
   | { readonly ok: true; readonly value: Json; readonly repeats: boolean }
   | { readonly ok: false; readonly fault: "syntax" | "depth" };

@@ -8,7 +8,7 @@ import { Failure } from "./errors.ts";
 import { summarize } from "./open_requests.ts";
 
 /** A request whose arguments are known to be the ones that its statement binds. */
-export interface Shown extends Posted {
+interface Shown extends Posted {
   readonly sheet: string;
 }
 

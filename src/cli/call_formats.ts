@@ -8,7 +8,7 @@ import { CallTable } from "./call_table.ts";
 import { variable } from "./variables.ts";
 
 /** Gives the text for the next calls, with whatever must come before the first. */
-export type Format = (calls: readonly Call[]) => string;
+type Format = (calls: readonly Call[]) => string;
 
 export function makeFormat(name: string, namesLog: boolean): Format {
   if (name === "jsonl") return jsonLines(toRecord);

@@ -31,7 +31,7 @@ function cells(text: string): number {
   return /^[ -~…]*$/.test(text) ? text.length : [...text.replace(MARKS, "").replace(WIDE, "..")].length;
 }
 
-export interface TableStyle {
+interface TableStyle {
   readonly colour: boolean;
   /** Whether to cut long texts short, as for a terminal. */
   readonly cut: boolean;

@@ -23,7 +23,7 @@ extensions: true
 unmapped: record
 `;
 
-export interface HomeFile {
+interface HomeFile {
   readonly path: string;
   readonly created: boolean;
 }

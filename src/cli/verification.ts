@@ -42,7 +42,7 @@ export interface Trust {
   mayBeProof(name: string): boolean;
 }
 
-export interface CheckpointReport {
+interface CheckpointReport {
   readonly origin: string;
   readonly rows: number;
   readonly root: string;

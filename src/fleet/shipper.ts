@@ -8,7 +8,7 @@ import { readBatches } from "./batches.ts";
 import { compare, markAfter, type Pair } from "./compare.ts";
 import { Alarm, type Mark, START, StoreError } from "./witness.ts";
 
-export interface ShipperSettings extends Pair {
+interface ShipperSettings extends Pair {
   /** Resolves once all that the log held at the call is on disk, and a failed write would have been taken back. */
   readonly settle: () => Promise<void>;
   /** Whether a segment that is gone before it was shipped may be recorded as a gap. */

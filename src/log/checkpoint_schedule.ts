@@ -15,7 +15,7 @@ const LONGEST_REST_MS = 250;
 /** A host does not wait long for a proxy to exit. */
 const CLOSING_MS = 3000;
 
-export interface ScheduleHooks {
+interface ScheduleHooks {
   /** Undefined if nothing more may be signed. */
   durableEnd(): Promise<number | undefined>;
   failed(error: unknown): void;

@@ -39,7 +39,7 @@ export interface CheckpointStore {
   close(): void;
 }
 
-export interface CheckpointerSettings {
+interface CheckpointerSettings {
   readonly key: SignerKey;
   /** What signed so far, when the key is being replaced. */
   readonly previousKeys?: readonly VerifierKey[];

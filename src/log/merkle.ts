@@ -19,7 +19,7 @@ export function leafOf(line: Uint8Array): Uint8Array {
   return line.subarray(line[0] === 0xef && line[1] === 0xbb && line[2] === 0xbf ? 3 : 0, end);
 }
 
-export function hashLeaf(hash: TreeHash, leaf: Uint8Array): string {
+function hashLeaf(hash: TreeHash, leaf: Uint8Array): string {
   return hash(leafInput.clear().bytes(LEAF_PREFIX).bytes(leaf).view());
 }
 

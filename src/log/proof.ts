@@ -11,7 +11,7 @@ import type { VerifierKey } from "./note.ts";
 
 const VERSION = 1;
 
-export interface ProvedRow extends Inclusion {
+interface ProvedRow extends Inclusion {
   /** The leaf: the row's line without its line end. */
   readonly line: string;
 }
@@ -63,7 +63,7 @@ function parseProof(text: string): Proof {
   return { checkpoint, rows: rows.map(read) };
 }
 
-export interface CheckedProof {
+interface CheckedProof {
   readonly checkpoint: SignedCheckpoint;
   /** Each with its number in the log, from 1. */
   readonly rows: readonly { readonly number: number; readonly entry: Entry }[];

@@ -3,7 +3,7 @@ import { formatSize } from "../bytes/units.ts";
 import { type Entry, type Fault, isTorn, malformed, MAX_LINE, parseLine } from "./line.ts";
 
 /** One line that is not blank. `torn` is an unfinished last line, as a crash or a write in progress leaves it. */
-export interface Numbered {
+interface Numbered {
   readonly line: number;
   readonly content: Entry | Fault | "torn";
   /** With its line end, and valid until the next batch. Empty for a line that is too long. */

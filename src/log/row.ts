@@ -5,7 +5,7 @@ import type { Author, Event, Failure } from "./event.ts";
 
 /** Starts the `artifactId` of a row whose `contentHash` is the hash of its line's evidence. */
 export const EVIDENCE_PREFIX = "mcp-evidence-";
-export const PLAIN_VERSION = "1.0";
+const PLAIN_VERSION = "1.0";
 export const EXTENDED_VERSION = "1.0+x";
 
 /** Writes an event's row as canonical JSON. `hash` is that of its evidence. */

@@ -20,7 +20,7 @@ export interface Verified {
   readonly tornLine: number | null;
 }
 
-export interface Broken extends Fault {
+interface Broken extends Fault {
   readonly ok: false;
   /** How many rows verified before the fault. */
   readonly rows: number;
@@ -31,7 +31,7 @@ export interface Broken extends Fault {
 export type Verdict = Verified | Broken;
 
 /** For a chain that is not read from its first row. `after` is the row before, where that is known. */
-export interface Midway {
+interface Midway {
   readonly after?: Entry;
 }
 
@@ -100,7 +100,7 @@ export class ChainVerifier {
 }
 
 /** A further check of each row that the chain has taken. It throws what it finds. */
-export type RowCheck = (entry: Entry, bytes: Uint8Array, line: number) => Later<void>;
+type RowCheck = (entry: Entry, bytes: Uint8Array, line: number) => Later<void>;
 
 /** Verifies a whole log as it streams by. `head` is a signature noted earlier, which the chain must still hold. */
 export async function verifyChain(

@@ -11,7 +11,7 @@ import { lastEntry, lastRow, recoverTail, type Tail } from "./tail.ts";
 /** `fsync`: a row is on the disk before its call goes on. `os`: it is with the kernel, which outlives us but not the power. */
 export type Durability = "fsync" | "os";
 
-export interface WriterSettings {
+interface WriterSettings {
   readonly secret: Uint8Array;
   readonly author: Author;
   readonly durability: Durability;

@@ -9,7 +9,7 @@ export interface ToolDefinition extends JsonObject {
   readonly name: string;
 }
 
-export interface Comparison {
+interface Comparison {
   /** Places where the mapping does not fit the server. */
   readonly faults: readonly string[];
   /** Tools of the server that the mapping does not name. */

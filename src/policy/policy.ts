@@ -14,7 +14,7 @@ export interface Approval {
   readonly expiresMs: number;
 }
 
-export interface Approver {
+interface Approver {
   readonly id: string;
   readonly level: Level;
   /** The public key's base64. */
@@ -30,7 +30,7 @@ export function signersFor(policy: Policy, lowest: Level): { id: string; key: st
   return policy.approvers.map(({ id, key, level }) => ({ id, key, mayApprove: reaches(level, lowest) }));
 }
 
-export interface Rule {
+interface Rule {
   readonly when: string;
   readonly then: "deny" | "ask" | "allow";
   readonly rationale: string | undefined;

@@ -19,7 +19,7 @@ export interface Located {
   readonly message: string;
 }
 
-export interface YamlSource {
+interface YamlSource {
   /** Undefined if the text is not YAML with one plain meaning. `problems` then says why. */
   readonly value: unknown;
   readonly problems: readonly Located[];

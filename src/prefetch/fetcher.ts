@@ -19,7 +19,7 @@ export interface Admission {
 /** Gives undefined for a call that may not be made now. `ask` reaches the server. It never rejects. */
 export type Admit = (call: ToolCall, meta: Json | undefined, ask: Ask) => Promise<Admission | undefined>;
 
-export interface FetcherSettings {
+interface FetcherSettings {
   readonly ttlMs: number;
   /** Whether the server can be asked several things at once. */
   readonly parallel: boolean;

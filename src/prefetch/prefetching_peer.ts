@@ -9,7 +9,7 @@ import { Memory, type MemorySettings } from "./memory.ts";
 import type { Fetch } from "./shelf.ts";
 import { finalResult, keyOf, type PlainCall, toPlainCall, Traffic } from "./traffic.ts";
 
-export interface PrefetchSettings extends MemorySettings {
+interface PrefetchSettings extends MemorySettings {
   readonly tools: ReadonlySet<string>;
   readonly ttlMs: number;
   readonly admit: Admit;

@@ -43,7 +43,7 @@ export function finalResult({ result, error }: Response): Json | undefined {
   return error === undefined && final && !result.isError ? result : undefined;
 }
 
-export interface Passing {
+interface Passing {
   readonly call: PlainCall | undefined;
   readonly writes: boolean;
 }

@@ -44,7 +44,7 @@ export interface Line {
 }
 
 /** A `tools/call` that is registered, and holds its place in the line to the server. */
-export interface OpenCall {
+interface OpenCall {
   readonly request: Request;
   readonly exchange: Exchange;
   readonly place: Place;

@@ -8,7 +8,7 @@ import type { Executions } from "./executions.ts";
 import type { Answer, Gatekeeper, Question } from "./gatekeeper.ts";
 import type { Case } from "./ledger.ts";
 
-export const MAX_OPEN_REQUESTS = 1000;
+const MAX_OPEN_REQUESTS = 1000;
 /** How often the store is read while a call is held, and otherwise. */
 const POLL_MS = 100;
 const IDLE_POLL_MS = 2000;
@@ -16,7 +16,7 @@ const PROGRESS_MS = 1000;
 /** How long a shutdown waits for its last look at the store. The next proxy records what it misses. */
 const LAST_LOOK_MS = 1000;
 
-export interface DeskSettings extends Office {
+interface DeskSettings extends Office {
   readonly executions: Executions;
   readonly hashing: Hashing;
   /** What a person runs to approve a request. */

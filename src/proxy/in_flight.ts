@@ -7,7 +7,7 @@ export const MAX_CALLS = 1024;
 /** Bounds the requests of all kinds that are remembered. */
 const MAX_REQUESTS = 16 * MAX_CALLS;
 
-export type Ending =
+type Ending =
   | { readonly kind: "answered"; readonly response: Response; readonly served?: Frame["served"] }
   | { readonly kind: "cancelled" }
   /** The proxy answered, because the server did not or could not. */

@@ -15,7 +15,7 @@ export const DEFAULT_DRAIN_MS = 10_000;
 const GRACE_MS = 2000;
 const SERVER_STOPPED = requestFailed("the server stopped before it answered");
 
-export interface RelaySettings {
+interface RelaySettings {
   readonly client: Peer;
   readonly server: Peer;
   /** Without them the relay is a plain bridge: it keeps the rules of the wire, and governs nothing. */

@@ -19,7 +19,7 @@ import { Results } from "./results.ts";
 import type { Tally } from "./tally.ts";
 
 /** What prefetching needs of the proxy. */
-export interface PrefetchNeeds {
+interface PrefetchNeeds {
   readonly tools: ReadonlySet<string>;
   readonly ttlMs: number;
   readonly admit: (call: ToolCall, meta: Json | undefined, ask: Ask) => Promise<Admitted | undefined>;
@@ -38,7 +38,7 @@ export interface Facilities {
   readonly command: (requestId: string) => string;
 }
 
-export interface Governance {
+interface Governance {
   readonly policy: Policy;
   readonly author: Author;
   readonly log: Log;

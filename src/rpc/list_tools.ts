@@ -14,7 +14,7 @@ export type Ask = (method: string, params: JsonObject) => Promise<Response>;
 
 const MAX_PAGES = 1000;
 
-export function isTool(value: Json | undefined): value is Tool {
+function isTool(value: Json | undefined): value is Tool {
   return isObject(value) && typeof value.name === "string";
 }
 

@@ -18,7 +18,7 @@ const PAGE_SIZE = 50;
 const MAX_PAGE_SIZE = 1000;
 const CALLS_PARAMETERS: readonly string[] = [...FILTER_NAMES, "limit", "cursor"];
 
-export type Handler = (request: Request) => Response | Promise<Response>;
+type Handler = (request: Request) => Response | Promise<Response>;
 
 /** The routes of the status endpoint. Those under `/page/` serve the page alone, and may change with it. */
 export function statusApp(monitor: Monitor): Handler {

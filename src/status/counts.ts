@@ -3,7 +3,7 @@ import type { Label } from "./labels.ts";
 
 export type Counts = Record<Outcome, number>;
 
-export function noCounts(): Counts {
+function noCounts(): Counts {
   return { success: 0, failure: 0, denied: 0, pending: 0, approved: 0, expired: 0, unknown: 0 };
 }
 

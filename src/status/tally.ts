@@ -21,7 +21,7 @@ export const LATENCY_BOUNDS: readonly number[] = [
   Infinity,
 ];
 
-export interface ServerTally {
+interface ServerTally {
   /** How many calls took no longer than each bound, and longer than the one before. */
   readonly latency: number[];
   totalMs: number;

@@ -3,9 +3,9 @@ import { ToolCounts } from "./counts.ts";
 import type { Label } from "./labels.ts";
 
 const MINUTE = 60_000, HOUR = 60 * MINUTE;
-export const DAY: number = 24 * HOUR;
+const DAY: number = 24 * HOUR;
 
-export const RANGES = {
+const RANGES = {
   "1h": { step: MINUTE, bars: 60 },
   "24h": { step: HOUR / 2, bars: 48 },
   "7d": { step: 3 * HOUR, bars: 56 },

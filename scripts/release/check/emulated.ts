@@ -9,7 +9,7 @@ import { findProgram } from "./archive.ts";
 import { auditOneCall } from "./audit.ts";
 
 /** A way to run a target's binary on Debian for x64. */
-export interface Emulation {
+interface Emulation {
   readonly target: Target;
   readonly how: string;
   /** `folder` is its own, and is removed afterwards. */

@@ -50,7 +50,7 @@ export interface Cursor {
   retryMs?: number;
 }
 
-export interface EventSink {
+interface EventSink {
   readonly cursor: Cursor;
   message(frame: Frame | Flaw): Flow;
   endpoint?(address: string): void;

@@ -9,7 +9,7 @@ const LINGER_MS = 5000;
 /** The errors by which a client knows a 2026-07-28 server, and picks a version. */
 const MODERN_CODES: readonly unknown[] = [-32020, -32021, -32022];
 
-export function isModernError({ error }: Refusal): boolean {
+function isModernError({ error }: Refusal): boolean {
   return MODERN_CODES.includes(error?.code);
 }
 

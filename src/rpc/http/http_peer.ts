@@ -16,7 +16,7 @@ const CANCELLED = "notifications/cancelled";
 /** Requests that stay open by design. */
 const PATIENT: readonly unknown[] = ["subscriptions/listen", "tasks/result"];
 
-export interface HttpPeerSettings extends LinkSettings {
+interface HttpPeerSettings extends LinkSettings {
   readonly transport: Transport;
   /** By default a request has no deadline but the client's. */
   readonly timeoutMs?: number;

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
+import { Buffer } from "node:buffer";
 import * as fc from "fast-check";
-import { base64ToText } from "../../bytes/encodings.ts";
 import { parseJson } from "../../bytes/parse_json.ts";
 import { findMirrors, headerValue, mirroredHeaders } from "./mirrored_headers.ts";
 
@@ -13,7 +13,7 @@ Deno.test("any text becomes a safe header value from which it can be read back",
       const value = headerValue(text);
       assert.match(value, /^(?:[!-~](?:[ -~]*[!-~])?)?$/);
       const encoded = /^=\?base64\?(.*)\?=$/.exec(value);
-      assert.equal(encoded ? base64ToText(encoded[1]) : value, text);
+      assert.equal(encoded ? Buffer.from(encoded[1], "base64").toString() : value, text);
     }),
     { seed: 1 },
   );

@@ -20,7 +20,7 @@ export interface Refusal {
   readonly id?: Id;
 }
 
-export interface OriginSettings {
+interface OriginSettings {
   readonly url: URL;
   /** The configured headers, which may all be credentials. */
   readonly headers: HeaderMap;

@@ -12,7 +12,7 @@ import { requestsView } from "./requests.ts";
 import { verdictView } from "./verdict.ts";
 
 /** All above the table. The script swaps each region by its id when it has changed. */
-export interface Overview {
+interface Overview {
   readonly regions: Markup;
   /** The period that the reader chose. */
   readonly range: Range | undefined;
