@@ -218,6 +218,7 @@ Deno.test("a held call that is cancelled never runs, and its approval is still t
   await using scratch = new Scratch();
   const { wrap, decide, list } = team(scratch, { approval: "wait: 2m" });
   const proxy = wrap();
+  await eventually("the log", () => existsSync(scratch.log));
   proxy.send({ id: 1, method: "tools/call", params: { name: "disable", arguments: ARGS } });
   const id = await eventually("the request", async () => (await list())[0]?.requestId);
   proxy.send({ method: "notifications/cancelled", params: { requestId: 1 } });
