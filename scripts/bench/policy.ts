@@ -51,6 +51,8 @@ function resume(bench: Workbench, mapping: string, key: string): Promise<number>
   const approvals = async (...words: string[]): Promise<string> =>
     (await promisify(execFile)(BINARY, ["approvals", ...words, "--log", log])).stdout;
   return drive(bench.wrap({ mapping, log }), async (driver) => {
+    // `approvals list` needs the log, which exists once the proxy answers.
+    await driver.time('{"jsonrpc":"2.0","id":"start","method":"ping"}\n');
     let worst = 0;
     for (let call = 0; call < 20; call++) {
       const answered = driver.time(callLine(call)).then(() => performance.now());
