@@ -155,6 +155,8 @@ testWithPostgres("approvals on PostgreSQL", async ({ cluster, step, t }) => {
     const reading = { ...store.env("reader"), WARLOG_HMAC_SECRET: SECRET };
     const fleet = await Endpoint.serve(desk, { flags: ["--store"], env: reading });
     await fleet.chain("verified", 1);
+    assert.match(fleet.token, /^[0-9a-f]{64}$/);
+    assert.equal((await fleet.get("/status", { authorization: `Bearer ${"0".repeat(64)}` })).status, 401);
     for (const endpoint of [fleet, await Endpoint.of(scratch, proxy)]) {
       assert.deepEqual((await endpoint.json("/api/approvals")).requests.map(({ requestId }) => requestId), [id]);
     }

@@ -21,20 +21,28 @@ export function readPort(args: Arguments, flag: string): number | undefined {
   throw new UsageError(`--${flag} must be a port from 0 to 65535`);
 }
 
-/** The status endpoint's token, and where it is kept: the variable, else a file beside the log, made at first use. */
-export function statusToken(logPath: string): { readonly token: string; readonly origin: string } {
+/**
+ * The status endpoint's token, and where it is kept: the variable, else a file beside the log, made at first use. Logs
+ * in a store have no path, so theirs lasts for one run.
+ */
+export function statusToken(logPath: string | undefined): { readonly token: string; readonly origin: string } {
   const given = SecretSource.find({ variable: VARIABLE, keyFile: "" }, undefined);
-  const origin = given ? VARIABLE : tokenFile(logPath);
+  const origin = given ? VARIABLE : logPath && tokenFile(logPath);
+  if (!origin) return { token: randomToken(), origin: `the link alone; set ${VARIABLE} for one that lasts` };
   const token = (given ?? SecretSource.file(origin)).text().trim();
   if (!/^[!-~]+$/.test(token)) throw new Failure(`Cannot use ${origin}: a token must be ASCII, with no spaces`);
   if (token.length < SHORTEST_TOKEN) warn(`the token in ${origin} has under ${SHORTEST_TOKEN} characters`);
   return { token, origin };
 }
 
+function randomToken(): string {
+  return toHex(crypto.getRandomValues(new Uint8Array(32)));
+}
+
 function tokenFile(logPath: string): string {
   const path = `${realLogPath(logPath)}.status-token`;
   try {
-    if (!existsSync(path)) createPrivateFile(path, `${toHex(crypto.getRandomValues(new Uint8Array(32)))}\n`);
+    if (!existsSync(path)) createPrivateFile(path, `${randomToken()}\n`);
   } catch (error) {
     const hint = existsSync(dirname(path)) ? `set ${VARIABLE}` : `run "${NAME} init", or name a log with --log`;
     throw new Failure(`Cannot create ${path}: ${systemCause(error)}`, { hint });

@@ -26,7 +26,7 @@ export async function run(args: Arguments): Promise<number> {
     const files = sources.filter((source) => source instanceof FileLogSource).map(({ name }) => name);
     // Logs in a store have no path, and any path leads to all of its requests.
     const [first = findLog(args), ...others] = files;
-    const { token, origin } = statusToken(first);
+    const { token, origin } = statusToken(files[0]);
     const stopped = new Promise((resolve) => process.on("SIGINT", resolve).on("SIGTERM", resolve));
     const endpoint = await openEndpoint(port, {
       sources,
