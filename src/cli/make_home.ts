@@ -1,7 +1,6 @@
 import { generateKeyPairSync } from "node:crypto";
 import { existsSync, statSync } from "node:fs";
 import { dirname } from "node:path";
-import { toHex } from "../bytes/encodings.ts";
 import { systemCause } from "../os/errors.ts";
 import { createPrivateFile, makePrivateFolder } from "../os/files.ts";
 import { checkpointPath } from "../os/log_source.ts";
@@ -10,7 +9,7 @@ import { NAME } from "../version.ts";
 import { CHECKPOINT_KEY } from "./checkpoint_key.ts";
 import { Failure } from "./errors.ts";
 import type { Home } from "./home.ts";
-import { HMAC_SECRET, PII_SALT } from "./secrets.ts";
+import { HMAC_SECRET, PII_SALT, randomSecret } from "./secrets.ts";
 
 const DEFAULT_MAPPING =
   `# The mapping for every server that has none of its own. It records every call, and refuses none.
@@ -26,10 +25,6 @@ unmapped: record
 interface HomeFile {
   readonly path: string;
   readonly created: boolean;
-}
-
-function randomKey(): string {
-  return `${toHex(crypto.getRandomValues(new Uint8Array(32)))}\n`;
 }
 
 function signingKey(): string {
@@ -54,7 +49,7 @@ export function makeHome(home: Home): HomeFile[] {
     });
   }
   const files: (readonly [string, string])[] = [
-    ...keys.map((path) => [path, randomKey()] as const),
+    ...keys.map((path) => [path, `${randomSecret()}\n`] as const),
     [checkpointKey, signingKey()],
     [home.defaultMapping, DEFAULT_MAPPING],
   ];

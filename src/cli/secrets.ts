@@ -1,5 +1,6 @@
 import { existsSync } from "node:fs";
 import { spawnSync } from "cross-spawn";
+import { toHex } from "../bytes/encodings.ts";
 import { parseJson } from "../bytes/parse_json.ts";
 import { causeOf, decodeFile, encode, quote } from "../bytes/text.ts";
 import { errorCode } from "../os/errors.ts";
@@ -20,6 +21,10 @@ export const PII_SALT: SecretName = { variable: "WARLOG_PII_SALT", keyFile: "pii
 
 const MAX_SECRET = 64 * 1024;
 const COMMAND_TIMEOUT_MS = 20_000;
+
+export function randomSecret(): string {
+  return toHex(crypto.getRandomValues(new Uint8Array(32)));
+}
 
 /** Where a secret is to be had. Nothing is read or run until it is asked for. */
 export class SecretSource {

@@ -1,14 +1,13 @@
 import { existsSync, statSync } from "node:fs";
 import { dirname } from "node:path";
 import process from "node:process";
-import { toHex } from "../bytes/encodings.ts";
 import { systemCause } from "../os/errors.ts";
 import { createPrivateFile } from "../os/files.ts";
 import { realLogPath } from "../os/segments.ts";
 import { NAME } from "../version.ts";
 import type { Arguments } from "./arguments.ts";
 import { Failure, UsageError } from "./errors.ts";
-import { SecretSource } from "./secrets.ts";
+import { randomSecret, SecretSource } from "./secrets.ts";
 import { warn } from "./terminal.ts";
 
 const VARIABLE = "WARLOG_STATUS_TOKEN";
@@ -28,21 +27,17 @@ export function readPort(args: Arguments, flag: string): number | undefined {
 export function statusToken(logPath: string | undefined): { readonly token: string; readonly origin: string } {
   const given = SecretSource.find({ variable: VARIABLE, keyFile: "" }, undefined);
   const origin = given ? VARIABLE : logPath && tokenFile(logPath);
-  if (!origin) return { token: randomToken(), origin: `the link alone; set ${VARIABLE} for one that lasts` };
+  if (!origin) return { token: randomSecret(), origin: `the link alone; set ${VARIABLE} for one that lasts` };
   const token = (given ?? SecretSource.file(origin)).text().trim();
   if (!/^[!-~]+$/.test(token)) throw new Failure(`Cannot use ${origin}: a token must be ASCII, with no spaces`);
   if (token.length < SHORTEST_TOKEN) warn(`the token in ${origin} has under ${SHORTEST_TOKEN} characters`);
   return { token, origin };
 }
 
-function randomToken(): string {
-  return toHex(crypto.getRandomValues(new Uint8Array(32)));
-}
-
 function tokenFile(logPath: string): string {
   const path = `${realLogPath(logPath)}.status-token`;
   try {
-    if (!existsSync(path)) createPrivateFile(path, `${randomToken()}\n`);
+    if (!existsSync(path)) createPrivateFile(path, `${randomSecret()}\n`);
   } catch (error) {
     const hint = existsSync(dirname(path)) ? `set ${VARIABLE}` : `run "${NAME} init", or name a log with --log`;
     throw new Failure(`Cannot create ${path}: ${systemCause(error)}`, { hint });
