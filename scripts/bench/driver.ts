@@ -62,6 +62,11 @@ class Driver {
     });
   }
 
+  /** Waits until the program answers, with a request that leaves no row. */
+  async started(): Promise<void> {
+    await this.time('{"jsonrpc":"2.0","id":"start","method":"ping"}\n');
+  }
+
   /** The times of calls made one after the other, in milliseconds. */
   async roundTrips(calls: number): Promise<number[]> {
     const times: number[] = [];

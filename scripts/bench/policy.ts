@@ -52,7 +52,7 @@ function resume(bench: Workbench, mapping: string, key: string): Promise<number>
     (await promisify(execFile)(BINARY, ["approvals", ...words, "--log", log])).stdout;
   return drive(bench.wrap({ mapping, log }), async (driver) => {
     // `approvals list` needs the log, which exists once the proxy answers.
-    await driver.time('{"jsonrpc":"2.0","id":"start","method":"ping"}\n');
+    await driver.started();
     let worst = 0;
     for (let call = 0; call < 20; call++) {
       const answered = driver.time(callLine(call)).then(() => performance.now());

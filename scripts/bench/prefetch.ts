@@ -32,7 +32,7 @@ async function play(
   const waits: number[] = [];
   for (let run = 0; run < RUNS; run++) {
     const wait = await drive(bench.wrap({ mapping, log, server: SERVER }), async (driver) => {
-      await driver.time('{"jsonrpc":"2.0","id":"start","method":"ping"}\n');
+      await driver.started();
       let total = 0, id = "";
       for (let step = run * calls; step < (run + 1) * calls; step++) {
         if (id) await sleep(THINKING_MS);
