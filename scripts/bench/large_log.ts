@@ -35,11 +35,14 @@ export async function complete(
 
 export async function benchStart(bench: Workbench, report: Report): Promise<void> {
   const log = await bench.largeLog();
+  const { size } = Deno.statSync(log);
   const { baseline, empty, large } = await interleave({
     baseline: () => start(BASELINE),
     empty: () => start(bench.wrap()),
     large: () => start(bench.wrap({ log })),
   });
+  // Each start added a call, and later parts count this log's rows.
+  Deno.truncateSync(log, size);
   report.ratio("Start to first reply, empty log", empty.ms, baseline.ms, "ms", { atMost: 1 });
   report.ratio("Start to first reply, 1,000,000 rows", large.ms, baseline.ms, "ms", { atMost: 1 });
   report.value("Peak memory of `wrap` on 1,000,000 rows", large.memory, "MiB", { atMost: 90 });

@@ -7,7 +7,7 @@ import { sleep } from "../../src/bytes/later.ts";
 import { drive, peakMemory } from "./driver.ts";
 import { complete } from "./large_log.ts";
 import { interleave, median, type Report } from "./report.ts";
-import { BINARY, IDENTITY, type Workbench } from "./workbench.ts";
+import { BINARY, IDENTITY, LARGE_LOG_ROWS, type Workbench } from "./workbench.ts";
 
 const TOKEN = "benchmark-token-0123456789abcdef";
 const HEADERS = { authorization: `Bearer ${TOKEN}` };
@@ -47,8 +47,7 @@ async function benchPage(log: string, report: Report): Promise<void> {
     if (await page.locator("tbody").count() < 50) throw new Error("The page came without its calls");
     const paint = Number(await painted.jsonValue()) - began;
     report.value("Start of `serve` to the page's first paint, 1,000,000 rows", paint, "ms", { atMost: 1000 });
-    // The parts that time a start have added a few rows, so the count is not fixed.
-    await page.getByText("Chain verified up to row").waitFor({ timeout: 600_000 });
+    await page.getByText(`verified up to row ${LARGE_LOG_ROWS.toLocaleString("en-US")}`).waitFor({ timeout: 600_000 });
     report.value("To the page's verdict on all of them", (Date.now() - began) / 1000, "s");
     await page.goto(new URL("/?outcome=failure", page.url()).href);
     await page.getByText("No call matches").waitFor({ timeout: 600_000 });

@@ -6,7 +6,7 @@ import { drive, type Program } from "./driver.ts";
 export const BINARY: string = join(ROOT, "dist", NAME);
 const ECHO_SERVER: readonly string[] = ["node", join(ROOT, "scripts", "bench", "echo_server.mjs")];
 export const BASELINE: Program = { argv: ["node", join(ROOT, "scripts", "bench", "pipe.mjs"), ...ECHO_SERVER] };
-const LARGE_LOG_ROWS = 1_000_000;
+export const LARGE_LOG_ROWS = 1_000_000;
 
 /** Every call is governed: its subject is pseudonymized, and it gets an intent row and a result row. */
 export const MAPPING = `tenant_id: bench
