@@ -1,5 +1,6 @@
 const ENCODER = new TextEncoder();
 const EXACT = new TextDecoder("utf-8", { fatal: true, ignoreBOM: true });
+const LOSSY = new TextDecoder();
 const FILE = new TextDecoder("utf-8", { fatal: true });
 
 export function encode(text: string): Uint8Array<ArrayBuffer> {
@@ -9,6 +10,11 @@ export function encode(text: string): Uint8Array<ArrayBuffer> {
 /** The text of UTF-8 bytes, a byte order mark included. Throws on anything that is not UTF-8. */
 export function decode(bytes: Uint8Array): string {
   return EXACT.decode(bytes);
+}
+
+/** The text of bytes that should be UTF-8, with U+FFFD for each that is not, and without a byte order mark. */
+export function decodeLossy(bytes: Uint8Array): string {
+  return LOSSY.decode(bytes);
 }
 
 /** The text of a file that a person saved, without its byte order mark. */

@@ -1,7 +1,7 @@
 import { textMember } from "../bytes/json.ts";
 import { Condition } from "../bytes/later.ts";
 import type { Frame } from "../rpc/frame.ts";
-import { type Id, idKey, type Request, type Response } from "../rpc/message.ts";
+import { exactIdKey, type Id, type Request, type Response } from "../rpc/message.ts";
 
 export const MAX_CALLS = 1024;
 /** Bounds the requests of all kinds that are remembered. */
@@ -73,7 +73,7 @@ export class InFlight {
   }
 
   get(id: Id): Exchange | undefined {
-    return this.#open.get(idKey(id));
+    return this.#open.get(exactIdKey(id));
   }
 
   all(): Exchange[] {
@@ -91,7 +91,7 @@ export class InFlight {
   }
 
   open(request: Request): Exchange {
-    const key = idKey(request.id);
+    const key = exactIdKey(request.id);
     const twin = this.#open.get(key);
     if (twin) {
       twin.copies++;

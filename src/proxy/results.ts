@@ -2,7 +2,7 @@ import { type Json, textMember } from "../bytes/json.ts";
 import { Jobs } from "../bytes/later.ts";
 import { Recent } from "../bytes/recent.ts";
 import { type Event, type Log, newEvent, type Step } from "../log/event.ts";
-import { idKey, type Notification, type Response } from "../rpc/message.ts";
+import { exactIdKey, type Notification, type Response } from "../rpc/message.ts";
 import type { Executions } from "./executions.ts";
 import { type Exchange, MAX_CALLS } from "./in_flight.ts";
 import { CANCELLED, LOST, type Outcome, outcomeOf, outcomeOfTask } from "./outcome.ts";
@@ -73,7 +73,7 @@ export class Results {
   /** Looks at a reply for the end of a task, or for the late result of a cancelled call. */
   sawResponse(response: Response, exchange: Exchange | undefined): void {
     if (exchange === undefined) {
-      const sent = this.#cancelled.take(idKey(response.id));
+      const sent = this.#cancelled.take(exactIdKey(response.id));
       if (!sent) return;
       // The call's own result row already says that it was cancelled. This one adds that it ran all the same.
       const { status, content } = outcomeOf(response);

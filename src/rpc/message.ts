@@ -46,8 +46,14 @@ export function isId(value: Json | undefined): value is Id {
   return value === null || typeof value === "string" || typeof value === "number" || value instanceof ExactNumber;
 }
 
-/** Equal for ids that a peer must take as the same: `"0"` is not `0`, long integers keep every digit, and `1.0` is `1`. */
+/** Equal for ids that a lax peer takes as the same: `2` and `"2"`, or two long integers that round to one double. */
 export function idKey(id: Id): string {
+  if (typeof id !== "string") return String(id instanceof ExactNumber ? Number(id.text) : id);
+  return id.trim() === "" || Number.isNaN(Number(id)) ? `"${id}` : String(Number(id));
+}
+
+/** Equal for ids that a peer must take as the same: `"0"` is not `0`, long integers keep every digit, and `1.0` is `1`. */
+export function exactIdKey(id: Id): string {
   if (typeof id === "string") return `"${id}`;
   if (id instanceof ExactNumber) return /^-?[1-9]\d*$/.test(id.text) ? id.text : String(Number(id.text));
   return String(id);

@@ -1,6 +1,6 @@
 import { isList, type Json, Lookalikes, member } from "../bytes/json.ts";
 import { MAX_DEPTH, parseJson } from "../bytes/parse_json.ts";
-import { decode } from "../bytes/text.ts";
+import { decode, decodeLossy } from "../bytes/text.ts";
 import type { Flaw, Frame } from "./frame.ts";
 import { CODE, type Id, isId, type Message, toMessage } from "./message.ts";
 import { Outline } from "./outline.ts";
@@ -23,7 +23,7 @@ const BLANK = /^[ \t\r\n]*$/;
 export function parseFrame(bytes: Uint8Array, sender: Sender): Frame | Flaw | undefined {
   let text: string;
   try {
-    text = decode(bytes);
+    text = sender === "client" ? decode(bytes) : decodeLossy(bytes);
   } catch {
     return flaw(bytes, CODE.notJson, "Parse error: the line is not UTF-8");
   }
