@@ -53,15 +53,33 @@ const UNMAPPED: Deed = {
   subject: "",
 };
 
+/**
+ * Hashed in place of a personal subject that a refused call's row cannot name. An empty subject would put the SHA-256
+ * of the salt alone in the log, and HMAC uses that digest as its key when the salt is longer than 64 bytes.
+ */
+const NO_SUBJECT = "[no subject]";
+
 /** What the policy says of one call. Pure. */
 export function decide(policy: Policy, call: ToolCall): Ruling {
   const action = policy.tools.get(call.tool);
   if (action === undefined) return decideUnmapped(policy, call.tool);
   const subject = readSubject(action, call.args);
-  if (typeof subject !== "string") return subject;
+  if (typeof subject !== "string") return { ...subject, deed: withoutArguments(action) };
   const deed = action.record ? withRecord({ action, subject }, action.record, call.args) : { action, subject };
-  if ("kind" in deed) return deed;
+  if ("kind" in deed) return { ...deed, deed: { action, subject } };
   return (action.approval?.state === "denied" ? undefined : applyRules(deed, call)) ?? standing(deed);
+}
+
+/** The row's contents for a call that is refused before its arguments are read. Undefined if the tool gets no rows. */
+export function bareDeed(policy: Policy, tool: string): Deed | undefined {
+  const action = policy.tools.get(tool);
+  if (action !== undefined) return withoutArguments(action);
+  const ruling = decideUnmapped(policy, tool);
+  return ruling.kind === "pass" ? undefined : ruling.deed;
+}
+
+function withoutArguments(action: ToolPolicy): Deed {
+  return { action, subject: action.pseudonymize ? NO_SUBJECT : "" };
 }
 
 function standing(deed: Deed): Ruling {

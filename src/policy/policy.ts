@@ -1,4 +1,4 @@
-import type { JsonObject } from "../bytes/json.ts";
+import type { Json, JsonObject } from "../bytes/json.ts";
 import type { ArgumentPath } from "./argument_path.ts";
 import type { Family } from "./actions.ts";
 
@@ -70,6 +70,8 @@ export interface ToolPolicy {
   /** `sha256:` and the digest of the tool's definition. */
   readonly pin?: string;
   readonly record?: readonly ArgumentPath[];
+  /** Whether a tool's result reports a failure. Gives undefined if the condition cannot be evaluated on that result. */
+  readonly failureWhen?: (result: Json) => boolean | undefined;
 }
 
 /** A mapping file, read once and never changed. */
