@@ -1,3 +1,4 @@
+import { Buffer } from "node:buffer";
 import { textToBase64 } from "../bytes/encodings.ts";
 import { isHeaderName, isTransportHeader } from "../rpc/http/header_names.ts";
 import type { HeaderMap } from "../rpc/http/http.ts";
@@ -56,22 +57,38 @@ export function variableLabel(name: string, flag: string): string {
 
 /** The headers that the values of `--header-env` and `--bearer-env` name. */
 export function headersFromVariables(pairs: readonly string[], bearer: string | undefined): HeaderMap {
-  const headers = new Map<string, string>();
+  const headers = new Map<string, string | undefined>();
   for (const pair of pairs) {
-    const [, header = "", name = ""] = /^([^=]*)=([A-Za-z_]\w*)$/.exec(pair) ?? [];
+    const [, header = "", name = "", mode] = /^([^=]*)=([A-Za-z_]\w*)(?::(optional|verbatim))?$/.exec(pair) ?? [];
     if (!isHeaderName(header)) {
       throw new UsageError("--header-env takes NAME=VARIABLE: a header's name, and the variable that holds its value");
     }
     if (isTransportHeader(header)) throw new UsageError(`--header-env cannot set ${header}: the transport does`);
     if (headers.has(header.toLowerCase())) throw new UsageError(`--header-env sets ${header} twice`);
-    headers.set(header.toLowerCase(), headerFrom(name, header, "--header-env"));
+    const read = mode === "optional" ? optionalHeader : mode === "verbatim" ? verbatimHeader : headerFrom;
+    headers.set(header.toLowerCase(), read(name, header, "--header-env"));
   }
   if (bearer !== undefined) {
     if (headers.has("authorization")) throw new UsageError("--bearer-env and --header-env both set Authorization");
     const token = headerFrom(bearer, "Authorization", "--bearer-env");
     headers.set("authorization", `Bearer ${token.replace(/^Bearer +/i, "")}`);
   }
-  return Object.fromEntries(headers);
+  return Object.fromEntries([...headers].filter((pair): pair is [string, string] => pair[1] !== undefined));
+}
+
+/** Reads a header as Codex reads `env_http_headers`: a variable that is unset, blank or has a line break gives none. */
+function optionalHeader(name: string): string | undefined {
+  const value = variable(name)?.trim();
+  if (!value || /[^\t -~\x80-\uffff]/.test(value)) return undefined;
+  // A header's characters are sent as one byte each, and Codex sends UTF-8.
+  return Buffer.from(value).toString("latin1");
+}
+
+/** Reads a header that a host has filled in. Hosts send the result even if it is empty or still holds a placeholder. */
+function verbatimHeader(name: string, _header: string, flag: string): string {
+  const value = variable(name)?.trim() ?? "";
+  if (!/[^\t -~\x80-\xff]/.test(value)) return value;
+  throw new Failure(`Cannot use ${variableLabel(name, flag)}: it holds a line break or a character outside Latin-1`);
 }
 
 function headerFrom(name: string, header: string, flag: string): string {

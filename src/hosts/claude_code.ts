@@ -86,6 +86,7 @@ export const CLAUDE_CODE: Host = {
     typeKeys: ["type"],
     types: { http: "http", sse: "sse", "streamable-http": "http" },
     signInKeys: ["oauth", "headersHelper"],
+    variablePrefix: "",
     ownCredentials: OWN_CREDENTIALS,
   },
   placeholder: /\$\{/,

@@ -1,6 +1,7 @@
-import type { Json, JsonObject } from "../bytes/json.ts";
+import type { Json } from "../bytes/json.ts";
+import { printable } from "../bytes/text.ts";
 import { Document } from "./document.ts";
-import type { FileRecord, UndoStep } from "./journal.ts";
+import type { EntryRecord, FileRecord, UndoStep } from "./journal.ts";
 import { applySplices, type Path, type Syntax } from "./syntax.ts";
 import { itemsOf, membersOf, same } from "./values.ts";
 
@@ -26,6 +27,7 @@ export class Draft {
   readonly #text: string;
   readonly #document: Document;
   readonly #before: FileRecord;
+  readonly #comments: string[] = [];
   #record: FileRecord;
 
   /** `text` is undefined where there is no file yet. */
@@ -61,13 +63,18 @@ export class Draft {
     this.#tidy(path);
   }
 
-  original(path: Path): JsonObject | undefined {
-    return this.#record.originals.find((each) => same(each.path, path))?.was;
+  original(path: Path): EntryRecord | undefined {
+    return this.#record.originals.find((each) => same(each.path, path));
   }
 
-  noteOriginal(path: Path, was: JsonObject | undefined): void {
+  noteOriginal(path: Path, record: Omit<EntryRecord, "path"> | undefined): void {
     const others = this.#record.originals.filter((each) => !same(each.path, path));
-    this.#record = { ...this.#record, originals: was ? [...others, { path, was }] : others };
+    this.#record = { ...this.#record, originals: record ? [...others, { ...record, path }] : others };
+  }
+
+  /** Adds a `#` comment at the end of a TOML file. */
+  appendComment(line: string): void {
+    this.#comments.push(line);
   }
 
   get hidden(): readonly Path[] {
@@ -81,7 +88,14 @@ export class Draft {
 
   /** Undefined if nothing changed. Where the new value is one that the file had before, it gets those very bytes. */
   finish(sha256: (text: string) => string): Write | undefined {
-    if (!this.#document.changed) return undefined;
+    const write = this.#document.changed ? this.#write(sha256) : undefined;
+    if (write?.text === undefined || this.#comments.length === 0) return write;
+    const lineEnd = write.text.includes("\r\n") ? "\r\n" : "\n";
+    const lines = this.#comments.map((line) => `# ${printable(line)}${lineEnd}`);
+    return { ...write, text: [write.text, lineEnd, ...lines].join("") };
+  }
+
+  #write(sha256: (text: string) => string): Write {
     const digest = sha256(this.#text);
     const steps = this.#before.undo.slice(0, this.#before.undo.findLastIndex((step) => step.sha256 === digest) + 1);
     const earlier = this.#earlierText(steps, sha256);

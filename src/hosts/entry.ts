@@ -1,8 +1,9 @@
 import { isList, isObject, type Json, type JsonObject, member, textMember } from "../bytes/json.ts";
 import type { Host, Obstacle } from "./host.ts";
 import type { Machine } from "./machine.ts";
-import { unwrapRemote, urlOf, wrapRemote } from "./remote_entry.ts";
+import { urlOf, wrapRemote } from "./remote_entry.ts";
 import { itemsOf, membersOf, merged, same, stringsOf } from "./values.ts";
+import { unwrapRemote } from "./wrapped_remote.ts";
 import { findWrapper, type Found, remoteArgv, stdioArgv, type Wrapper } from "./wrapper.ts";
 
 /** The part of an entry that holds its command or URL. */
@@ -11,7 +12,7 @@ export function launchOf(host: Host, entry: Json | undefined): JsonObject {
   return isObject(inner) ? inner : isObject(entry) ? entry : {};
 }
 
-function withLaunch(host: Host, entry: JsonObject, launch: JsonObject): JsonObject {
+export function withLaunch(host: Host, entry: JsonObject, launch: JsonObject): JsonObject {
   return launchOf(host, entry) === entry ? launch : merged(entry, { [host.nested ?? ""]: launch });
 }
 

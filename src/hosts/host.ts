@@ -19,6 +19,8 @@ export interface RemoteForm {
   readonly signInKeys: readonly string[];
   /** Match placeholders that the host would fill in for a program's environment, but never for a header or a URL. */
   readonly ownCredentials?: readonly RegExp[];
+  /** What stands between `${` and a variable's name in a placeholder. The default is `env:`. */
+  readonly variablePrefix?: string;
   /** Whether headers can also come from variables that the entry names, as in Codex. */
   readonly namedVariables?: boolean;
 }

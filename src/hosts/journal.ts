@@ -16,12 +16,20 @@ export interface UndoStep {
   readonly splices: readonly Splice[];
 }
 
+/** One entry that we wrapped. */
+export interface EntryRecord {
+  readonly path: Path;
+  /** The members that wrapping replaced. */
+  readonly was: JsonObject;
+  /** The command that we wrote. Journals of version 0.1.0 of the program lack it. */
+  readonly command?: string;
+}
+
 /** What we changed in one file. It never holds the rest of the file, where a host may keep its sign-in. */
 export interface FileRecord {
   readonly host: string;
   readonly role: "servers" | "hook";
-  /** Each wrapped entry, with the members that wrapping replaced. */
-  readonly originals: readonly { readonly path: Path; readonly was: JsonObject }[];
+  readonly originals: readonly EntryRecord[];
   /** The objects and lists that we added. The empty path is the file itself. */
   readonly made: readonly Path[];
   /** Each list of disabled servers to which we added a name, with that name at the path's end. */
@@ -58,7 +66,9 @@ const JOURNAL = shaped({
   files: mapOf(shaped({
     host: text,
     role: (value) => value === "servers" || value === "hook",
-    originals: listOf(shaped({ path: listOf(text), was: isObject })),
+    originals: listOf(
+      shaped({ path: listOf(text), was: isObject, command: (value) => value === undefined || text(value) }),
+    ),
     made: listOf(listOf(text)),
     hidden: listOf(listOf(text)),
     undo: listOf(shaped({ sha256: text, splices: listOf(SPLICE) })),

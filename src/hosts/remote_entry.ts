@@ -2,23 +2,23 @@ import { isObject, type Json, type JsonObject, member, textMember } from "../byt
 import { isTransportHeader } from "../rpc/http/header_names.ts";
 import type { Host, Obstacle, RemoteForm, Transport } from "./host.ts";
 import { membersOf, merged } from "./values.ts";
-import { remoteArgv, type RemoteTarget, type Wrapper } from "./wrapper.ts";
+import { remoteArgv, type Wrapper } from "./wrapper.ts";
 
 const CREDENTIAL = /auth|key|token|secret|passw|credential|cookie|signature|^sig$|^pat$|^code$/i;
 /** Longer than a word, with digits among its letters. */
 const RANDOM = /(?=[\w+-]*\d)(?=[\w+-]*[A-Za-z])[\w+-]{24,}/;
 /** Codex passes a program only the variables that its entry names. */
-const NETWORK_VARIABLES = ["HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy", "NO_PROXY", "no_proxy"];
+export const NETWORK_VARIABLES = ["HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy", "NO_PROXY", "no_proxy"];
 /** The proxy sends these itself, with the values that MCP requires. */
-const IMPLIED = /^(?:accept|content-type)$/i;
-const BEARER_KEY = "bearer_token_env_var";
-const VARIABLE_HEADERS_KEY = "env_http_headers";
+export const IMPLIED = /^(?:accept|content-type)$/i;
+export const BEARER_KEY = "bearer_token_env_var";
+export const VARIABLE_HEADERS_KEY = "env_http_headers";
 
 export function urlOf(host: Host, launch: Json | undefined): string | undefined {
   return (host.remote?.urlKeys ?? ["url"]).map((key) => textMember(launch, key)).find((url) => url !== undefined);
 }
 
-function transportOf(form: RemoteForm, launch: JsonObject): Transport | undefined {
+export function transportOf(form: RemoteForm, launch: JsonObject): Transport | undefined {
   if (member(launch, "httpUrl") !== undefined && form.urlKeys.includes("httpUrl")) return "http";
   const type = form.typeKeys.map((key) => textMember(launch, key)).find((word) => word !== undefined);
   if (type === undefined) return form.untyped;
@@ -37,6 +37,15 @@ function textPairs(value: Json | undefined): [string, string][] | undefined {
   return valid && (value === undefined || isObject(value)) ? pairs : undefined;
 }
 
+function mayBeEmpty(value: string): boolean {
+  return /^(?:Bearer|Basic)?$/i.test(value.replace(/\$\{\w+:-\}/g, "").trim());
+}
+
+/** The mode for a header's value in `env`. A host sends such a header whatever its placeholders turn into. */
+export function literalMode(value: Json | undefined): string | undefined {
+  return typeof value === "string" && (/\$[\w{]/.test(value) || mayBeEmpty(value)) ? "verbatim" : undefined;
+}
+
 /** What a host may send or leave out, but `wrap` refuses to start with. `named` has variables in place of values. */
 function refusedHeader(literal: readonly [string, string][], named: readonly [string, string][]): string | undefined {
   const seen = new Set<string>();
@@ -46,9 +55,7 @@ function refusedHeader(literal: readonly [string, string][], named: readonly [st
     seen.add(name.toLowerCase());
   }
   for (const [name, value] of literal) {
-    const least = value.replace(/\$\{\w+:-\}/g, "").trim();
-    if (/^(?:Bearer|Basic)?$/i.test(least)) return `its header ${name} may be empty, which would stop the proxy`;
-    if (/[^\t -~]/.test(least)) return `its header ${name} has a line break or a character outside ASCII`;
+    if (/[^\t -~]/.test(value.trim())) return `its header ${name} has a line break or a character outside ASCII`;
   }
   const odd = named.find(([, variable]) => !/^[A-Za-z_]\w*$/.test(variable));
   return odd && `its header ${odd[0]} does not come from a variable with a plain name`;
@@ -82,8 +89,10 @@ export function wrapRemote(
 
   const signIn = form.signInKeys.find((key) => (member(entry, key) ?? member(launch, key)) !== undefined);
   if (signIn !== undefined) return { reason: `the host signs in to it (${signIn})` };
-  if (bearer === undefined && ![...literal, ...named].some(([name, value]) => CREDENTIAL.test(name) && value !== "")) {
-    return { reason: "it has no credential header, so it may use the host's OAuth" };
+  const credentials = [...literal, ...named].filter(([name, value]) => CREDENTIAL.test(name) && value !== "");
+  if (bearer === undefined && credentials.every(([, value]) => mayBeEmpty(value))) {
+    const lack = credentials[0] ? `its header ${credentials[0][0]} may be empty` : "it has no credential header";
+    return { reason: `${lack}, so it may use the host's OAuth` };
   }
   if (
     [url, ...literal.map(([, value]) => value)].some((text) => form.ownCredentials?.some((each) => each.test(text)))
@@ -99,7 +108,10 @@ export function wrapRemote(
   }
 
   const variable = (index: number): string => `WARLOG_HEADER_${index + 1}`;
-  const headers = [...literal.map(([name], index) => [name, variable(index)] as const), ...named];
+  const headers = [
+    ...literal.map(([name, value], index) => ({ name, variable: variable(index), mode: literalMode(value) })),
+    ...named.map(([name, variable]) => ({ name, variable, mode: "optional" })),
+  ];
   const [command, ...args] = remoteArgv(wrapper, { url, transport, headers, bearer });
   const passed = [...named.map(([, name]) => name), ...(bearer === undefined ? [] : [bearer]), ...NETWORK_VARIABLES];
   return {
@@ -112,37 +124,4 @@ export function wrapRemote(
       env_vars: form.namedVariables ? [...new Set(passed)] : undefined,
     }),
   };
-}
-
-/** The remote entry that a wrapped one stands for now. `was` is the journalled original, which gives the spelling. */
-export function unwrapRemote(host: Host, launch: JsonObject, target: RemoteTarget, was?: JsonObject): JsonObject {
-  const form = host.remote;
-  if (!form) return launch;
-  const env = new Map(membersOf(member(launch, "env")));
-  const literal = target.headers.filter(([, variable]) => env.has(variable));
-  const named = form.namedVariables ? target.headers.filter(([, variable]) => !env.has(variable)) : [];
-  const implied = membersOf(member(was, form.headersKey)).filter(([name]) => IMPLIED.test(name));
-  const headers = [...literal.map(([name, variable]) => [name, env.get(variable)]), ...implied];
-  for (const [, variable] of literal) env.delete(variable);
-
-  const spelt = was && transportOf(form, was) === target.transport ? was : undefined;
-  const urlKey = form.urlKeys.find((key) => member(spelt, key) !== undefined) ?? form.urlKeys[0] ?? "url";
-  const typed = target.transport !== form.untyped || member(launch, "type") !== undefined;
-  const type = Object.keys(form.types).find((word) => typed && form.types[word] === target.transport);
-  const types = form.typeKeys.map((key, index) => [key, spelt ? member(spelt, key) : index === 0 ? type : undefined]);
-  const map = (key: string, pairs: readonly (readonly (Json | undefined)[])[]): JsonObject => ({
-    [key]: pairs.length > 0 || member(was, key) !== undefined ? Object.fromEntries(pairs) : undefined,
-  });
-  return merged(launch, {
-    type: undefined,
-    ...Object.fromEntries(types),
-    [urlKey]: target.url,
-    ...map(form.headersKey, headers),
-    ...(form.namedVariables && { ...map(VARIABLE_HEADERS_KEY, named), [BEARER_KEY]: target.bearer, cwd: undefined }),
-    command: undefined,
-    args: undefined,
-    // Codex rejects a remote entry with any key of a stdio one.
-    env: env.size === 0 || form.namedVariables ? undefined : Object.fromEntries(env),
-    env_vars: undefined,
-  });
 }

@@ -1,17 +1,28 @@
-import { isObject, type JsonObject } from "../bytes/json.ts";
+import { isObject, type JsonObject, textMember } from "../bytes/json.ts";
+import { NAME } from "../version.ts";
 import { launchOf, replacedMembers, rewrapEntry, unwrapEntry, wrapEntry, wrapperIn } from "./entry.ts";
 import type { Obstacle, Server, ServerList } from "./host.ts";
+import type { EntryRecord } from "./journal.ts";
+import { isOutdated, rewrapRemote, withHeaderModes, withoutBrokenWrapper } from "./later_edits.ts";
 import { type Change, findingOf, missingProgram, NOT_YET, type Pass, usesHome, wrapperFor } from "./pass.ts";
 import { urlOf } from "./remote_entry.ts";
 import { selects } from "./selection.ts";
 import type { Path } from "./syntax.ts";
 import { HOSTS } from "./table.ts";
 import { membersOf, same } from "./values.ts";
+import { addedRemoteMembers, addedStdioMembers } from "./wrapped_remote.ts";
 import type { Found } from "./wrapper.ts";
 
-/** The entry to put in a server's place, if any, and what speaks against a wrapper, whether or not one is there. */
+/** What to do with one server's entry. */
 interface Verdict {
-  readonly change?: { readonly action: Change["action"]; readonly entry: JsonObject; readonly notes?: string[] };
+  readonly change?: {
+    readonly action: Change["action"];
+    readonly entry: JsonObject;
+    /** The unwrapped form of `entry`, if the journal is to record a new one. */
+    readonly original?: JsonObject;
+    readonly notes?: string[];
+  };
+  /** What speaks against a wrapper, whether or not the entry has one. */
   readonly obstacle?: Obstacle;
 }
 
@@ -34,7 +45,29 @@ function judgeBare(pass: Pass, server: Server, entry: JsonObject): Verdict {
   const obstacle = linkObstacle(pass, entry);
   if (obstacle) return { obstacle };
   if (goal.mode === "status" || !selects(goal.selection, server.name)) return {};
-  return { change: { action: "wrapped", entry: wrapped.entry } };
+  return { change: { action: "wrapped", entry: wrapped.entry, original: entry } };
+}
+
+/** Judges an entry whose wrapper an installer has half overwritten. `original` is the entry without the other half. */
+function judgeBroken(pass: Pass, server: Server, original: JsonObject): Verdict {
+  const { goal } = pass;
+  const reason = "its command or args were replaced after it was wrapped";
+  if (goal.mode === "status" || !selects(goal.selection, server.name)) {
+    return { obstacle: { reason: `${reason}; run "sync"` } };
+  }
+  const { change, obstacle } = judgeBare(pass, server, original);
+  return { change: { action: "restored", entry: original, ...change, notes: [reason] }, obstacle };
+}
+
+/** Judges a wrapped remote entry whose command line is behind the keys that were added or removed beside it. */
+function judgeOutdated(pass: Pass, server: Server, entry: JsonObject, original: JsonObject, found: Found): Verdict {
+  const { host, goal, rules } = pass;
+  if (!found.plain) return { obstacle: { reason: 'it was edited after it was wrapped; run "off", then "on"' } };
+  if (goal.mode === "status") return { obstacle: { reason: 'it was edited after it was wrapped; run "sync"' } };
+  const wrapped = rules.obstacle?.(server, original) ??
+    rewrapRemote(host, entry, original, found, wrapperFor(pass, found.name));
+  if ("entry" in wrapped) return { change: { action: "updated", entry: wrapped.entry, original } };
+  return { change: { action: "restored", entry: original, notes: [wrapped.reason] }, obstacle: wrapped };
 }
 
 function judgeWrapped(pass: Pass, server: Server, entry: JsonObject, found: Found, was?: JsonObject): Verdict {
@@ -51,34 +84,58 @@ function judgeWrapped(pass: Pass, server: Server, entry: JsonObject, found: Foun
     if (goal.mode === "status") return { obstacle: { reason: `${obstacle.reason}; run "sync"` } };
     return { change: { action: "restored", entry: original, notes: [obstacle.reason] }, obstacle };
   }
-  if (goal.mode === "status" || !found.plain || found.outer.length > 0) return { obstacle };
+  if (ours && isOutdated(host, entry, found)) return judgeOutdated(pass, server, entry, original, found);
+  let updated = ours ? withHeaderModes(host, entry, found, was ?? launchOf(host, original)) : entry;
+  if (goal.mode === "status") {
+    const strict = { reason: 'its proxy stops if a header\'s variable is unset or empty; run "sync"' };
+    return { obstacle: obstacle ?? (same(updated, entry) ? undefined : strict) };
+  }
   const asked = ours && goal.mode === "on" && selected;
-  if (!asked && missingProgram(machine, found) === undefined) return { obstacle };
-  const updated = rewrapEntry(host, entry, found, wrapperFor(pass, found.name, asked ? goal.fallback : found.fallback));
+  if (found.plain && found.outer.length === 0 && (asked || missingProgram(machine, found) !== undefined)) {
+    const wrapper = wrapperFor(pass, found.name, asked ? goal.fallback : found.fallback);
+    updated = rewrapEntry(host, updated, wrapperIn(host, updated) ?? found, wrapper);
+  }
   return same(updated, entry) ? { obstacle } : { change: { action: "updated", entry: updated }, obstacle };
+}
+
+function judge(pass: Pass, server: Server, entry: JsonObject, record: EntryRecord | undefined): Verdict {
+  const unwrapped = record && withoutBrokenWrapper(pass.host, entry, record, pass.goal.launcher);
+  if (unwrapped) return judgeBroken(pass, server, unwrapped);
+  const found = wrapperIn(pass.host, entry);
+  return found ? judgeWrapped(pass, server, entry, found, record?.was) : judgeBare(pass, server, entry);
+}
+
+/** Codex rejects stdio keys in a remote entry, so those that a restored entry loses are kept as comments. */
+function keepStdioMembers({ host, draft }: Pass, name: string, entry: JsonObject): string[] {
+  const target = host.remote?.namedVariables ? wrapperIn(host, entry)?.remote : undefined;
+  return membersOf(target && addedStdioMembers(entry, target)).map(([key, value]) => {
+    draft.appendComment(`${NAME} took this out of the remote server ${name}: ${key} = ${JSON.stringify(value)}`);
+    return `a remote entry cannot have ${key}, which is kept in a comment at the file's end`;
+  });
 }
 
 function review(pass: Pass, path: Path, server: Server): void {
   const { machine, host, draft, rules } = pass;
   const { name, project, entry } = server;
   if (!isObject(entry)) return;
-  const found = wrapperIn(host, entry);
-  const { change, obstacle } = found
-    ? judgeWrapped(pass, server, entry, found, draft.original(path))
-    : judgeBare(pass, server, entry);
+  const record = draft.original(path);
+  const { change, obstacle } = judge(pass, server, entry, record);
   if (change) {
-    draft.put(path, change.entry);
-    if (change.action === "wrapped") draft.noteOriginal(path, replacedMembers(host, entry, change.entry));
-    if (change.action === "restored") draft.noteOriginal(path, undefined);
+    const { action, original } = change;
     const [before, after] = [launchOf(host, entry), launchOf(host, change.entry)];
-    pass.changes.push({ action: change.action, name, project, before, after, notes: change.notes });
+    const was = original ? replacedMembers(host, original, change.entry) : record?.was;
+    draft.put(path, change.entry);
+    draft.noteOriginal(path, was && action !== "restored" ? { was, command: textMember(after, "command") } : undefined);
+    const notes = [...change.notes ?? [], ...(action === "restored" ? keepStdioMembers(pass, name, entry) : [])];
+    pass.changes.push({ action, name, project, before, after, notes });
   }
-  const now = { ...server, entry: change?.entry ?? entry };
+  // What remains of a broken wrapper can still look like a whole one.
+  const broken = !change && record && withoutBrokenWrapper(host, entry, record, pass.goal.launcher);
+  const now = { ...server, entry: broken || (change?.entry ?? entry) };
   const finding = findingOf(machine, host, now, obstacle ?? { reason: NOT_YET }, rules.disabled?.(server));
   const reasons = [finding.reason, obstacle?.reason].filter((reason) => reason !== undefined);
-  pass.findings.push(
-    finding.state === "audited" && reasons.length > 0 ? { ...finding, reason: reasons.join("; ") } : finding,
-  );
+  const wrapped = finding.wrapper !== undefined && finding.state !== "inactive";
+  pass.findings.push(wrapped && reasons.length > 0 ? { ...finding, reason: reasons.join("; ") } : finding);
 }
 
 /** Whether an entry of a list is a wrapped copy that we keep. */
@@ -87,10 +144,25 @@ export function copyIn(pass: Pass, list: ServerList, name: string): Found | unde
   return found?.origin !== undefined && list.project !== undefined && usesHome(pass, found) ? found : undefined;
 }
 
+/** An installer that writes a URL into a copy means to add a local server of that name. Its keys become that server. */
+function separateFromCopy(pass: Pass, list: ServerList, name: string): void {
+  const { host, goal, draft } = pass;
+  const path = [...list.path, name];
+  const before = launchOf(host, draft.get(path));
+  if (goal.mode === "status" || urlOf(host, before) === undefined || !copyIn(pass, list, name)) return;
+  const after = { type: "http", ...addedRemoteMembers(host, before) };
+  draft.put(path, after);
+  const notes = ["a URL was added to this copy, which makes it a local server"];
+  pass.changes.push({ action: "restored", name, project: list.project, before, after, notes });
+}
+
 /** Wraps or restores the entries of one map of servers, copies aside. */
 export function reviewEntries(pass: Pass, list: ServerList): void {
   const { scope, project } = list;
-  for (const [name, entry] of membersOf(pass.draft.get(list.path))) {
-    if (!copyIn(pass, list, name)) review(pass, [...list.path, name], { name, file: pass.file, scope, project, entry });
+  for (const [name] of membersOf(pass.draft.get(list.path))) {
+    separateFromCopy(pass, list, name);
+    const path = [...list.path, name];
+    const server = { name, file: pass.file, scope, project, entry: pass.draft.get(path) ?? null };
+    if (!copyIn(pass, list, name)) review(pass, path, server);
   }
 }

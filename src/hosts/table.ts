@@ -257,6 +257,7 @@ const GEMINI: Host = {
     types: { http: "http", sse: "sse" },
     untyped: "auto",
     signInKeys: ["oauth", "authProviderType", "targetAudience", "targetServiceAccount"],
+    variablePrefix: "",
   },
   placeholder: /\$[\w{]/,
   rules(reader, file, config) {

@@ -13,11 +13,17 @@ export interface Wrapper {
   readonly origin?: string;
 }
 
+/** One `--header-env NAME=VARIABLE[:MODE]`. Without a mode, an unset or empty variable stops the proxy. */
+export interface HeaderFlag {
+  readonly name: string;
+  readonly variable: string;
+  readonly mode?: string;
+}
+
 export interface RemoteTarget {
   readonly url: string;
   readonly transport: Transport;
-  /** Each header with the variable that holds its value. */
-  readonly headers: readonly (readonly [string, string])[];
+  readonly headers: readonly HeaderFlag[];
   /** The variable that holds a bearer token. */
   readonly bearer?: string;
 }
@@ -43,6 +49,10 @@ const SHELL: readonly string[] = ["/bin/sh", "-c", FALLBACK_SCRIPT];
 
 const WRITTEN = ["home", "name", "copy-of", "fallback", "url", "transport", "header-env", "bearer-env"];
 
+export function isProxyPath(path: string): boolean {
+  return PROGRAM.test(path);
+}
+
 export function isAbsolute(path: string): boolean {
   return /^(?:[\\/]|[A-Za-z]:[\\/])/.test(path);
 }
@@ -62,12 +72,21 @@ export function stdioArgv(wrapper: Wrapper, server: readonly string[]): string[]
   return [...(wrapper.shell ? SHELL : []), ...ownWords(wrapper), ...fallback, "--", ...server];
 }
 
+export function formatHeaderFlag({ name, variable, mode }: HeaderFlag): string {
+  return `${name}=${variable}${mode === undefined ? "" : `:${mode}`}`;
+}
+
+function parseHeaderFlag(text: string): HeaderFlag {
+  const [, name = "", variable = "", mode] = /^([^=]*)=?([^:]*)(?::([^]*))?$/.exec(text) ?? [];
+  return { name, variable, mode };
+}
+
 export function remoteArgv(wrapper: Wrapper, { url, transport, headers, bearer }: RemoteTarget): string[] {
   return [
     ...ownWords(wrapper),
     ...flag("url", url),
     ...flag("transport", transport),
-    ...headers.flatMap(([header, variable]) => flag("header-env", `${header}=${variable}`)),
+    ...headers.flatMap((header) => flag("header-env", formatHeaderFlag(header))),
     ...flag("bearer-env", bearer),
   ];
 }
@@ -103,8 +122,7 @@ export function findWrapper(argv: readonly string[]): Found | undefined {
   const shell = SHELL.every((word, index) => argv[start - SHELL.length + index] === word);
   const [home = "", name = "", url] = [value("home"), value("name"), value("url")];
   const server = argv.slice(end + 1);
-  const headers = flags.filter((each) => each[0] === "header-env")
-    .map(([, pair]) => [pair.slice(0, pair.indexOf("=")), pair.slice(pair.indexOf("=") + 1)] as const);
+  const headers = flags.filter((each) => each[0] === "header-env").map(([, text]) => parseHeaderFlag(text));
   const transport = (["http", "sse"] as const).find((each) => each === value("transport")) ?? "auto";
   return {
     launcher,

@@ -28,7 +28,11 @@ export const REMOTE_COMMANDS: readonly Command[] = [gateway];
 /** The other ways to name a server, for every command that takes one. */
 export const REMOTE_FLAGS: Readonly<Record<string, Flag>> = {
   url: { value: "URL", help: "A remote server, in place of a command" },
-  "header-env": { value: "NAME=VARIABLE", multiple: true, help: "Send this header, with the variable's value" },
+  "header-env": {
+    value: "NAME=VARIABLE",
+    multiple: true,
+    help: "Send this header, with the variable's value; VARIABLE:optional and VARIABLE:verbatim may be unset",
+  },
   "bearer-env": { value: "VARIABLE", help: "Send Authorization: Bearer, with the variable's token" },
   ...HTTP_FLAGS,
   "validate-url": { value: "URL", help: "Forward nothing until this service has accepted the headers" },

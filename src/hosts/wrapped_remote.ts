@@ -1,0 +1,124 @@
+// Reads a remote entry that `on` has turned into a stdio one, and that a user or an installer may have edited since.
+import { isObject, type Json, type JsonObject, member } from "../bytes/json.ts";
+import type { Host, RemoteForm } from "./host.ts";
+import {
+  BEARER_KEY,
+  IMPLIED,
+  literalMode,
+  NETWORK_VARIABLES,
+  remoteKeys,
+  transportOf,
+  VARIABLE_HEADERS_KEY,
+} from "./remote_entry.ts";
+import { itemsOf, membersOf, merged } from "./values.ts";
+import type { HeaderFlag, RemoteTarget } from "./wrapper.ts";
+
+/** The variables of `env` to which `on` moves the values of headers. */
+const HEADER_VARIABLE = /^WARLOG_HEADER_\d+$/;
+
+type Pair = [string, Json | undefined];
+
+/** The mode that `on` gives one of a wrapped entry's header flags. A flag that the user added keeps its own. */
+export function wantedMode(launch: JsonObject, header: HeaderFlag, was?: JsonObject): string | undefined {
+  if (header.mode !== undefined) return header.mode;
+  if (HEADER_VARIABLE.test(header.variable)) return literalMode(member(member(launch, "env"), header.variable));
+  return member(member(was, VARIABLE_HEADERS_KEY), header.name) === header.variable ? "optional" : undefined;
+}
+
+/** The variables that `on` gave the proxy of a wrapped remote entry, and that the entry no longer passes. */
+export function lostVariables(host: Host, launch: JsonObject, { headers, bearer }: RemoteTarget): string[] {
+  const passed = itemsOf(member(launch, "env_vars")).map((each) => member(each, "name") ?? each);
+  return [...headers.map(({ variable }) => variable), ...(bearer === undefined ? [] : [bearer])].filter((variable) =>
+    member(member(launch, "env"), variable) === undefined &&
+    (HEADER_VARIABLE.test(variable) || (host.remote?.namedVariables && !passed.includes(variable)))
+  );
+}
+
+/** The members of a wrapped remote entry that only a stdio entry can have, and that `on` did not write. */
+export function addedStdioMembers(launch: JsonObject, { headers, bearer }: RemoteTarget): JsonObject {
+  const own: Json[] = [...headers.map(({ variable }) => variable), ...NETWORK_VARIABLES, bearer ?? ""];
+  const env = membersOf(member(launch, "env")).filter(([key]) => !headers.some(({ variable }) => variable === key));
+  const passed = itemsOf(member(launch, "env_vars")).filter((each) => !own.includes(each));
+  return merged({}, {
+    env: env.length > 0 ? Object.fromEntries(env) : undefined,
+    env_vars: passed.length > 0 ? passed : undefined,
+    cwd: member(launch, "cwd"),
+  });
+}
+
+/** The members of a wrapped entry that only a remote entry can have. `on` writes none, so an installer added them. */
+export function addedRemoteMembers(host: Host, launch: JsonObject): JsonObject {
+  const keys = host.remote ? [...remoteKeys(host.remote), ...host.remote.signInKeys] : ["url", "type"];
+  return Object.fromEntries(membersOf(launch).filter(([key, value]) => keys.includes(key) && value !== "stdio"));
+}
+
+/** The header members that a wrapped entry's flags stand for. `added` are an installer's, and win header by header. */
+function headerMembers(
+  form: RemoteForm,
+  launch: JsonObject,
+  target: RemoteTarget,
+  added: JsonObject,
+  was?: JsonObject,
+): JsonObject {
+  const placeholder = (variable: string): string => `\${${form.variablePrefix ?? "env:"}${variable}}`;
+  const literal: Pair[] = [];
+  const named: Pair[] = [];
+  for (const { name, variable } of target.headers) {
+    const value = member(member(launch, "env"), variable);
+    if (value !== undefined) literal.push([name, value]);
+    // An installer has replaced `env`, so only the journal has the value.
+    else if (HEADER_VARIABLE.test(variable)) literal.push([name, member(member(was, form.headersKey), name)]);
+    else if (form.namedVariables) named.push([name, variable]);
+    else literal.push([name, placeholder(variable)]);
+  }
+  if (target.bearer !== undefined && !form.namedVariables) {
+    literal.push(["Authorization", `Bearer ${placeholder(target.bearer)}`]);
+  }
+  literal.push(...membersOf(member(was, form.headersKey)).filter(([name]) => IMPLIED.test(name)));
+  const map = (key: string, pairs: readonly Pair[]): JsonObject => {
+    const newer = member(added, key);
+    if (newer !== undefined && !isObject(newer)) return { [key]: newer };
+    const replaced = membersOf(newer).map(([name]) => name.toLowerCase());
+    const all = merged(
+      Object.fromEntries(pairs.filter(([name]) => !replaced.includes(name.toLowerCase()))),
+      newer ?? {},
+    );
+    return { [key]: membersOf(all).length > 0 || (newer ?? member(was, key)) !== undefined ? all : undefined };
+  };
+  const bearer = member(added, BEARER_KEY) ?? target.bearer;
+  return {
+    ...map(form.headersKey, literal),
+    ...(form.namedVariables && { ...map(VARIABLE_HEADERS_KEY, named), [BEARER_KEY]: bearer }),
+  };
+}
+
+/**
+ * The remote entry that a wrapped one stands for, with the keys that were added since in place of the older ones.
+ * `was` holds the journalled members of the original, which give the spelling.
+ */
+export function unwrapRemote(host: Host, launch: JsonObject, target: RemoteTarget, was?: JsonObject): JsonObject {
+  const form = host.remote;
+  if (!form) return launch;
+  const added = addedRemoteMembers(host, launch);
+  const adds = (keys: readonly string[]): boolean => keys.some((key) => member(added, key) !== undefined);
+  const spelt = was && transportOf(form, was) === target.transport ? was : undefined;
+  const urlKey = form.urlKeys.find((key) => member(spelt, key) !== undefined) ?? form.urlKeys[0] ?? "url";
+  const typed = target.transport !== form.untyped || member(launch, "type") !== undefined;
+  const type = Object.keys(form.types).find((word) => typed && form.types[word] === target.transport);
+  const types = form.typeKeys.map((key, index) => [
+    key,
+    adds(form.typeKeys) ? member(added, key) : spelt ? member(spelt, key) : index === 0 ? type : undefined,
+  ]);
+  return merged(launch, {
+    type: undefined,
+    ...Object.fromEntries(types),
+    ...(!adds(form.urlKeys) && { [urlKey]: target.url }),
+    ...headerMembers(form, launch, target, added, was),
+    command: undefined,
+    args: undefined,
+    // Codex rejects a remote entry with any key of a stdio one.
+    ...(form.namedVariables
+      ? { env: undefined, env_vars: undefined, cwd: undefined }
+      : { env: addedStdioMembers(launch, target).env }),
+  });
+}
