@@ -1,9 +1,13 @@
 import type { Agent, ClientRequest, IncomingMessage } from "node:http";
 import process from "node:process";
+import { PassThrough } from "node:stream";
 import { causeOf } from "../bytes/text.ts";
 import type { Http, HttpResponse } from "../rpc/http/http.ts";
 import type { Flow } from "../rpc/peer.ts";
+import { decodersFor, decompress } from "./decompress.ts";
 import { errorCode } from "./errors.ts";
+
+type Receive = (chunk: Uint8Array) => Flow;
 
 /** For making a connection. A request that has left may wait for ever. */
 const PATIENCE_MS = 30_000;
@@ -96,26 +100,44 @@ function toResponse(url: URL, incoming: IncomingMessage): HttpResponse {
   const whole = new Promise<boolean>((resolve) => {
     incoming.on("end", () => resolve(true)).on("error", () => resolve(false)).on("close", () => resolve(false));
   });
-  return {
-    url,
-    status: incoming.statusCode ?? 0,
-    header: (name) => incoming.headers[name]?.toString(),
-    async read(receive: (chunk: Uint8Array) => Flow): Promise<void> {
-      let thrown: { readonly error: unknown } | undefined;
-      incoming.on("data", (chunk: Uint8Array) => {
+  const decoders = decodersFor(incoming.headers["content-encoding"] ?? "");
+  const readCompressed = async (receive: Receive): Promise<void> => {
+    // A broken connection ends this stream in order, so that all that did arrive is still decoded.
+    const body = incoming.pipe(new PassThrough(), { end: false });
+    whole.then(() => body.end());
+    try {
+      for await (const chunk of decompress(body, decoders)) await receive(chunk);
+    } catch (error) {
+      incoming.destroy();
+      throw error;
+    }
+    // Bytes may follow the end of the compressed data.
+    incoming.unpipe(body).resume();
+  };
+  const readPlain = (receive: Receive): Promise<unknown> =>
+    new Promise((resolve, reject) => {
+      const onData = (chunk: Uint8Array): void => {
         try {
-          const flow = thrown ? undefined : receive(chunk);
+          const flow = receive(chunk);
           if (flow === undefined) return;
           incoming.pause();
           flow.then(() => incoming.resume());
         } catch (error) {
-          thrown = { error };
-          incoming.destroy();
+          reject(error);
+          incoming.off("data", onData).destroy();
         }
-      });
-      const ended = await whole;
-      if (thrown) throw thrown.error;
-      if (!ended) throw new Error("the connection was closed before the answer was whole");
+      };
+      incoming.on("data", onData);
+      whole.then(resolve);
+    });
+  return {
+    url,
+    status: incoming.statusCode ?? 0,
+    setCookies: incoming.headers["set-cookie"] ?? [],
+    header: (name) => incoming.headers[name]?.toString(),
+    async read(receive: Receive): Promise<void> {
+      await (decoders.length > 0 ? readCompressed : readPlain)(receive);
+      if (!await whole) throw new Error("the connection was closed before the answer was whole");
     },
     discard(): void {
       const timer = setTimeout(() => incoming.destroy(), DISCARD_MS);

@@ -31,6 +31,7 @@ export class LaunchError extends Error {
   }
 }
 
+const SHELL = "/bin/sh";
 /** From a signal to SIGKILL. */
 const KILL_AFTER_MS = 2000;
 /** How long a dead server's output is still read, if something that it started holds the pipe open. */
@@ -71,6 +72,14 @@ export class ServerProcess implements Channel {
       if (child.pid === undefined || !child.stdout || !child.stdin) throw (await once(child, "error"))[0];
       return new ServerProcess(child, new StreamChannel(child.stdout, child.stdin), child.pid);
     } catch (error) {
+      // A script with no `#!` line. The C library, and so a host's own launcher, hands such a file to the shell.
+      if (errorCode(error) === "ENOEXEC" && command !== SHELL) {
+        return await ServerProcess.start({
+          ...launch,
+          command: SHELL,
+          args: ["-c", 'exec "$0" "$@"', command, ...args],
+        });
+      }
       throw new LaunchError(launch, error);
     }
   }

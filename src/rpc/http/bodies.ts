@@ -1,8 +1,10 @@
 import { createParser } from "eventsource-parser";
+import { isList } from "../../bytes/json.ts";
 import { CR, LF } from "../../bytes/lines.ts";
-import { concat, encode } from "../../bytes/text.ts";
+import { parseJson } from "../../bytes/parse_json.ts";
+import { concat, decodeLossy, encode } from "../../bytes/text.ts";
 import { formatSize } from "../../bytes/units.ts";
-import type { Flaw, Frame } from "../frame.ts";
+import { type Flaw, type Frame, makeFrame } from "../frame.ts";
 import { parseFrame } from "../parse_frame.ts";
 import type { Flow } from "../peer.ts";
 import type { HttpResponse } from "./http.ts";
@@ -42,6 +44,12 @@ export function bodyFrame(json: Uint8Array): Frame | Flaw | undefined {
   }
   line[length] = LF;
   return { ...frame, bytes: line.subarray(0, length + 1) };
+}
+
+/** One frame for each message of a batch. */
+export function splitBatch(batch: Frame): Frame[] {
+  const parsed = parseJson(decodeLossy(batch.bytes));
+  return parsed.ok && isList(parsed.value) ? parsed.value.map((message) => makeFrame(message)) : [batch];
 }
 
 /** How far a stream has come, for the request that resumes it. */

@@ -1,11 +1,11 @@
-import { isObject, textMember } from "../../bytes/json.ts";
+import { canonicalJson, isObject, type Json, type JsonObject, textMember } from "../../bytes/json.ts";
 import { sleep } from "../../bytes/later.ts";
 import { shorten } from "../../bytes/text.ts";
 import { type Frame, makeFrame } from "../frame.ts";
 import type { Request, Response } from "../message.ts";
 import type { Errand } from "./errand.ts";
 import { type Link, STEP_PATIENCE_MS } from "./link.ts";
-import { pauseMs, type Session } from "./session.ts";
+import { mayMeanStale, mentionsSession, pauseMs, type Session } from "./session.ts";
 import { SseSession } from "./sse_session.ts";
 import { StreamableSession } from "./streamable_session.ts";
 
@@ -15,6 +15,10 @@ const INITIALIZED = "notifications/initialized";
 const OLD_TRANSPORT: readonly number[] = [400, 404, 405];
 /** A session that lasted this long starts the pauses between renewals afresh. */
 const STEADY_MS = 30_000;
+/** A server that ignores `ping` holds up the next request for this long. */
+const PING_TIMEOUT_MS = 5000;
+/** Requests that change nothing, and cause no messages on the GET stream. */
+const READ_ONLY = /^(?:ping|.*\/list)$/;
 
 /** Keeps a client of 2025-11-25 or earlier in a session: it orders the handshake, and repeats it when one expires. */
 export class Conversation {
@@ -29,6 +33,8 @@ export class Conversation {
   #greeting: Request | undefined;
   /** Requests whose effect lasts as long as a session, by what they set. */
   readonly #settings = new Map<string, Request>();
+  /** A handshake that was made before the client asked for it: the canonical params, and the server's result. */
+  #early: { readonly params: string; readonly result: Json | undefined } | undefined;
   #revivals = 0;
   #reviving = false;
   #since = 0;
@@ -56,14 +62,37 @@ export class Conversation {
     // The server may be waiting for a response before it ends a handshake step.
     if (first?.kind === "response") return await sendOnce(this.#session, errand);
     if (request) this.#noteSetting(errand, request);
+    const readOnly = READ_ONLY.test(request?.method ?? "");
+    onAnswer(errand, ({ error }) => this.#session.doubted ||= mentionsSession(error));
     for (let attempt = 1;; attempt++) {
       await this.#steps;
-      if (this.#session.expired) await this.#renew();
+      if (this.#session.expired || this.#session.doubted) await this.#renew();
+      const session = this.#session;
+      if (!readOnly) await session.listening;
       if (errand.over) return;
-      const rejection = await this.#session.send(errand);
+      const rejection = await session.send(errand);
       if (!rejection) return;
-      if (!rejection.stale || attempt === 2) return errand.refuse(rejection);
+      session.doubted ||= request !== undefined && !rejection.stale && mayMeanStale(rejection);
+      if (attempt === 2) return errand.refuse(rejection);
+      if (rejection.stale) continue;
+      // The request may have run, so only one that changes nothing can go again, and only to a new session.
+      if (readOnly && session.doubted) await this.#renew();
+      if (!readOnly || this.#session === session) return errand.refuse(rejection);
     }
+  }
+
+  /** Makes the handshake that the client is expected to ask for next, and says whether the server accepted it. */
+  async greetEarly(params: JsonObject): Promise<boolean> {
+    let accepted = false;
+    const send = (errand: Errand): Promise<void> => {
+      onSuccess(errand, ({ result }) => {
+        accepted = true;
+        this.#early = { params: canonicalJson(params), result };
+      });
+      return this.send(errand);
+    };
+    await this.#link.ask("initialize", params, send).catch(() => undefined);
+    return accepted;
   }
 
   /** Sends a cancellation, which means something only in the session at hand. */
@@ -88,14 +117,28 @@ export class Conversation {
   }
 
   #replaceSession(transport?: Transport): Session {
-    if (this.#closing.signal.aborted) throw new Error("the proxy is stopping");
-    this.#session.close();
+    this.#retire(this.#session);
+    return this.#startSession(transport);
+  }
+
+  #retire(session: Session): void {
+    session.close();
     this.#link.withdrawQuestions();
+  }
+
+  #startSession(transport?: Transport): Session {
+    if (this.#closing.signal.aborted) throw new Error("the proxy is stopping");
     this.#since = performance.now();
     return this.#session = this.#newSession(transport);
   }
 
   async #greet(errand: Errand, request: Request): Promise<void> {
+    const early = this.#early;
+    this.#early = undefined;
+    if (early?.params === canonicalJson(request.params ?? null)) {
+      errand.answer(makeFrame({ jsonrpc: "2.0", id: request.id, result: early.result }));
+      return errand.close();
+    }
     let transport = this.#transport;
     this.#greeting = undefined;
     this.#settings.clear();
@@ -130,31 +173,55 @@ export class Conversation {
     else if (method === "resources/unsubscribe") onSuccess(errand, () => this.#settings.delete(`uri ${uri}`));
   }
 
-  /** All who find the session expired share one renewal. */
+  /** Replaces the session if the server has forgotten it. Concurrent callers share one renewal. */
   #renew(): Promise<void> {
     return this.#renewal ??= this.#step(() => this.#replay()).finally(() => this.#renewal = undefined);
   }
 
   async #replay(): Promise<void> {
-    const expired = this.#session;
-    if (!expired.expired) return;
-    const session = this.#replaceSession();
+    const old = this.#session;
+    if (!old.expired && !await this.#failsCheck(old)) return;
+    // A server in trouble fails the check too. Its session is kept unless the server can start a new one.
+    const certain = old.expired;
+    const session = certain ? this.#replaceSession() : this.#startSession();
     if (!this.#greeting) return;
     const ask = ({ method, params }: Request): Promise<Response> =>
       this.#link.ask(method, isObject(params) ? params : undefined, (errand) => sendOnce(session, errand));
     try {
       const { result, error } = await ask(this.#greeting);
       if (error !== undefined) throw new Error(textMember(error, "message")?.replace(/^Request failed: /, ""));
+      old.expired = true;
+      if (!certain) this.#retire(old);
       session.version = textMember(result, "protocolVersion");
-      if (session.version !== expired.version) throw new Error("the server now speaks another protocol version");
+      if (session.version !== old.version) throw new Error("the server now speaks another protocol version");
       const initialized = this.#link.open(makeFrame({ jsonrpc: "2.0", method: INITIALIZED }));
       await this.#ready(session, initialized).finally(() => initialized.close());
       for (const setting of this.#settings.values()) await ask(setting);
     } catch (error) {
       session.close();
-      this.#session = expired;
+      this.#session = old;
+      if (this.#closing.signal.aborted) old.close();
+      if (!old.expired) return;
       throw new Error(`the session ended, and renewing it failed: ${shorten(this.#link.origin.explain(error), 600)}`);
     }
+  }
+
+  /** Pings a doubted session, and says whether the ping too fails as it would in a forgotten one. */
+  async #failsCheck(session: Session): Promise<boolean> {
+    const { doubted } = session;
+    let failed = false;
+    const send = async (errand: Errand): Promise<void> => {
+      onAnswer(errand, ({ error }) => failed = mentionsSession(error));
+      const rejection = await session.send(errand);
+      if (!rejection) return;
+      failed = rejection.stale || mayMeanStale(rejection);
+      errand.close();
+    };
+    if (doubted && this.#greeting) {
+      await this.#link.ask("ping", undefined, send, PING_TIMEOUT_MS).catch(() => undefined);
+    }
+    session.doubted = false;
+    return failed;
   }
 
   /** Renews a session that was lost while the client was quiet, so that the server's notifications go on. */
@@ -177,11 +244,15 @@ async function sendOnce(session: Session, errand: Errand): Promise<void> {
   if (rejection) errand.refuse(rejection);
 }
 
-function onSuccess(errand: Errand, listener: (response: Response) => void): void {
+function onAnswer(errand: Errand, listener: (response: Response) => void): void {
   const { deliver } = errand;
   errand.deliver = (frame: Frame) => {
     const [answer] = frame.messages;
-    if (answer?.kind === "response" && answer.error === undefined) listener(answer);
+    if (answer?.kind === "response" && !frame.local) listener(answer);
     return deliver(frame);
   };
+}
+
+function onSuccess(errand: Errand, listener: (response: Response) => void): void {
+  onAnswer(errand, (response) => response.error === undefined && listener(response));
 }

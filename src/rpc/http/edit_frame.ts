@@ -1,11 +1,11 @@
 import { compactJson, isList, isObject, type Json, type JsonObject } from "../../bytes/json.ts";
 import { parseJson } from "../../bytes/parse_json.ts";
-import { decode } from "../../bytes/text.ts";
+import { decodeLossy } from "../../bytes/text.ts";
 import { type Frame, makeFrame } from "../frame.ts";
 
 /** Changes each message of a frame. A frame in which nothing changes keeps its bytes. */
 export function editFrame(frame: Frame, edit: (message: JsonObject) => JsonObject): Frame {
-  const parsed = parseJson(decode(frame.bytes));
+  const parsed = parseJson(decodeLossy(frame.bytes));
   if (!parsed.ok) return frame;
   const each = (value: Json): Json => isObject(value) ? edit(value) : value;
   const edited = isList(parsed.value) ? parsed.value.map(each) : each(parsed.value);

@@ -18,8 +18,10 @@ export interface HttpRequest {
 export interface HttpResponse {
   readonly url: URL;
   readonly status: number;
+  /** The value of each `Set-Cookie` header. */
+  readonly setCookies: readonly string[];
   header(name: string): string | undefined;
-  /** Resolves at the body's end. Rejects if the body is cut short, or with what `receive` throws. */
+  /** Delivers the body, decompressed, to its end. Rejects if the body is cut short, or with what `receive` throws. */
   read(receive: (chunk: Uint8Array) => Flow): Promise<void>;
   discard(): void;
 }

@@ -1,9 +1,10 @@
 import { member } from "../../bytes/json.ts";
 import { Condition } from "../../bytes/later.ts";
-import { type Frame, makeFrame } from "../frame.ts";
-import { isId } from "../message.ts";
+import { errorFrame, type Frame, makeFrame } from "../frame.ts";
+import { CODE, exactIdKey, isId, type Request } from "../message.ts";
 import type { Flow, Peer } from "../peer.ts";
 import { Conversation, type Transport } from "./conversation.ts";
+import { predictInitialize } from "./early_handshake.ts";
 import { editFrame } from "./edit_frame.ts";
 import type { Errand } from "./errand.ts";
 import { Link, type LinkSettings } from "./link.ts";
@@ -35,6 +36,7 @@ export class HttpPeer implements Peer {
   #closed: Promise<void> | undefined;
   /** The version in the latest request, for the notifications that name none. */
   #version: string | undefined;
+  #probed = false;
   #unsentBytes = 0;
   #unsentFrames = 0;
 
@@ -85,17 +87,33 @@ export class HttpPeer implements Peer {
     if (message?.kind === "notification" && message.method === CANCELLED) {
       const id = member(message.params, "requestId");
       const errand = isId(id) ? this.#link.find(id) : undefined;
-      if (errand && !errand.over) this.#cancel(errand, frame);
+      // `find` also matches "2" for 2, as a server may. The client's own ids are exact.
+      const named = isId(id) && errand?.waiting.some((each) => exactIdKey(each) === exactIdKey(id));
+      if (errand && named && !errand.over) this.#cancel(errand, frame);
       return;
     }
     const anonymous = message?.kind === "request" && message.method === "initialize" && message.id === null;
     const errand = anonymous ? this.#openUnderOwnId(frame) : this.#link.open(frame);
     if (message?.kind === "request") this.#version = this.#statelessVersion(errand);
     const version = this.#statelessVersion(errand) ?? (this.#conversation.greeted ? undefined : this.#version);
-    this.#start(
-      errand,
-      version === undefined ? this.#conversation.send(errand) : this.#stateless.send(errand, version),
-    );
+    this.#start(errand, this.#send(errand, version));
+  }
+
+  async #send(errand: Errand, version: string | undefined): Promise<void> {
+    const { request } = errand;
+    if (request?.method === "server/discover" && await this.#needsNoProbe(request)) {
+      if (!errand.over) errand.answer(errorFrame(request.id, { code: CODE.unmapped, message: "Method not found" }));
+      return errand.close();
+    }
+    await (version === undefined ? this.#conversation.send(errand) : this.#stateless.send(errand, version));
+  }
+
+  /** Whether the proxy answers `server/discover` itself, as a server of 2025-11-25 or earlier would. */
+  async #needsNoProbe(probe: Request): Promise<boolean> {
+    if (this.#conversation.transport === "sse") return true;
+    const params = this.#probed || this.#conversation.greeted ? undefined : predictInitialize(probe);
+    this.#probed = true;
+    return params !== undefined && await this.#conversation.greetEarly(params);
   }
 
   #statelessVersion({ frame }: Errand): string | undefined {

@@ -1,17 +1,21 @@
 import { type JsonObject, member } from "../../bytes/json.ts";
 import { printable, shorten } from "../../bytes/text.ts";
 import { type Flaw, type Frame, makeFrame } from "../frame.ts";
-import { type Id, idKey, isId, type Message, type Notification, type Request, type Response } from "../message.ts";
+import { CODE, exactIdKey, type Id, isId, type Message, type Notification, type Response } from "../message.ts";
 import type { Flow } from "../peer.ts";
-import { bodyFrame, type Cursor, readBody, readEvents } from "./bodies.ts";
+import { bodyFrame, type Cursor, readBody, readEvents, splitBatch } from "./bodies.ts";
 import { editFrame } from "./edit_frame.ts";
 import { Errand } from "./errand.ts";
 import { EVENTS_TYPE, type HttpResponse, JSON_TYPE, mediaType } from "./http.ts";
 import type { Origin } from "./origin.ts";
+import { StreamWaiters } from "./stream_waiters.ts";
 
 const MAX_QUESTIONS = 1024;
 /** For a step that no client waits for, and so none would give up, though its requests queue behind it. */
 export const STEP_PATIENCE_MS = 60_000;
+
+/** Where a message came: in the response to one POST, or on a session's shared event stream. */
+type Source = Errand | StreamWaiters;
 
 export interface LinkSettings {
   readonly origin: Origin;
@@ -46,7 +50,9 @@ export class Link {
     const errand = new Errand(frame, deliver, this.warn);
     this.#errands.add(errand);
     errand.closed.then(() => this.#errands.delete(errand));
-    for (const message of frame.messages) if (message.kind === "response") this.#questions.delete(idKey(message.id));
+    for (const message of frame.messages) {
+      if (message.kind === "response") this.#questions.delete(exactIdKey(message.id));
+    }
     return errand;
   }
 
@@ -76,6 +82,7 @@ export class Link {
     method: string,
     params: JsonObject | undefined,
     send: (errand: Errand) => Promise<void>,
+    timeoutMs: number = STEP_PATIENCE_MS,
   ): Promise<Response> {
     let answer: Message | undefined;
     const errand = this.open(makeFrame({ jsonrpc: "2.0", id: this.newId(), method, params }), (frame) => {
@@ -83,42 +90,52 @@ export class Link {
       return undefined;
     });
     this.carry(errand, send(errand));
-    await errand.limit(STEP_PATIENCE_MS);
+    await errand.limit(timeoutMs);
     if (answer?.kind !== "response") throw new Error(`the server did not answer ${method}`);
     return answer;
   }
 
-  /** Reads the body of a successful response. With an errand, it may hold answers to that errand alone. */
-  async read(response: HttpResponse, cursor: Cursor, errand?: Errand): Promise<void> {
+  /** Reads the body of a successful response, and passes on its messages. */
+  async read(response: HttpResponse, cursor: Cursor, source: Source): Promise<void> {
     const type = mediaType(response);
     if (type === EVENTS_TYPE) {
-      return await readEvents(response, this.maxMessage, { cursor, message: (item) => this.receive(item, errand) });
+      return await readEvents(response, this.maxMessage, { cursor, message: (item) => this.receive(item, source) });
     }
     if (type !== JSON_TYPE) {
       response.discard();
       throw new Error(`HTTP ${response.status} came with ${type ? shorten(type, 80) : "no body"}, not an MCP answer`);
     }
     const item = bodyFrame(await readBody(response, this.maxMessage));
-    if (item) await this.receive(item, errand);
+    if (item && (response.status !== 202 || isRealAnswer(item))) await this.receive(item, source);
   }
 
-  receive(item: Frame | Flaw, from?: Errand): Flow {
-    if (item.kind === "flaw") return this.#drop(item, from);
-    const frame = item.messages.some(reportsError) ? editFrame(item, (message) => this.#scrub(message)) : item;
+  /** As in the official clients, an answer counts on whichever stream it comes. */
+  receive(item: Frame | Flaw, source: Source): Flow {
+    if (item.kind === "flaw") return this.#drop(item, source);
+    const from = source instanceof Errand ? source : undefined;
     let errand: Errand | undefined;
+    for (const message of item.messages) if (message.kind === "response") errand ??= this.#addressee(message.id, from);
+    // The official clients take a batch over HTTP, but not over stdio.
+    if (item.batch && !errand?.frame.batch) {
+      return splitBatch(item).reduce<Flow>((flow, frame) => this.receive(frame, source) ?? flow, undefined);
+    }
+    const frame = item.messages.some(reportsError) ? editFrame(item, (message) => this.#scrub(message)) : item;
     for (const message of frame.messages) {
-      if (message.kind === "response") errand ??= this.#addressee(message.id, from);
-      else if (message.kind === "request" && this.#questions.size < MAX_QUESTIONS) {
-        this.#questions.set(idKey(message.id), message.id);
-      } else if (from && endsSubscription(message, from)) from.end();
+      if (message.kind === "request" && this.#questions.size < MAX_QUESTIONS) {
+        this.#questions.set(exactIdKey(message.id), message.id);
+      } else if (message.kind === "notification" && from && endsSubscription(message, from)) from.end();
     }
     if (errand) return errand.answer(frame);
     const [first] = frame.messages;
     if (first?.kind !== "response") return this.#emit(frame);
-    // An error without an id, on a request's own stream, can only be about that request.
     const said = `the server sent an answer to no open request: ${excerpt(frame.bytes, this.origin)}`;
+    // An error without an id, on a request's own stream, can only be about that request. On a shared stream it is
+    // most often a server's answer to a notification.
     if (from && !from.over && first.id === null) from.abandon(said);
     else this.warn(said);
+    if (source instanceof StreamWaiters && first.id === null && member(first.error, "code") === CODE.notJson) {
+      source.sawBrokenReply(said);
+    }
     return undefined;
   }
 
@@ -132,13 +149,18 @@ export class Link {
   }
 
   #addressee(id: Id, from: Errand | undefined): Errand | undefined {
-    const errand = from ?? this.find(id);
-    return errand?.started && errand.awaits(id) ? errand : undefined;
+    const errand = from?.awaits(id) ? from : this.find(id);
+    return errand?.started ? errand : undefined;
   }
 
-  #drop({ bytes = new Uint8Array(), role, ids: [id = null], error }: Flaw, from: Errand | undefined): undefined {
+  /** Reports a message that cannot be forwarded, and fails the request that it was meant to answer. */
+  #drop({ bytes = new Uint8Array(), role, ids: [id = null], error }: Flaw, source: Source): undefined {
     this.warn(`the server sent something that is not a message: ${excerpt(bytes, this.origin)}`);
-    if (role === "response") this.#addressee(id, from)?.abandon(`the server's reply was dropped. ${error.message}`);
+    const cause = `the server's reply was dropped. ${error.message}`;
+    const from = source instanceof Errand ? source : undefined;
+    if (role !== "request" && id !== null) this.#addressee(id, from)?.abandon(cause);
+    else if (role === "response" && source instanceof StreamWaiters) source.sawBrokenReply(cause);
+    else if (role === "response") from?.abandon(cause);
     return undefined;
   }
 
@@ -149,10 +171,16 @@ export class Link {
 }
 
 /** A server may end a subscription with a cancellation in place of a result. */
-function endsSubscription({ method, params }: Request | Notification, errand: Errand): boolean {
+function endsSubscription({ method, params }: Notification, errand: Errand): boolean {
   const id = member(params, "requestId");
   return method === "notifications/cancelled" && errand.request?.method === "subscriptions/listen" && isId(id) &&
     errand.awaits(id);
+}
+
+/** The body of a 202 may be a mere receipt, such as `{"id":2,"result":null}`, with the answer still to come. */
+function isRealAnswer(item: Frame | Flaw): boolean {
+  return item.kind === "frame" &&
+    item.messages.some((each) => each.kind === "response" && each.id !== null && (each.result || each.error));
 }
 
 function reportsError(message: Message): boolean {

@@ -3,6 +3,7 @@ import { parseJson } from "../../bytes/parse_json.ts";
 import { causeOf, printable, shorten } from "../../bytes/text.ts";
 import { type Id, isId } from "../message.ts";
 import { readBody } from "./bodies.ts";
+import { CookieJar } from "./cookie_jar.ts";
 import { type HeaderMap, type Http, type HttpRequest, type HttpResponse, mediaType } from "./http.ts";
 import type { Scrubber } from "./scrubber.ts";
 
@@ -34,6 +35,7 @@ export class Origin {
   readonly scrubber: Scrubber;
   readonly #headers: HeaderMap;
   readonly #http: Http;
+  readonly #cookies = new CookieJar();
 
   constructor({ url, headers, http, scrubber }: OriginSettings) {
     this.url = url;
@@ -49,8 +51,11 @@ export class Origin {
       if (url.origin !== this.url.origin) {
         throw new Error(`${this.url.origin} points to ${url.origin}, which is another origin; nothing was sent there`);
       }
-      const response = await this.#http({ ...request, url, headers });
-      const { status } = response;
+      const cookie = this.#cookies.header(url, headers.cookie);
+      const response = await this.#http({ ...request, url, headers: cookie ? { ...headers, cookie } : headers });
+      const { status, setCookies } = response;
+      for (const setCookie of setCookies) this.#cookies.store(setCookie);
+      if (setCookies.length > 0) this.scrubber.addCookies(this.#cookies.values);
       const moved = status === 307 || status === 308 || (request.method === "GET" && status >= 301 && status <= 303);
       const next = moved ? URL.parse(response.header("location") ?? "http:", url.href) : null;
       if (next === null) return response;

@@ -5,17 +5,30 @@ const MASK = "[redacted]";
 const SHORTEST = 4;
 /** A shorter key or `type` gives a message its shape, and stays though a header's value be `code` or `text`. */
 const SHORTEST_NAME = 11;
+/** A reply may echo a cookie that the server has replaced since the request left. */
+const FORMER_COOKIES = 16;
 
 /** Masks credentials in text that a server may have built from our request. */
 export class Scrubber {
-  readonly #spellings: readonly string[];
+  readonly #configured: readonly string[];
+  #spellings: readonly string[] | undefined;
+  #cookies: readonly string[] = [];
 
   constructor(secrets: readonly string[]) {
-    const spellings = secrets.flatMap(parts).filter((part) => part.length >= SHORTEST).flatMap(spell);
-    this.#spellings = [...new Set(spellings)].sort((a, b) => b.length - a.length);
+    this.#configured = secrets.flatMap(parts).filter((part) => part.length >= SHORTEST);
+  }
+
+  /** Also masks the values of cookies that a server has set. Servers replace them often, so only the latest are kept. */
+  addCookies(values: readonly string[]): void {
+    const secret = values.filter((value) => value.length >= SHORTEST_NAME);
+    this.#cookies = [...new Set([...secret, ...this.#cookies])].slice(0, secret.length + FORMER_COOKIES);
+    this.#spellings = undefined;
   }
 
   text(text: string): string {
+    this.#spellings ??= [...new Set([...this.#configured, ...this.#cookies].flatMap(spell))].sort((a, b) =>
+      b.length - a.length
+    );
     return this.#spellings.reduce((rest, secret) => rest.replaceAll(secret, MASK), text);
   }
 

@@ -1,3 +1,5 @@
+import { type Json, textMember } from "../../bytes/json.ts";
+import { CODE } from "../message.ts";
 import type { Errand } from "./errand.ts";
 import type { Refusal } from "./origin.ts";
 
@@ -6,14 +8,18 @@ export interface Session {
   /** The negotiated protocol version. */
   version: string | undefined;
   /** Set once the server is known to have forgotten the session. */
-  readonly expired: boolean;
+  expired: boolean;
+  /** Set after a failure that a forgotten session would explain. The session is checked before its next request. */
+  doubted: boolean;
   /**
    * Resolves once the server has taken the errand, whose answers then arrive by themselves. Gives a refusal for an
    * HTTP error, and throws where the errand's fate is unknown.
    */
   send(errand: Errand): Promise<Rejection | undefined>;
-  /** Starts to take the messages that answer no request. */
+  /** Opens the stream for messages that answer no request. Resolves once the request for it has been sent. */
   listen(): Promise<void>;
+  /** Resolves once the server has answered `listen`, or has had a short time to. */
+  readonly listening?: Promise<unknown>;
   /** Lets go of the session. Never rejects. */
   close(): Promise<void>;
 }
@@ -24,14 +30,31 @@ export interface Rejection extends Refusal {
 }
 
 /** What the official SDKs and their examples say with a 400, where the specification wants a 404. */
-const UNKNOWN_SESSION =
-  /\b(?:no valid session id|invalid session id|session not found|server not initialized|no transport found)/i;
+const NO_SESSION = /\b(?:no valid session id|server not initialized|no transport found)/i;
+/** A tool with sessions of its own could say this too, after it ran, but then under the request's id. */
+const UNKNOWN_SESSION = /\b(?:invalid session id|session not found)/i;
+const MENTIONS_SESSION = /session|initiali[sz]/i;
 /** Errors that show that the server got as far as the request itself. */
 const ABOUT_THE_REQUEST: readonly unknown[] = [-32601, -32602, -32603, -32002];
+/** Statuses that have a common cause of their own: credentials, size, load or an outage. */
+const EXPLAINED_STATUSES: readonly number[] = [401, 403, 407, 408, 413, 429, 502, 503, 504];
 
+/** Whether the server certainly did not know the session, and so did not act on the request. */
 export function meansStale(refusal: Refusal, errand?: Errand): boolean {
-  if (errand?.isAnsweredBy(refusal) && ABOUT_THE_REQUEST.includes(refusal.error?.code)) return false;
-  return refusal.status === 404 || (refusal.status === 400 && UNKNOWN_SESSION.test(refusal.cause));
+  const { status, cause, error } = refusal;
+  const answered = errand?.isAnsweredBy(refusal);
+  if (answered && ABOUT_THE_REQUEST.includes(error?.code)) return false;
+  return status === 404 || (status === 400 && (NO_SESSION.test(cause) || (!answered && UNKNOWN_SESSION.test(cause))));
+}
+
+/** Whether a forgotten session could be the cause of an HTTP error. The request may still have run. */
+export function mayMeanStale({ status, cause, error }: Refusal): boolean {
+  return MENTIONS_SESSION.test(cause) || (!EXPLAINED_STATUSES.includes(status) && error?.code !== CODE.unmapped);
+}
+
+/** Whether a forgotten session could be the cause of a JSON-RPC error that came with a successful HTTP status. */
+export function mentionsSession(error: Json | undefined): boolean {
+  return MENTIONS_SESSION.test(textMember(error, "message") ?? "");
 }
 
 const FIRST_PAUSE_MS = 250;

@@ -4,6 +4,7 @@ import type { Errand } from "./errand.ts";
 import { EVENTS_TYPE, mediaType, POST_HEADERS, succeeded } from "./http.ts";
 import type { Link } from "./link.ts";
 import { meansStale, type Rejection, type Session } from "./session.ts";
+import { StreamWaiters } from "./stream_waiters.ts";
 
 const ENDPOINT_PATIENCE_MS = 30_000;
 
@@ -11,11 +12,11 @@ const ENDPOINT_PATIENCE_MS = 30_000;
 export class SseSession implements Session {
   version: string | undefined;
   expired = false;
+  doubted = false;
   readonly #link: Link;
   readonly #onExpiry: () => void;
   readonly #closing = new AbortController();
-  /** Errands that the server has taken, and whose answers only this stream can bring. */
-  readonly #taken = new Set<Errand>();
+  readonly #waiters = new StreamWaiters();
   #endpoint: Promise<URL> | undefined;
   #lost: string | undefined;
 
@@ -41,13 +42,7 @@ export class SseSession implements Session {
     response.discard();
     if (errand.waiting.length === 0) errand.close();
     else if (this.#lost !== undefined) errand.fail(this.#lost);
-    else {
-      this.#taken.add(errand);
-      errand.ended.then(() => {
-        this.#taken.delete(errand);
-        if (errand.waiting.length === 0) errand.close();
-      });
-    }
+    else this.#waiters.add(errand);
     return undefined;
   }
 
@@ -62,7 +57,11 @@ export class SseSession implements Session {
 
   async #connect(): Promise<URL> {
     const endpoint = Promise.withResolvers<URL>();
-    this.#stream(endpoint.resolve).then(
+    this.#stream((url) => {
+      endpoint.resolve(url);
+      // A later `endpoint` event replaces the first.
+      this.#endpoint = Promise.resolve(url);
+    }).then(
       () => "the server ended the event stream",
       (error) => this.#link.origin.explain(error),
     ).then((cause) => {
@@ -88,7 +87,7 @@ export class SseSession implements Session {
     }
     await readEvents(response, maxMessage, {
       cursor: {},
-      message: (item) => this.#link.receive(item),
+      message: (item) => this.#link.receive(item, this.#waiters),
       endpoint: (address) => found(new URL(address.trim(), response.url)),
     });
   }
@@ -96,7 +95,7 @@ export class SseSession implements Session {
   #lose(cause: string): void {
     this.#lost = cause;
     this.expired = true;
-    for (const errand of this.#taken) errand.fail(cause);
+    this.#waiters.failAll(cause);
     if (!this.#closing.signal.aborted) this.#onExpiry();
   }
 }

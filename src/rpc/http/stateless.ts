@@ -10,12 +10,12 @@ import type { Refusal } from "./origin.ts";
 import { NO_ANSWER } from "./streamable_session.ts";
 
 const HEADER_MISMATCH = -32020;
-const META = "io.modelcontextprotocol/";
+export const META_PREFIX = "io.modelcontextprotocol/";
 
 /** The version that a message of 2026-07-28 or later names. Undefined for one of an earlier era. */
 export function statedVersion(message: Message | undefined): string | undefined {
   if (message === undefined || message.kind === "response" || message.method === "initialize") return undefined;
-  return textMember(member(message.params, "_meta"), `${META}protocolVersion`);
+  return textMember(member(message.params, "_meta"), `${META_PREFIX}protocolVersion`);
 }
 
 /** Streamable HTTP from 2026-07-28: every message is a POST that stands alone. */
@@ -79,7 +79,7 @@ export class Stateless {
   /** A failure leaves the call with the server's first answer. */
   #relist(params: Json | undefined, version: string): Promise<unknown> {
     const meta = member(params, "_meta");
-    const identity = Object.entries(isObject(meta) ? meta : {}).filter(([key]) => key.startsWith(META));
+    const identity = Object.entries(isObject(meta) ? meta : {}).filter(([key]) => key.startsWith(META_PREFIX));
     return listTools(
       (method, page) => this.#link.ask(method, page, (errand) => this.send(errand, version)),
       Object.fromEntries(identity),

@@ -3,11 +3,15 @@ import { type Cursor, TooLarge } from "./bodies.ts";
 import type { Errand } from "./errand.ts";
 import { EVENTS_TYPE, type HeaderMap, type HttpResponse, mediaType, POST_HEADERS, succeeded } from "./http.ts";
 import type { Link } from "./link.ts";
-import { meansStale, pauseMs, type Rejection, type Session } from "./session.ts";
+import { mayMeanStale, meansStale, pauseMs, type Rejection, type Session } from "./session.ts";
+import { StreamWaiters } from "./stream_waiters.ts";
 
 export const NO_ANSWER = "the server's response ended without an answer";
+const NO_STREAM = "the server accepted the request with HTTP 202, but keeps no stream open for the answer";
 /** Attempts in a row to resume a request's stream that may bring nothing. */
 const MAX_RESUMPTIONS = 3;
+/** After a response that ends with no answer, how long the answer may take to come on the GET stream instead. */
+const STRAY_ANSWER_MS = 1000;
 /** The first request waits this long for the GET stream, since a server drops what it has no stream for. */
 const LISTEN_PATIENCE_MS = 250;
 const DELETE_PATIENCE_MS = 2000;
@@ -18,11 +22,15 @@ const STEADY_MS = 5000;
 export class StreamableSession implements Session {
   version: string | undefined;
   expired = false;
+  doubted = false;
+  listening: Promise<unknown> | undefined;
   readonly #link: Link;
   readonly #onExpiry: () => void;
   readonly #closing = new AbortController();
   #id: string | undefined;
-  #listening = false;
+  readonly #waiters = new StreamWaiters();
+  /** Whether the GET stream is open, or is expected to open soon. */
+  #hasStream = false;
 
   /** `onExpiry` is called where the session is lost with no request to notice it. */
   constructor(link: Link, onExpiry: () => void) {
@@ -41,8 +49,9 @@ export class StreamableSession implements Session {
       this.expired ||= stale;
       return { ...refusal, stale };
     }
-    if (errand.request?.method === "initialize") this.#id = response.header("mcp-session-id") || undefined;
-    if (errand.waiting.length > 0) this.#link.carry(errand, this.#follow(response, errand));
+    // As in the official clients, any response may give the session a new id.
+    this.#id = response.header("mcp-session-id") || this.#id;
+    if (errand.waiting.length > 0) this.#link.carry(errand, this.#awaitAnswer(response, errand));
     else {
       response.discard();
       errand.close();
@@ -51,11 +60,15 @@ export class StreamableSession implements Session {
   }
 
   async listen(): Promise<void> {
-    if (this.#listening) return;
-    this.#listening = true;
-    const tried = Promise.withResolvers<void>();
-    this.#keepListening(tried.resolve).finally(tried.resolve);
-    await within(LISTEN_PATIENCE_MS, tried.promise);
+    if (this.listening) return;
+    const [sent, answered] = [Promise.withResolvers<void>(), Promise.withResolvers<void>()];
+    this.listening = within(LISTEN_PATIENCE_MS, answered.promise);
+    this.#hasStream = true;
+    this.#keepListening(sent.resolve, answered.resolve).finally(() => {
+      answered.resolve();
+      this.#loseStream(NO_STREAM);
+    });
+    await Promise.race([sent.promise, this.listening]);
   }
 
   async close(): Promise<void> {
@@ -77,9 +90,22 @@ export class StreamableSession implements Session {
     return headers;
   }
 
-  #get({ lastId }: Cursor, signal: AbortSignal): Promise<HttpResponse> {
+  #get({ lastId }: Cursor, signal: AbortSignal, onSent?: () => void): Promise<HttpResponse> {
     const headers = this.#headers({ accept: EVENTS_TYPE, ...lastId === undefined ? {} : { "last-event-id": lastId } });
-    return this.#link.origin.send({ method: "GET", headers, signal });
+    return this.#link.origin.send({ method: "GET", headers, signal, onSent });
+  }
+
+  #loseStream(cause: string): void {
+    this.#hasStream = false;
+    this.#waiters.failAll(cause);
+  }
+
+  /** Some servers accept a request with 202, and send its answer on the GET stream. */
+  async #awaitAnswer(response: HttpResponse, errand: Errand): Promise<void> {
+    if (response.status !== 202 || !this.#hasStream) return await this.#follow(response, errand);
+    this.#waiters.add(errand);
+    // The body may hold the answer after all. A body of any other kind is no failure.
+    await this.#link.read(response, {}, errand).catch(() => undefined);
   }
 
   /** Reads a request's stream until the answer has come. A stream with event ids is resumed; the request never is. */
@@ -110,21 +136,25 @@ export class StreamableSession implements Session {
       if (failures < MAX_RESUMPTIONS) await sleep(pauseMs(cursor.retryMs, failures), errand.signal);
       if (errand.over) break;
     }
+    if (!errand.over && cause === NO_ANSWER && this.#hasStream) await within(STRAY_ANSWER_MS, errand.ended);
     errand.fail(cause);
   }
 
-  async #keepListening(tried: () => void): Promise<void> {
+  async #keepListening(onSent: () => void, onAnswered: () => void): Promise<void> {
     const { signal } = this.#closing;
     const cursor: Cursor = {};
     let worked = false;
+    let failedOpens = 0;
     for (let failures = 0; !signal.aborted && !this.expired; await sleep(pauseMs(cursor.retryMs, failures), signal)) {
       const [before, start] = [cursor.lastId, performance.now()];
+      failedOpens++;
       try {
-        const response = await this.#get(cursor, signal).finally(tried);
+        const response = await this.#get(cursor, signal, onSent).finally(onAnswered);
         if (succeeded(response)) {
           if (mediaType(response) !== EVENTS_TYPE) return response.discard();
-          worked = true;
-          await this.#link.read(response, cursor);
+          worked = this.#hasStream = true;
+          failedOpens = 0;
+          await this.#link.read(response, cursor, this.#waiters);
         } else {
           const refusal = await this.#link.origin.refusal(response);
           // At the first attempt, a 404 is a server that has no such stream.
@@ -133,6 +163,7 @@ export class StreamableSession implements Session {
             return this.#onExpiry();
           }
           if (!isPassing(refusal.status)) {
+            this.doubted ||= worked && mayMeanStale(refusal);
             if (cursor.lastId === undefined) return;
             cursor.lastId = undefined;
           }
@@ -140,9 +171,11 @@ export class StreamableSession implements Session {
       } catch (error) {
         if (error instanceof TooLarge) {
           this.#link.warn(error.message);
+          this.#waiters.failAll(error.message);
           cursor.lastId = undefined;
         }
       }
+      if (failedOpens >= MAX_RESUMPTIONS) this.#loseStream(NO_STREAM);
       failures = cursor.lastId !== before || performance.now() - start > STEADY_MS ? 0 : failures + 1;
     }
   }
