@@ -17,6 +17,7 @@ export function explainCall(policy: Policy, tool: string, json: string): string[
   return [
     verdict(ruling),
     rule ? `  by rule ${deed?.rule}: ${rule.when}` : rules && "  by the tool's own entry; no rule decided",
+    deed?.normalized ? "  with the call's paths in normal form" : undefined,
     ruling.kind === "refuse" && ruling.failure !== undefined ? `  the rule failed: ${ruling.failure}` : undefined,
     deed?.recorded && `  recorded: ${canonicalJson(deed.recorded)}`,
   ].flatMap((line) => line === undefined ? [] : [printable(line)]);

@@ -40,14 +40,16 @@ Deno.test("a condition holds, does not, or fails", () => {
       ["type(args.id) == string && args.id == 'root'", '{"id":1}', false],
     ]
   ) {
-    const match = matcher([compileCondition(when)])(parseJson(json).value);
+    const match = matcher([compileCondition(when, ["args"])])({ args: parseJson(json).value });
     assert.equal(match?.failure === undefined ? match !== undefined : "fails", expected, `${when} on ${json}`);
   }
 });
 
 Deno.test("a folder that within() could never use is refused at once", () => {
   for (const folder of ["~/cases", "$HOME/cases", "", "../cases", "file:///srv"]) {
-    assert.throws(() => compileCondition(`within(args.path, "${folder}")`), /cannot use the folder/, folder);
+    assert.throws(() => compileCondition(`within(args.path, "${folder}")`, ["args"]), /cannot use the folder/, folder);
   }
-  for (const folder of ["/", "/srv/cases/", "cases", "C:/cases"]) compileCondition(`within(args.path, "${folder}")`);
+  for (const folder of ["/", "/srv/cases/", "cases", "C:/cases"]) {
+    compileCondition(`within(args.path, "${folder}")`, ["args"]);
+  }
 });

@@ -29,7 +29,9 @@ export function compareTools(policy: Policy, listed: readonly ToolDefinition[], 
       continue;
     }
     const { subject, record = [], pin } = policy.tools.get(name) ?? {};
-    if (pin !== undefined && pin !== pinOf(definition, sha256)) faults.push(`${quote(name)} differs from its pin`);
+    if (pin !== undefined && !pin.includes(pinOf(definition, sha256))) {
+      faults.push(`${quote(name)} differs from its pin`);
+    }
     for (const path of subject ? [subject, ...record] : record) {
       if (declares(definition.inputSchema, path.keys)) continue;
       const hint = suggest(path.keys[0] ?? "", argumentNames(definition));

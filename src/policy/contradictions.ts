@@ -36,6 +36,9 @@ function checkTool(tool: ToolEntry, mapping: Mapping | undefined, report: Report
   if (family === "extension" && mapping?.extensions === false) {
     report(["action_id"], `${quote(tool.action_id)} needs "extensions: true"`);
   }
+  if (tool.failure_when !== undefined && mapping?.record_results === false) {
+    report(["failure_when"], '"failure_when" needs result rows; remove it, or "record_results: false"');
+  }
   if (tool.subject_param === undefined) {
     if (family !== "extension") report([], 'missing key "subject_param"');
     else if (tool.pseudonymize) report(["pseudonymize"], 'there is no "subject_param" to pseudonymize');

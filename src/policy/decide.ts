@@ -2,6 +2,7 @@ import { canonicalJson, type JsonObject } from "../bytes/json.ts";
 import { count, quote } from "../bytes/text.ts";
 import { UNMAPPED_ACTION_ID } from "./actions.ts";
 import type { ArgumentPath } from "./argument_path.ts";
+import { withNormalPaths } from "./normal_paths.ts";
 import type { Approval, Policy, ToolPolicy } from "./policy.ts";
 import { MAX_MASKED_SUBJECT, MAX_RECORDED_DEPTH, recordArguments } from "./recorded.ts";
 
@@ -19,6 +20,8 @@ export interface Deed {
   readonly recorded?: JsonObject;
   /** The rule that decided, counted from 1. */
   readonly rule?: number;
+  /** Set if the rule decided on the call's paths in normal form, and not as they were written. */
+  readonly normalized?: boolean;
 }
 
 export interface Refuse {
@@ -67,7 +70,19 @@ export function decide(policy: Policy, call: ToolCall): Ruling {
   if (typeof subject !== "string") return { ...subject, deed: withoutArguments(action) };
   const deed = action.record ? withRecord({ action, subject }, action.record, call.args) : { action, subject };
   if ("kind" in deed) return { ...deed, deed: { action, subject } };
-  return (action.approval?.state === "denied" ? undefined : applyRules(deed, call)) ?? standing(deed);
+  if (action.rules === undefined || action.approval?.state === "denied") return standing(deed);
+  // A server resolves "/srv/.env/" to "/srv/.env", so the rules judge both, and the strictest ruling is taken.
+  let ruling = applyRules(deed, call) ?? standing(deed);
+  for (const args of ruling.kind === "refuse" ? [] : withNormalPaths(call.args)) {
+    const other = applyRules({ ...deed, normalized: true }, { ...call, args }) ?? standing(deed);
+    if (strictness(other) > strictness(ruling)) ruling = other;
+  }
+  return ruling;
+}
+
+function strictness(ruling: Ruling): number {
+  if (ruling.kind === "refuse") return 2;
+  return ruling.kind === "ask" && ruling.approval.state !== "approved" ? 1 : 0;
 }
 
 /** The row's contents for a call that is refused before its arguments are read. Undefined if the tool gets no rows. */
@@ -90,7 +105,7 @@ function standing(deed: Deed): Ruling {
 /** Undefined if no rule holds. */
 function applyRules(plain: Deed, { tool, args }: ToolCall): Ruling | undefined {
   const { rules } = plain.action;
-  const match = rules?.match(args);
+  const match = rules?.match({ args });
   const rule = match && rules?.list[match.index];
   if (!rules || !match || !rule) return undefined;
   const deed = { ...plain, rule: match.index + 1 };

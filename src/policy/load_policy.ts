@@ -3,8 +3,9 @@ import { causeOf, decodeFile, printable } from "../bytes/text.ts";
 import { formatSize } from "../bytes/units.ts";
 import { familyOf, isPersonal } from "./actions.ts";
 import { ArgumentPath } from "./argument_path.ts";
+import type { Condition } from "./cel.ts";
 import { contradictions } from "./contradictions.ts";
-import type { Fault } from "./fault.ts";
+import type { Fault, Path } from "./fault.ts";
 import { DEFAULT_EXPIRES_MS, DEFAULT_TTL_MS, MAPPING, type Mapping, TOOL, type ToolEntry } from "./mapping_schema.ts";
 import type { Approval, Matcher, Policy, ToolPolicy } from "./policy.ts";
 import { isSection, validate } from "./validate.ts";
@@ -12,6 +13,12 @@ import { type Located, readYaml } from "./yaml_source.ts";
 
 export const MAX_MAPPING = 4 * 1024 * 1024;
 const MAX_FAULTS = 100;
+
+/** A tool's compiled `rules` and `failure_when`. */
+interface Conditions {
+  readonly match?: Matcher;
+  readonly failureWhen?: ToolPolicy["failureWhen"];
+}
 
 /** Reads a mapping file. Throws an error that lists all its faults, one a line. `name` is for those lines. */
 export async function loadPolicy(bytes: Uint8Array, name: string, hashing: Hashing): Promise<Policy> {
@@ -27,10 +34,11 @@ export async function loadPolicy(bytes: Uint8Array, name: string, hashing: Hashi
   const top = Object.fromEntries(Object.entries(rest).filter(([key]) => !key.startsWith("x-")));
   const mapping = validate(MAPPING, top, [], faults);
   const tools = readTools(section ?? {}, faults);
-  const matchers = await compileRules(tools, faults);
+  const conditions = new Map<string, Conditions>();
+  for (const [tool, entry] of tools) conditions.set(tool, await compileConditions(tool, entry, faults));
   const all = faults.concat(contradictions(mapping, tools));
   if (mapping === undefined || all.length > 0) throw failure(name, all, source.locate);
-  return toPolicy(mapping, tools, matchers, await hashing.sha256(bytes));
+  return toPolicy(mapping, tools, conditions, await hashing.sha256(bytes));
 }
 
 /** One by one, since the validator's records silently drop a tool named `constructor` or `prototype`. */
@@ -47,24 +55,29 @@ function readTools(section: unknown, faults: Fault[]): Map<string, ToolEntry> {
   return tools;
 }
 
-/** CEL is large, so only a mapping with rules loads it. */
-async function compileRules(tools: ReadonlyMap<string, ToolEntry>, faults: Fault[]): Promise<Map<string, Matcher>> {
-  const matchers = new Map<string, Matcher>();
-  for (const [name, { rules }] of tools) {
-    if (!rules?.length) continue;
-    const { compileCondition, matcher } = await import("./cel.ts");
-    const conditions = rules.flatMap(({ when }, index) => {
-      try {
-        return [compileCondition(when)];
-      } catch (error) {
-        const message = `when is not a valid condition: ${causeOf(error).replace(/^<input>:/, "at ")}`;
-        faults.push({ path: ["tool_mappings", name, "rules", index, "when"], at: "value", message });
-        return [];
-      }
-    });
-    matchers.set(name, matcher(conditions));
-  }
-  return matchers;
+/** CEL is large, so only a mapping with conditions loads it. */
+async function compileConditions(name: string, tool: ToolEntry, faults: Fault[]): Promise<Conditions> {
+  const { rules, failure_when: failureText } = tool;
+  if (!rules?.length && failureText === undefined) return {};
+  const { compileCondition, evaluateCondition, matcher } = await import("./cel.ts");
+  const compile = (text: string, variable: string, path: Path): Condition | undefined => {
+    try {
+      return compileCondition(text, [variable]);
+    } catch (error) {
+      const message = `${path.at(-1)} is not a valid condition: ${causeOf(error).replace(/^<input>:/, "at ")}`;
+      faults.push({ path: ["tool_mappings", name, ...path], at: "value", message });
+      return undefined;
+    }
+  };
+  const conditions = (rules ?? []).flatMap(({ when }, index) => compile(when, "args", ["rules", index, "when"]) ?? []);
+  const failed = failureText === undefined ? undefined : compile(failureText, "result", ["failure_when"]);
+  return {
+    match: conditions.length > 0 ? matcher(conditions) : undefined,
+    failureWhen: failed && ((result) => {
+      const answer = evaluateCondition(failed, { result });
+      return typeof answer === "boolean" ? answer : undefined;
+    }),
+  };
 }
 
 function failure<T>(name: string, faults: readonly T[], locate: (fault: T) => Located): Error {
@@ -78,7 +91,7 @@ function failure<T>(name: string, faults: readonly T[], locate: (fault: T) => Lo
 function toPolicy(
   mapping: Mapping,
   tools: ReadonlyMap<string, ToolEntry>,
-  matchers: ReadonlyMap<string, Matcher>,
+  conditions: ReadonlyMap<string, Conditions>,
   hash: string,
 ): Policy {
   const { prefetch } = mapping;
@@ -87,7 +100,7 @@ function toPolicy(
     tenantId: mapping.tenant_id,
     connector: { id: mapping.connector_id, version: mapping.connector_version },
     selectorKeyId: mapping.selector_key_id,
-    tools: new Map([...tools].map(([name, tool]) => [name, toToolPolicy(tool, matchers.get(name))])),
+    tools: new Map([...tools].map(([name, tool]) => [name, toToolPolicy(tool, conditions.get(name) ?? {})])),
     passthrough: new Set(mapping.passthrough),
     unmapped: mapping.unmapped,
     extensions: mapping.extensions,
@@ -97,7 +110,7 @@ function toPolicy(
   });
 }
 
-function toToolPolicy(tool: ToolEntry, match: Matcher | undefined): ToolPolicy {
+function toToolPolicy(tool: ToolEntry, { match, failureWhen }: Conditions): ToolPolicy {
   const family = familyOf(tool.action_id);
   const { approval, rate_limit: limit } = tool;
   const ask: Approval = {
@@ -118,7 +131,8 @@ function toToolPolicy(tool: ToolEntry, match: Matcher | undefined): ToolPolicy {
     approval: approval?.required ? { ...ask, state: approval.state } : undefined,
     rules: match && { list, match, ask },
     rateLimit: limit && { calls: limit.calls, perMs: limit.per },
-    pin: tool.pin,
+    pin: typeof tool.pin === "string" ? [tool.pin] : tool.pin,
+    failureWhen,
     record: tool.record?.length ? tool.record.map((text) => new ArgumentPath(text)) : undefined,
   });
 }

@@ -82,10 +82,9 @@ const RATE_LIMIT = v.strictObject({
   per: about("The period, such as 1m.", duration("1ms", "366d")),
 });
 
-const PIN = v.pipe(
-  ANY_TEXT,
-  v.regex(/^sha256:[0-9a-f]{64}$/, 'must be "sha256:" and 64 hex digits, as check prints it'),
-);
+const PIN_MESSAGE = 'must be "sha256:" and 64 hex digits, as check prints it, or a list of those';
+const PIN = v.pipe(v.string(PIN_MESSAGE), v.regex(/^sha256:[0-9a-f]{64}$/, PIN_MESSAGE));
+const PINS = v.union([PIN, v.pipe(v.array(PIN), v.minLength(1, "must not be an empty list"))], PIN_MESSAGE);
 
 const KEY = v.pipe(
   ANY_TEXT,
@@ -112,7 +111,8 @@ export const TOOL = v.strictObject({
   approval: v.optional(about("Without this, calls are recorded and forwarded.", APPROVAL)),
   rules: v.nullish(about("Conditions on the arguments. The first that holds decides.", listOf(RULE))),
   rate_limit: v.optional(about("Shared by all proxies on the log.", RATE_LIMIT)),
-  pin: v.optional(about("The digest of the tool's definition. If that changes, the tool is refused.", PIN)),
+  pin: v.optional(about("The digest of the tool's definition, or a list of them. Any other is refused.", PINS)),
+  failure_when: v.optional(about("A condition in CEL, over result. If it holds, the call is logged as failed.", TEXT)),
   record: v.nullish(about("Arguments that are kept in clear: names or JSON Pointers.", listOf(PATH))),
 });
 

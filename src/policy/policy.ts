@@ -42,7 +42,8 @@ export interface Match {
   readonly failure?: string;
 }
 
-export type Matcher = (args: JsonObject) => Match | undefined;
+/** `variables` holds a value for each name that the rules can read, such as `args`. */
+export type Matcher = (variables: JsonObject) => Match | undefined;
 
 export interface Rules {
   readonly list: readonly Rule[];
@@ -67,8 +68,8 @@ export interface ToolPolicy {
   readonly approval: Approval | undefined;
   readonly rules?: Rules;
   readonly rateLimit?: RateLimit;
-  /** `sha256:` and the digest of the tool's definition. */
-  readonly pin?: string;
+  /** The accepted digests of the tool's definition, each starting with `sha256:`. Undefined if the tool is not pinned. */
+  readonly pin?: readonly string[];
   readonly record?: readonly ArgumentPath[];
   /** Whether a tool's result reports a failure. Gives undefined if the condition cannot be evaluated on that result. */
   readonly failureWhen?: (result: Json) => boolean | undefined;

@@ -3,6 +3,7 @@ import { foldCase } from "../bytes/json.ts";
 const WINDOWS_ROOT = /^(?:[A-Za-z]:[\\/]|\\\\[^\\/?.][^\\/]*[\\/][^\\/]+)/;
 /** Windows drops a final dot or space, reads a colon as a stream, and expands `PROGRA~1`. */
 const WINDOWS_ALIAS = /[. ]$|:|~\d/;
+const MAX_NAME = 1024;
 
 /**
  * Whether a path is a folder or lies under it, by its text alone: `.` and `..` are resolved, links are not. It throws
@@ -51,5 +52,7 @@ function asciiLower(name: string): string {
 }
 
 function loosely(name: string): string {
+  // Normalising a long run of combining marks takes quadratic time.
+  if (name.length > MAX_NAME) throw new Error("within() found a name that is too long for any file system");
   return foldCase(name.normalize("NFKD"));
 }

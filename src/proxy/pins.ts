@@ -28,12 +28,13 @@ export class Pins {
     const pin = this.#policy.tools.get(tool.name)?.pin;
     if (pin === undefined) return true;
     const found = pinOf(tool, this.#sha256);
+    const same = pin.includes(found);
     // A server that shows two definitions is judged by the wrong one.
     if (this.#verdict(tool.name) !== false) {
-      if (found !== pin) this.#warn(`the tool ${quote(tool.name)} differs from its pin and is refused; it is ${found}`);
-      this.#note(tool.name, found === pin);
+      if (!same) this.#warn(`the tool ${quote(tool.name)} differs from its pin and is refused; it is ${found}`);
+      this.#note(tool.name, same);
     }
-    return found === pin;
+    return same;
   }
 
   /** The server says that its tools have changed. */
@@ -62,11 +63,11 @@ export class Pins {
   }
 
   #note(tool: string, same: boolean): void {
-    this.#known.set(tool, { same, until: Date.now() + FRESH_MS });
+    this.#known.set(tool, { same, until: performance.now() + FRESH_MS });
   }
 
   #verdict(tool: string): boolean | undefined {
     const known = this.#known.get(tool);
-    return known && Date.now() < known.until ? known.same : undefined;
+    return known && performance.now() < known.until ? known.same : undefined;
   }
 }
