@@ -99,7 +99,7 @@ Deno.test("a request altered in the store yields no approval for the real call",
   const { wrap, approvals, decide, lead } = team(scratch);
   const proxy = wrap();
   const id = await pending(proxy, ARGS);
-  const harmless = (await approvals("show", id, "--arguments")).stdout.replace("ceo", "test");
+  const harmless = (await approvals("show", id, "--arguments")).stdout.replace('"ceo', '"test');
   inStore(scratch, "UPDATE requests SET sheet = ?", harmless);
   assert.match((await approvals("approve", id, "--key", lead.file)).stderr, /The store was altered/);
 

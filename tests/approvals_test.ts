@@ -208,7 +208,7 @@ Deno.test("a held call sends progress, lets others pass, and runs when it is app
 Deno.test("a held call gets -32010 at its deadline, and -32011 when it is denied", async () => {
   await using scratch = new Scratch();
   const { wrap, decide, list, mapping } = team(scratch, { approval: "wait: 2m" });
-  await pending(wrap({ mapping: mapping.replace("2m", "200ms") }), { user_id: "other" });
+  await pending(wrap({ mapping: mapping.replace("wait: 2m", "wait: 200ms") }), { user_id: "other" });
   const held = wrap().call("disable", ARGS);
   await decide("deny", await eventually("the request", async () => (await list())[1]?.requestId));
   assert.equal((await held).error.code, -32011);

@@ -82,7 +82,7 @@ testWithPostgres("ship", async ({ cluster, step }) => {
     await web.ship();
     const lines = web.lines();
     const changes = [
-      [lines.with(2, lines[2].replace("acme", "ACME")), /line 3, at byte \d+, is not the line that was stored/],
+      [lines.with(2, lines[2].replace('"acme"', '"ACME"')), /line 3, at byte \d+, is not the line that was stored/],
       [[lines[1], lines[0], ...lines.slice(2), "more\n"], /line 1, at byte 0, is not/],
       [lines.toSpliced(3, 1), /line 4, at byte/],
       [lines.slice(0, 4), /it was cut to 4 lines, and 6 lines had been stored/],
@@ -153,7 +153,7 @@ testWithPostgres("ship", async ({ cluster, step }) => {
     assert.equal((await web.verify("--key", await web.key())).rows, 40);
 
     const [first] = web.segments();
-    scratch.write("edited", scratch.read(first).replace("acme", "ACME"));
+    scratch.write("edited", scratch.read(first).replace('"acme"', '"ACME"'));
     renameSync(scratch.path("edited"), scratch.path(first));
     const { status, stderr } = await shippers[1].exited;
     assert.equal(status, 1);
