@@ -25,7 +25,8 @@ export async function verifySshSignature(armored: string, message: string): Prom
   if (decode(reader.take(MAGIC.length)) !== MAGIC || reader.uint32() !== 1) throw new Error("it is no SSH signature");
   const key = readKey(reader.string());
   if (reader.text() !== NAMESPACE) throw new Error(`its namespace is not ${NAMESPACE}`);
-  if (reader.string().length > 0) throw new Error("its reserved field is not empty");
+  // The reserved field is ignored, and counts as empty in the signed data, as in OpenSSH.
+  reader.string();
   const hashName = reader.text();
   const inner = new SshReader(reader.string());
   reader.end();

@@ -16,7 +16,7 @@ const strings = (...parts) =>
 const armor = (bytes) => `-----BEGIN SSH SIGNATURE-----\n${bytes.toString("base64")}\n-----END SSH SIGNATURE-----\n`;
 
 /** Signs as a FIDO token would. */
-function token(flags) {
+function token(flags, reserved = "") {
   const type = "sk-ssh-ed25519@openssh.com";
   const { publicKey, privateKey } = generateKeyPairSync("ed25519");
   const key = strings(type, Buffer.from(publicKey.export({ format: "jwk" }).x, "base64url"), "ssh:");
@@ -25,7 +25,7 @@ function token(flags) {
   const state = Buffer.concat([Buffer.of(flags), uint32(7)]);
   const signature = sign(null, Buffer.concat([hash("sha256", "ssh:"), state, hash("sha256", data)]), privateKey);
   const inner = Buffer.concat([strings(type, signature), state]);
-  const whole = Buffer.concat([Buffer.from("SSHSIG"), uint32(1), strings(key, ...header, inner)]);
+  const whole = Buffer.concat([Buffer.from("SSHSIG"), uint32(1), strings(key, ...header.with(1, reserved), inner)]);
   return { line: `${type} ${key.toString("base64")}`, signature: armor(whole) };
 }
 
@@ -41,7 +41,7 @@ Deno.test("ssh-keygen's signature verifies, for its message alone", async () => 
 
 Deno.test("a security key's signature verifies as in ssh-keygen, and only if the key was touched", async () => {
   await using scratch = new Scratch();
-  const { line, signature } = token(0x01);
+  const { line, signature } = token(0x01, "a reserved field, which both ignore");
   const { key, armored } = await verifySshSignature(signature, MESSAGE);
   assert.equal(key.blob, parseKeyLine(line).blob);
   const files = ["-f", scratch.write("signers", `lead ${line}\n`), "-s", scratch.write("sig", armored)];
