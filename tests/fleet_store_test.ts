@@ -180,7 +180,11 @@ testWithPostgres("the fleet's store", async ({ cluster, step }) => {
         { WARLOG_STORE_URL_FILE: file },
         { WARLOG_STORE_URL_COMMAND: JSON.stringify(["cat", file]) },
         { WARLOG_STORE_URL: `${socket}?host=${cluster.folder}` },
+        { WARLOG_STORE_URL: `${socket.replace("@x:", "@:")}?host=${cluster.folder}` },
+        { WARLOG_STORE_URL: `${socket.replace(/@x:\d+/, "@")}?host=${cluster.folder}&port=${cluster.port}` },
         { WARLOG_STORE_URL: url, ...stray },
+        { WARLOG_STORE_URL: url, PGTARGETSESSIONATTRS: "any", PGSSLNEGOTIATION: "direct" },
+        { WARLOG_STORE_URL: url, PGTARGETSESSIONATTRS: "standby" },
       ]
     ) {
       const { stdout, stderr } = await status(env);

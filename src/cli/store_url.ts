@@ -5,7 +5,7 @@ import type { Address } from "../os/postgres/database.ts";
 import { Failure } from "./errors.ts";
 import { isLoopback } from "./proxy_variables.ts";
 
-const PARAMETERS = ["host", "sslmode", "sslrootcert", "sslcert", "sslkey", "channel_binding"];
+const PARAMETERS = ["host", "port", "user", "sslmode", "sslrootcert", "sslcert", "sslkey", "channel_binding"];
 const BINDINGS = ["disable", "prefer", "require"] as const;
 const MAX_PEM = 4 * 1024 * 1024;
 
@@ -19,7 +19,9 @@ function refuse(cause: string): never {
 export function parseStoreUrl(saved: string): Address {
   const text = saved.trim();
   if (/\s/.test(text)) refuse("it holds a space or a second line");
-  const url = URL.parse(text);
+  // libpq lets a socket's URL leave out the host, as in postgres://lead@/db?host=/dir. The URL parser does not.
+  const hostless = /^([a-z]+:\/\/(?:[^/?]*@)?)(?=(?::\d*)?\/)/i;
+  const url = URL.parse(text.replace(hostless, "$1socket"));
   if (!url || !/^postgres(?:ql)?:\/\//i.test(text)) refuse("it is not a postgres:// URL");
   if (text.includes("#") || `${url.pathname}${url.search}`.includes("@")) refuse('it holds a stray "@" or "#"');
   // A "+" in a file's name is no space.
@@ -29,16 +31,19 @@ export function parseStoreUrl(saved: string): Address {
   if (new Set(names).size < names.length) refuse("it gives a parameter twice");
   const socket = parameters.get("host");
   if (socket !== null && !socket.startsWith("/")) refuse("its host parameter must be the folder of a Unix socket");
-  const host = socket ?? unescape(url.hostname).replace(/^\[(.*)\]$/, "$1");
-  const [user, password, database] = [unescape(url.username), unescape(url.password), unescape(url.pathname.slice(1))];
+  const host = socket ?? (hostless.test(text) ? "" : unescape(url.hostname).replace(/^\[(.*)\]$/, "$1"));
+  const port = parameters.get("port") ?? (url.port || "5432");
+  const user = parameters.get("user") ?? unescape(url.username);
+  const [password, database] = [unescape(url.password), unescape(url.pathname.slice(1))];
   if (host === "" || host.includes(",")) refuse("it must name one host");
-  if (url.port === "0") refuse("its port is 0");
-  if (user === "") refuse("it names no role");
+  if (port === "0") refuse("its port is 0");
+  if (!/^[1-9]\d*$/.test(port) || Number(port) > 65535) refuse("its port is not a number up to 65535");
+  if (user === "" || user.includes("\0")) refuse("it names no role");
   if (database === "") refuse("it names no database");
   const channelBinding = BINDINGS.find((known) => known === (parameters.get("channel_binding") ?? "prefer"));
   if (!channelBinding) refuse(`channel_binding must be one of ${BINDINGS.join(", ")}`);
   const tls = readTls(parameters, host.startsWith("/") || isLoopback(url));
-  return { host, port: Number(url.port || 5432), database, user, password, tls, channelBinding };
+  return { host, port: Number(port), database, user, password, tls, channelBinding };
 }
 
 function unescape(part: string): string {

@@ -1,3 +1,4 @@
+import process from "node:process";
 import type { ConnectionOptions } from "node:tls";
 import postgres from "postgres";
 import { within } from "../../bytes/later.ts";
@@ -97,7 +98,7 @@ export class Database {
 
   async #attempt<T>(work: (sql: Sql) => Promise<T>): Promise<T> {
     if (this.#silence && performance.now() < this.#silence.until) throw this.#silence.error;
-    const sql = this.#sql ??= this.#connect();
+    const sql = this.#sql ??= withoutPgVariables(() => this.#connect());
     const result = work(sql);
     try {
       if (await within(this.#patienceMs, result)) return await result;
@@ -112,7 +113,7 @@ export class Database {
     }
   }
 
-  /** Whatever bears on safety is given here, or the driver would take it from PG* variables and ~/.pgpass. */
+  /** Whatever bears on safety is given here, or the driver would take it from ~/.pgpass or its own defaults. */
   #connect(): Sql {
     const { host, port, database, user, password, tls, channelBinding } = this.#address;
     return postgres({
@@ -135,6 +136,20 @@ export class Database {
       // The next connection may lead to a store that was migrated or restored meanwhile.
       onclose: () => this.#checked = undefined,
     }) as unknown as Sql;
+  }
+}
+
+/**
+ * The store's URL is its whole configuration. The driver reads any option from a PG* variable that was set for psql,
+ * and throws on values that libpq accepts, so the variables are hidden while it reads its options.
+ */
+function withoutPgVariables<T>(create: () => T): T {
+  const hidden = Object.entries(process.env).filter(([name]) => /^PG/i.test(name));
+  for (const [name] of hidden) delete process.env[name];
+  try {
+    return create();
+  } finally {
+    for (const [name, value] of hidden) process.env[name] = value;
   }
 }
 
