@@ -51,10 +51,10 @@ export async function startCheckpoints({ home, log, logPath, identity }: OpenLog
       if (cause !== reported) warn(`Cannot sign a checkpoint of ${logPath}: ${reported = cause}`);
     },
   });
-  log.onWrite = (rows, end) => {
-    writtenEnd = end;
-    schedule.wake(rows);
-  };
+  log.onWrite((events, _from, to) => {
+    writtenEnd = to.position;
+    schedule.wake(events.length);
+  });
   if (behind) schedule.wake(0);
   return {
     async close(): Promise<void> {

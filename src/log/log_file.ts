@@ -1,6 +1,14 @@
 import type { Later } from "../bytes/later.ts";
 import type { PlacedLine } from "./read_backward.ts";
 
+/** A place between two rows of a log. */
+export interface Mark {
+  /** Counted in bytes from the start of the whole log, closed segments included. */
+  readonly position: number;
+  /** The signature of the row before the place, or the genesis. */
+  readonly head: string;
+}
+
 /** Bytes that can be read at any place. */
 export interface ByteSource {
   /** Gives fewer bytes than asked only at the end. */

@@ -5,7 +5,7 @@ import type { Author, Event, Log, Look } from "./event.ts";
 import { Composer } from "./composer.ts";
 import { readHistory } from "./history.ts";
 import type { Entry } from "./line.ts";
-import type { LogFile } from "./log_file.ts";
+import type { LogFile, Mark } from "./log_file.ts";
 import { lastEntry, lastRow, recoverTail, type Tail } from "./tail.ts";
 
 /** `fsync`: a row is on the disk before its call goes on. `os`: it is with the kernel, which outlives us but not the power. */
@@ -20,6 +20,9 @@ interface WriterSettings {
   readonly hashing: Hashing;
   readonly warn: (message: string) => void;
 }
+
+/** Hears of one write: its events, and the log's end before and after it. */
+type WriteListener = (events: readonly Event[], from: Mark, to: Mark) => void;
 
 /** The events that share one write, and its fate. */
 interface Batch {
@@ -54,8 +57,7 @@ export class LogWriter implements Log {
   #halted: string | undefined;
   #failure: string | undefined;
   #closed = false;
-  /** Called after each write, on the call's path, with how many rows it had and where the whole log now ends. */
-  onWrite: ((rows: number, end: number) => void) | undefined;
+  readonly #listeners: WriteListener[] = [];
 
   private constructor(file: LogFile, settings: WriterSettings) {
     this.#file = file;
@@ -84,6 +86,11 @@ export class LogWriter implements Log {
   /** Whether it has stopped for good, for another cause than `close`. */
   get halted(): boolean {
     return this.#halted !== undefined && !this.#closed;
+  }
+
+  /** Adds a listener. Listeners run after each write, under the lock, so they must be quick and must not throw. */
+  onWrite(listener: WriteListener): void {
+    this.#listeners.push(listener);
   }
 
   /** Refuses every row from here on. */
@@ -205,10 +212,15 @@ export class LogWriter implements Log {
       const { head, lines } = await this.#composer.compose(events, tail.head);
       this.#appendWhole(lines, tail.size);
       this.#tail = { head, size: tail.size + lines.length };
-      this.onWrite?.(events.length, this.#file.start + this.#tail.size);
+      const from = this.#markOf(tail), to = this.#markOf(this.#tail);
+      for (const listener of this.#listeners) listener(events, from, to);
     } finally {
       this.#file.unlock();
     }
+  }
+
+  #markOf({ size, head }: Tail): Mark {
+    return { position: this.#file.start + size, head };
   }
 
   /** Another proxy has written or rotated since we did, or this is the start. The log may only have grown. */

@@ -128,3 +128,14 @@ Deno.test("a row is acknowledged only by a flush that began after its write, whi
   flushes[2]();
   await writer.close();
 });
+
+Deno.test("every listener hears of every write, and where it lies", async () => {
+  await using scratch = new Scratch();
+  const writer = await open(scratch, undefined, "os");
+  const heard = [[], []];
+  for (const writes of heard) writer.onWrite((events, from, to) => writes.push([events.length, from.position, to]));
+  await writer.append(event("a"), event("b"));
+  await writer.close();
+  const end = { position: readFileSync(scratch.log).length, head: scratch.entries()[1].signature };
+  assert.deepEqual(heard, [[[2, 0, end]], [[2, 0, end]]]);
+});
