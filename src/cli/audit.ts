@@ -1,6 +1,7 @@
 import { resolve } from "node:path";
 import { causeOf, encode } from "../bytes/text.ts";
 import { LogWriter } from "../log/writer.ts";
+import { blamesSideFile } from "../os/errors.ts";
 import { facilitiesOf } from "../os/facilities.ts";
 import { nodeHashing } from "../os/hashing.ts";
 import { openLogFile } from "../os/log_file.ts";
@@ -61,7 +62,9 @@ export async function openAudit(args: Arguments, upstream: string): Promise<Audi
   try {
     log = await LogWriter.open(await openLogFile(logPath), { ...shared, secret: encode(secret), durability, rotateAt });
   } catch (error) {
-    throw new Failure(causeOf(error), { hint: "to use another log, set WARLOG_AUDIT_LOG" });
+    throw new Failure(causeOf(error), {
+      hint: blamesSideFile(error) ? undefined : "to use another log, set WARLOG_AUDIT_LOG",
+    });
   }
   const facilities = { ...facilitiesOf(logPath), openStore: () => openStore(logPath) };
   const hideRefused = args.has("hide-refused");
@@ -71,6 +74,7 @@ export async function openAudit(args: Arguments, upstream: string): Promise<Audi
   return {
     stations,
     async close(): Promise<void> {
+      log.hurry();
       await stations.close();
       await log.close();
       for (const companion of companions) await companion?.close();

@@ -41,7 +41,7 @@ export async function signNow(
       throw new Error(`another process has been signing for ${PATIENCE_MS / 1000} s`);
     }
   } catch (error) {
-    throw new Failure(`Cannot sign a checkpoint of ${path}: ${causeOf(error)}`, { hint: adviceOn(error) });
+    throw new Failure(`Cannot sign a checkpoint of ${path}: ${causeOf(error)}`, { hint: adviceOn(error, path) });
   } finally {
     store.close();
   }

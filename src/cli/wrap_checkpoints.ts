@@ -1,12 +1,15 @@
 import { existsSync } from "node:fs";
 import { causeOf, encode } from "../bytes/text.ts";
-import { cutInUse, Refutation } from "../log/checkpoint.ts";
+import { Refutation } from "../log/checkpoint.ts";
 import { CheckpointSchedule } from "../log/checkpoint_schedule.ts";
 import { Checkpointer, isFork } from "../log/checkpointer.ts";
+import { NewerFrontier } from "../log/frontier.ts";
+import { MissingSegment } from "../log/log_source.ts";
 import { CheckpointFiles } from "../os/checkpoint_files.ts";
 import { nodeHashing } from "../os/hashing.ts";
-import { checkpointPath } from "../os/log_source.ts";
+import { CHECKPOINT_CURE, checkpointPath, frontierPath } from "../os/log_source.ts";
 import { realLogPath } from "../os/segments.ts";
+import { flushLog } from "../os/settle.ts";
 import { treeHash } from "../os/tree_hash.ts";
 import { NAME } from "../version.ts";
 import type { Companion, OpenLog } from "./audit.ts";
@@ -31,20 +34,21 @@ export async function startCheckpoints({ home, log, logPath, identity }: OpenLog
     behind = await checkpointer.check();
   } catch (error) {
     await log.close();
-    throw new Failure(`Cannot open the log ${logPath}: ${causeOf(error)}`, { hint: adviceOn(error) });
+    throw new Failure(`Cannot open the log ${logPath}: ${causeOf(error)}`, { hint: adviceOn(error, logPath) });
   }
 
   let reported: string | undefined;
-  let writtenEnd = 0;
+  let writtenEnd = log.end;
   const schedule = new CheckpointSchedule(checkpointer, {
     async durableEnd(): Promise<number | undefined> {
       // A halted writer may have seen a flush fail, which ours would not be told of.
       if (log.halted) return undefined;
-      const expected = writtenEnd;
-      const end = await store.durableEnd();
-      if (end < expected) throw cutInUse();
+      // This needs no turn at the writers' lock, so a suspended writer cannot keep our rows unsigned.
+      const end = writtenEnd;
+      await flushLog(logPath);
       return log.halted ? undefined : end;
     },
+    lockIsStuck: () => store.lockIsStuck(),
     failed(error): void {
       const cause = causeOf(error);
       if (isFork(error)) log.halt(cause);
@@ -64,12 +68,18 @@ export async function startCheckpoints({ home, log, logPath, identity }: OpenLog
   };
 }
 
-export function adviceOn(error: unknown): string | undefined {
+export function adviceOn(error: unknown, logPath: string): string | undefined {
   if (isFork(error)) {
     return "keep these files as evidence; restore the log, or move it away with all files named after it";
   }
   if (error instanceof Refutation && error.code === "wrong_key") {
     return `to change the key, run: ${NAME} checkpoint --previous-key OLD_VERIFIER_KEY`;
   }
+  const log = realLogPath(logPath);
+  if (error instanceof Refutation && error.code === "bad_checkpoint") {
+    return `${checkpointPath(log)} is damaged; ${CHECKPOINT_CURE}`;
+  }
+  if (error instanceof NewerFrontier) return `upgrade this program, or remove ${frontierPath(log)} to have it rebuilt`;
+  if (error instanceof MissingSegment) return `put the segment back, or restore ${frontierPath(log)} from a copy`;
   return undefined;
 }

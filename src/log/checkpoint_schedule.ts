@@ -12,12 +12,16 @@ const REST_MS_PER_ROW = 2;
 /** ...up to this many times the slice, which leaves the signer a fiftieth of a busy proxy's time. */
 const REST_FACTOR = 50;
 const LONGEST_REST_MS = 250;
-/** A host does not wait long for a proxy to exit. */
+/** How long an exit may go on signing a backlog. */
 const CLOSING_MS = 3000;
+/** A host may kill us half a second after its signal, so an exit stores what it has signed this often. */
+const CLOSING_ROUND_MS = 100;
 
 interface ScheduleHooks {
   /** Undefined if nothing more may be signed. */
   durableEnd(): Promise<number | undefined>;
+  /** Whether the signer that has the lock is suspended. */
+  lockIsStuck(): boolean;
   failed(error: unknown): void;
 }
 
@@ -27,6 +31,7 @@ export async function cover(
   end: number,
   givenUp: (progressed: boolean) => boolean,
   rest: (workedMs: number) => Promise<void> | void = () => undefined,
+  roundMs: () => number = () => ROUND_MS,
 ): Promise<boolean> {
   for (;;) {
     const began = performance.now();
@@ -35,11 +40,11 @@ export async function cover(
       progressed = true;
       await rest(performance.now() - resumed);
       resumed = performance.now();
-      return resumed - began < ROUND_MS && !givenUp(true);
+      return resumed - began < roundMs() && !givenUp(true);
     };
     if (await checkpointer.round(end, pace)) return true;
     if (givenUp(progressed)) return false;
-    await sleep(progressed ? BETWEEN_ROUNDS_MS : LOCK_POLL_MS);
+    await sleep(progressed && roundMs() === ROUND_MS ? BETWEEN_ROUNDS_MS : LOCK_POLL_MS);
   }
 }
 
@@ -69,21 +74,25 @@ export class CheckpointSchedule {
   }
 
   /** Signs what is left. False if the time did not suffice. */
-  async close(): Promise<boolean> {
-    this.#deadline = performance.now() + CLOSING_MS;
+  async close(withinMs = CLOSING_MS): Promise<boolean> {
+    this.#deadline = performance.now() + withinMs;
     this.#closing.abort();
     await this.#running;
     return !this.#outOfTime;
   }
 
   async #run(): Promise<void> {
-    const late = (): boolean => performance.now() > this.#deadline;
+    const closing = this.#closing.signal;
+    const givenUp = (progressed: boolean): boolean =>
+      performance.now() > this.#deadline || (closing.aborted && !progressed && this.#hooks.lockIsStuck());
+    const roundMs = (): number => closing.aborted ? CLOSING_ROUND_MS : ROUND_MS;
     while (this.#due && !this.#outOfTime) {
-      await sleep(DELAY_MS, this.#closing.signal);
+      await sleep(DELAY_MS, closing);
       this.#due = false;
       try {
         const end = await this.#hooks.durableEnd();
-        this.#outOfTime = end !== undefined && !await cover(this.#checkpointer, end, late, (ms) => this.#rest(ms));
+        this.#outOfTime = end !== undefined &&
+          !await cover(this.#checkpointer, end, givenUp, (ms) => this.#rest(ms), roundMs);
       } catch (error) {
         this.#hooks.failed(error);
       }

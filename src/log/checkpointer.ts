@@ -25,8 +25,6 @@ const LONG_REBUILD = 50_000;
 /** What is kept beside a log for its checkpoints. */
 export interface CheckpointStore {
   readonly source: LogSource;
-  /** Flushes the log, and gives a position before which no byte can be taken back or lost. */
-  durableEnd(): Promise<number>;
   /** Shuts out every other signer, unless one is at work. It does not hold up writers. */
   tryLock(): Later<boolean>;
   unlock(): void;

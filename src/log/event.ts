@@ -86,5 +86,5 @@ export interface Log {
   appendAfter(look: Look): Promise<void>;
 }
 
-/** Reads as much history as it needs, and gives the rows to append: none, if they are no longer called for. */
+/** Reads as much history as it needs, and gives the rows to append, if any. It runs again if the lock is lost. */
 export type Look = (history: AsyncIterable<Entry>) => Promise<readonly Event[]>;

@@ -14,6 +14,8 @@ interface Frontier {
   readonly checkpoint?: string;
 }
 
+export class NewerFrontier extends Error {}
+
 export function frontierText({ position, tree, lastLine, checkpoint }: Frontier): string {
   return `${JSON.stringify({ v: VERSION, position, rows: tree.size, edge: tree.edge, lastLine, checkpoint })}\n`;
 }
@@ -24,7 +26,7 @@ export function parseFrontier(text: string, hash: TreeHash): Frontier | undefine
   const value = parsed.ok ? parsed.value : null;
   const [v, position, rows, edge] = ["v", "position", "rows", "edge"].map((key) => member(value, key));
   if (typeof v === "number" && v > VERSION) {
-    throw new Error("its frontier was written by a newer version of this program");
+    throw new NewerFrontier("its frontier was written by a newer version of this program");
   }
   if (v !== VERSION || !isCount(position) || !isCount(rows) || !isHashList(edge)) return undefined;
   const tree = MerkleTree.restore(hash, rows, edge);

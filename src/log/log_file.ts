@@ -9,6 +9,13 @@ export interface Mark {
   readonly head: string;
 }
 
+/** The lock's file was removed or replaced while we held the lock. Nothing was changed: unlock, and try again. */
+export class LockLost extends Error {
+  constructor() {
+    super("its lock file keeps being removed");
+  }
+}
+
 /** Bytes that can be read at any place. */
 export interface ByteSource {
   /** Gives fewer bytes than asked only at the end. */
@@ -26,9 +33,14 @@ export interface LogFile extends ByteSource {
   readonly start: number;
   /** The line of the last row in those, which is known even if they were archived. */
   readonly carried: Uint8Array | undefined;
-  /** Shuts out every other writer. The lock goes when its process dies. */
+  /**
+   * Shuts out every other writer. The system frees the lock when its process dies. Each method that changes the log
+   * throws `LockLost` instead if the lock shuts nobody out any more.
+   */
   lock(): Later<void>;
   unlock(): void;
+  /** Makes `lock` give up soon, because the process is about to exit. */
+  hurry(): void;
   /**
    * Under the lock, takes up the log's live file: at first, and after each rotation. False if the file that was in use
    * went away by other means.

@@ -5,7 +5,7 @@ import type { Author, Event, Log, Look } from "./event.ts";
 import { Composer } from "./composer.ts";
 import { readHistory } from "./history.ts";
 import type { Entry } from "./line.ts";
-import type { LogFile, Mark } from "./log_file.ts";
+import { LockLost, type LogFile, type Mark } from "./log_file.ts";
 import { lastEntry, lastRow, recoverTail, type Tail } from "./tail.ts";
 
 /** `fsync`: a row is on the disk before its call goes on. `os`: it is with the kernel, which outlives us but not the power. */
@@ -34,10 +34,17 @@ interface Batch {
   readonly look?: Look;
 }
 
+function needsLock({ events, look }: Batch): boolean {
+  return events.length > 0 || look !== undefined;
+}
+
 /** A larger write would keep the server idle while its rows are signed. Writes still share a flush. */
 const BATCH_ROWS = 24;
 /** How long a row that no call waits for may stay off the disk. Flushing it at once would delay the next call's own flush. */
 const FLUSH_NOTES_AFTER_MS = 100;
+
+/** How often one write starts over because the lock's file was replaced. */
+const LOCK_RETRIES = 20;
 
 /** The one sequencer that owns the head. It writes at once when idle; what arrives meanwhile shares the next write. */
 export class LogWriter implements Log {
@@ -73,7 +80,7 @@ export class LogWriter implements Log {
       await writer.#store([]);
     } catch (error) {
       file.close();
-      throw new Error(`Cannot open the log ${file.name}: ${causeOf(error)}`);
+      throw new Error(`Cannot open the log ${file.name}: ${causeOf(error)}`, { cause: error });
     }
     return writer;
   }
@@ -91,6 +98,11 @@ export class LogWriter implements Log {
   /** Adds a listener. Listeners run after each write, under the lock, so they must be quick and must not throw. */
   onWrite(listener: WriteListener): void {
     this.#listeners.push(listener);
+  }
+
+  /** Where the log ended when this writer last held the lock. No row before that place can be taken back. */
+  get end(): number {
+    return this.#file.start + (this.#tail?.size ?? 0);
   }
 
   /** Refuses every row from here on. */
@@ -114,8 +126,14 @@ export class LogWriter implements Log {
     return this.#start({ events: [], done: Promise.withResolvers(), awaited: true, look });
   }
 
+  /** From here on, waits only briefly for the lock, because the process is about to exit. */
+  hurry(): void {
+    this.#file.hurry();
+  }
+
   /** Stores all that is queued, then lets go of the file. */
   async close(): Promise<void> {
+    this.hurry();
     await this.#flushNotes();
     while (this.#running ?? this.#flushing) await (this.#running ?? this.#flushing);
     clearTimeout(this.#flushTimer);
@@ -145,7 +163,7 @@ export class LogWriter implements Log {
     for (let batch; (batch = this.#queue.shift());) {
       try {
         if (this.#halted !== undefined) throw new Error(this.#halted);
-        if (batch.events.length > 0 || batch.look) {
+        if (needsLock(batch)) {
           await this.#store(batch.events, batch.look);
           // From here the rows survive our death, but not yet a power cut.
           this.#unflushed = this.#settings.durability === "fsync";
@@ -201,8 +219,16 @@ export class LogWriter implements Log {
   }
 
   /** Signs the rows onto whatever the file ends in now, and appends them whole or not at all. */
-  async #store(given: readonly Event[], look?: Look): Promise<void> {
-    await this.#file.lock();
+  async #store(given: readonly Event[], look?: Look, retries = LOCK_RETRIES): Promise<void> {
+    try {
+      await this.#file.lock();
+    } catch (error) {
+      // The queued rows have waited for the same lock. A batch with no rows needs no lock, and still gets its flush.
+      const queued = this.#queue.splice(0);
+      this.#queue.push(...queued.filter((batch) => !needsLock(batch)));
+      if (queued.some(needsLock)) this.#fail(queued.filter(needsLock), error);
+      throw error;
+    }
     try {
       const size = this.#file.size();
       let tail = this.#tail && this.#tail.size === size ? this.#tail : await this.#catchUp(size);
@@ -214,9 +240,13 @@ export class LogWriter implements Log {
       this.#tail = { head, size: tail.size + lines.length };
       const from = this.#markOf(tail), to = this.#markOf(this.#tail);
       for (const listener of this.#listeners) listener(events, from, to);
+      return;
+    } catch (error) {
+      if (!(error instanceof LockLost) || retries === 0) throw error;
     } finally {
       this.#file.unlock();
     }
+    await this.#store(given, look, retries - 1);
   }
 
   #markOf({ size, head }: Tail): Mark {
@@ -259,6 +289,7 @@ export class LogWriter implements Log {
     try {
       this.#file.append(lines);
     } catch (error) {
+      if (error instanceof LockLost) throw error;
       try {
         this.#file.truncate(size);
       } catch {

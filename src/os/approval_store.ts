@@ -3,8 +3,7 @@ import type { DatabaseSync } from "node:sqlite";
 import { type Notice, readNotice } from "../approval/notice.ts";
 import { type ApprovalStore, MAX_VOTES, type Posted } from "../approval/store.ts";
 import { readVote, type Vote } from "../approval/vote.ts";
-import { systemCause } from "./errors.ts";
-import { type Layout, openSideDatabase, transaction } from "./side_database.ts";
+import { explainFailure, type Layout, openSideDatabase, transaction } from "./side_database.ts";
 import { whenFree } from "./sqlite.ts";
 
 /** No write-ahead log, and zeros over what is deleted: wiped arguments are in no file afterwards. */
@@ -96,7 +95,7 @@ export class SqliteStore implements ApprovalStore {
         }
       });
     } catch (error) {
-      throw new Error(`Cannot use the approval store ${this.#path}: ${systemCause(error)}`);
+      throw explainFailure(this.#path, error);
     }
   }
 }

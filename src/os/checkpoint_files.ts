@@ -1,4 +1,4 @@
-import { readFileSync, type Stats, statSync } from "node:fs";
+import { type Stats, statSync } from "node:fs";
 import { LF } from "../bytes/lines.ts";
 import type { CheckpointStore } from "../log/checkpointer.ts";
 import { readBackward } from "../log/read_backward.ts";
@@ -7,7 +7,7 @@ import { systemCause } from "./errors.ts";
 import { FileLock } from "./lock.ts";
 import { openLogFile } from "./log_file.ts";
 import { boundaryPath, checkpointPath, FileLogSource, frontierPath } from "./log_source.ts";
-import { readLayout, realLogPath, unlessAbsent } from "./segments.ts";
+import { readLayout, readSideFile, realLogPath } from "./segments.ts";
 import { replaceSideFileLater } from "./side_files.ts";
 
 /** The files beside a log. Nothing is opened until it is needed, so that `wrap` starts fast. */
@@ -21,6 +21,7 @@ export class CheckpointFiles implements CheckpointStore {
     this.#log = realLogPath(path);
   }
 
+  /** Flushes the log, and gives a position before which no byte can be taken back or lost. */
   async durableEnd(): Promise<number> {
     // Throws for a log that is gone, which opening it would make anew.
     await this.source.size();
@@ -44,12 +45,16 @@ export class CheckpointFiles implements CheckpointStore {
     return this.#lock.tryAcquire();
   }
 
+  lockIsStuck(): boolean {
+    return this.#lock?.holderIsSuspended() === true;
+  }
+
   unlock(): void {
     this.#lock?.release();
   }
 
   frontier(): string | undefined {
-    return unlessAbsent(() => readFileSync(frontierPath(this.#log), "utf8"));
+    return readSideFile(frontierPath(this.#log), "remove it: it is rebuilt from the log");
   }
 
   async publish(checkpoint: string, frontier: string): Promise<void> {
@@ -70,6 +75,7 @@ export class CheckpointFiles implements CheckpointStore {
   }
 
   async #replace(path: string, text: string): Promise<void> {
+    if (!this.#lock?.isHeld()) throw new Error(`${checkpointPath(this.#log)}.lock was removed while in use`);
     try {
       await replaceSideFileLater(path, text, this.#access());
     } catch (error) {

@@ -18,3 +18,15 @@ export function bare<T>(call: () => T): T {
     throw new Error(systemCause(error), { cause: error });
   }
 }
+
+/** A file beside the log is at fault, and the log is not. The message names the file and says what to do. */
+export class SideFileError extends Error {
+  constructor(path: string, fault: string, cure: string) {
+    super(`${path} ${fault}; ${cure}`);
+  }
+}
+
+/** Whether the error, or any error that caused it, is a `SideFileError`. */
+export function blamesSideFile(error: unknown): boolean {
+  return error instanceof SideFileError || (error instanceof Error && blamesSideFile(error.cause));
+}

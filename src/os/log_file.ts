@@ -13,7 +13,7 @@ import {
 import { dirname } from "node:path";
 import { Jobs, type Later } from "../bytes/later.ts";
 import { decode, encode } from "../bytes/text.ts";
-import type { LogFile } from "../log/log_file.ts";
+import { LockLost, type LogFile } from "../log/log_file.ts";
 import { MissingSegment } from "../log/log_source.ts";
 import type { PlacedLine } from "../log/read_backward.ts";
 import { lastRow } from "../log/tail.ts";
@@ -45,7 +45,7 @@ export async function openLogFile(path: string): Promise<LogFile> {
     const real = realLogPath(path);
     return new DiskLogFile(path, real, await FileLock.open(`${real}.lock`));
   } catch (error) {
-    throw new Error(`Cannot open the log ${path}: ${systemCause(error)}`);
+    throw new Error(`Cannot open the log ${path}: ${systemCause(error)}`, { cause: error });
   }
 }
 
@@ -122,7 +122,17 @@ class DiskLogFile implements LogFile {
     this.#lock.release();
   }
 
+  hurry(): void {
+    this.#lock.hurry();
+  }
+
+  /** Comes right before each change, so that a holder that was suspended meanwhile finds out too. */
+  #confirmLock(): void {
+    if (!this.#lock.isHeld()) throw new LockLost();
+  }
+
   attach(): boolean {
+    this.#confirmLock();
     return bare(() => {
       const layout = readLayout(this.#path);
       if (this.#live && !this.#wasRotated(layout)) return false;
@@ -162,11 +172,13 @@ class DiskLogFile implements LogFile {
   }
 
   append(bytes: Uint8Array): void {
+    this.#confirmLock();
     for (let written = 0; written < bytes.length;) written += bare(() => writeSync(this.#fd, bytes, written));
   }
 
   /** By path, since Windows will not cut a file through a handle that appends. */
   truncate(size: number): void {
+    this.#confirmLock();
     bare(() => truncateSync(this.#path, size));
   }
 
@@ -179,6 +191,7 @@ class DiskLogFile implements LogFile {
   }
 
   rotate(): string {
+    this.#confirmLock();
     const size = this.size();
     if (size === undefined) throw new Error("it was moved or removed while in use");
     const segment = segmentPath(this.#path, this.start, this.start + size);
@@ -188,6 +201,7 @@ class DiskLogFile implements LogFile {
   }
 
   setAside(bytes: Uint8Array): string {
+    this.#confirmLock();
     for (let number = 1;; number++) {
       const path = `${this.#path}.torn-${number}`;
       if (bare(() => createPrivateFile(path, bytes))) return path;

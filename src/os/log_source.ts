@@ -1,6 +1,6 @@
 import { closeSync, readSync, statSync } from "node:fs";
 import { LF } from "../bytes/lines.ts";
-import { decodeFile } from "../bytes/text.ts";
+import { causeOf, decodeFile } from "../bytes/text.ts";
 import { type LogSource, MissingSegment } from "../log/log_source.ts";
 import { type PlacedLine, readBackward } from "../log/read_backward.ts";
 import { systemCause } from "./errors.ts";
@@ -11,6 +11,10 @@ const CHUNK = 256 * 1024;
 const FIRST_BATCH = 16;
 const LARGEST_BATCH = 256;
 export const MAX_CHECKPOINT = 1024 * 1024;
+
+/** A damaged checkpoint may hide a cut, so it is never replaced unasked. */
+export const CHECKPOINT_CURE =
+  "restore it from a copy, or check the log with verify and a checkpoint that you kept, and then remove it";
 
 export function checkpointPath(log: string): string {
   return `${log}.checkpoint`;
@@ -54,12 +58,12 @@ export class FileLogSource implements LogSource {
 
   // deno-lint-ignore require-await
   async checkpoint(): Promise<string | undefined> {
-    return this.#sideFile(checkpointPath);
+    return this.#sideFile(checkpointPath, CHECKPOINT_CURE);
   }
 
   // deno-lint-ignore require-await
   async frontierAt(position: number): Promise<string | undefined> {
-    return this.#sideFile((log) => boundaryPath(log, position));
+    return this.#sideFile((log) => boundaryPath(log, position), "restore it from a copy");
   }
 
   /** The file that holds a line, and the line's number in it. Lines count from 1 at the position `from`. */
@@ -132,10 +136,14 @@ export class FileLogSource implements LogSource {
     }
   }
 
-  #sideFile(beside: (log: string) => string): string | undefined {
+  #sideFile(beside: (log: string) => string, cure: string): string | undefined {
     const path = this.#attempt(() => this.#isPipe() ? undefined : beside(realLogPath(this.name)));
     if (path === undefined || !this.#attempt(() => statSync(path, { throwIfNoEntry: false }))) return undefined;
-    return decodeFile(readSmallFile(path, MAX_CHECKPOINT), path);
+    try {
+      return decodeFile(readSmallFile(path, MAX_CHECKPOINT), path);
+    } catch (error) {
+      throw new Error(`${causeOf(error)}; ${cure}`);
+    }
   }
 
   #isPipe(): boolean {

@@ -14,9 +14,13 @@ import {
 import { basename, dirname, join, resolve } from "node:path";
 import { member } from "../bytes/json.ts";
 import { parseJson } from "../bytes/parse_json.ts";
+import { encode } from "../bytes/text.ts";
+import { formatSize } from "../bytes/units.ts";
+import { isCount } from "../log/frontier.ts";
+import { isFault, MAX_LINE, parseLine } from "../log/line.ts";
 import type { ByteSource } from "../log/log_file.ts";
 import { MissingSegment } from "../log/log_source.ts";
-import { bare, errorCode } from "./errors.ts";
+import { bare, errorCode, SideFileError, systemCause } from "./errors.ts";
 
 /** A closed part of a log: the bytes from `start` up to `end` of the whole. */
 export interface Segment {
@@ -91,18 +95,36 @@ export function bytesOf(fd: number): ByteSource {
   };
 }
 
+/** The text of a small file beside a log, if it is there. If it cannot be read, the error names it and the cure. */
+export function readSideFile(path: string, cure: string, limit = 2 * MAX_LINE): string | undefined {
+  try {
+    const stats = statSync(path, { throwIfNoEntry: false });
+    if (!stats) return undefined;
+    if (!stats.isFile()) throw new Error("it is not a regular file");
+    if (stats.size > limit) throw new Error(`it is larger than ${formatSize(limit)}`);
+    return unlessAbsent(() => readFileSync(path, "utf8"));
+  } catch (error) {
+    throw new SideFileError(path, `cannot be read (${systemCause(error)})`, `make it readable, or ${cure}`);
+  }
+}
+
+/** Only a person knows whether a segment was archived, and without the record the live file would then be misplaced. */
+const ROTATION_CURE = "restore it from a copy, or put every archived segment back and remove it";
+
 function readRotation(log: string): Rotation | undefined {
   const path = rotationPath(log);
-  const text = unlessAbsent(() => readFileSync(path, "utf8"));
+  const text = readSideFile(path, ROTATION_CURE);
   if (text === undefined) return undefined;
   const parsed = parseJson(text.trim());
   const [v, start, lastLine] = ["v", "start", "lastLine"].map((key) => member(parsed.ok ? parsed.value : null, key));
-  if (typeof v === "number" && v > VERSION) throw new Error(`${path} was written by a newer version of this program`);
-  if (v !== VERSION || typeof start !== "number" || !Number.isSafeInteger(start) || start < 1) {
-    throw new Error(`${path} is damaged`);
+  if (typeof v === "number" && v > VERSION) {
+    throw new SideFileError(path, "was written by a newer version of this program", "upgrade this one");
   }
-  if (typeof lastLine !== "string") throw new Error(`${path} is damaged`);
-  return { start, lastLine };
+  if (v === VERSION && isCount(start) && start > 0 && typeof lastLine === "string") {
+    const row = parseLine(encode(lastLine));
+    if (row && !isFault(row)) return { start, lastLine };
+  }
+  throw new SideFileError(path, "is damaged", ROTATION_CURE);
 }
 
 function listSegments(log: string): Segment[] {

@@ -10,10 +10,11 @@ const NOTHING_TO_FLUSH = ["ENOENT", "EROFS", "EINVAL"];
 
 /** Flushes what writers have put in a log, without their lock. A closed segment was flushed when it was closed. */
 export async function settleLog(path: string): Promise<void> {
-  await Promise.all([flush(path), sleep(TAKE_BACK_MS)]);
+  await Promise.all([flushLog(path), sleep(TAKE_BACK_MS)]);
 }
 
-async function flush(path: string): Promise<void> {
+/** Flushes the live file, without the writers' lock. */
+export async function flushLog(path: string): Promise<void> {
   try {
     // Windows flushes only through a handle that may write.
     const file = await open(path, process.platform === "win32" ? "r+" : "r");

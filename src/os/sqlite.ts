@@ -4,25 +4,40 @@ import { type Later, sleep } from "../bytes/later.ts";
 import { errorCode } from "./errors.ts";
 import { PRIVATE_FILE } from "./files.ts";
 
-const PATIENCE_MS = 10_000;
+export const PATIENCE_MS = 10_000;
 /** Another writer is mostly done within microseconds, and a timer takes a millisecond. */
-const QUICK_TRIES = 20;
+export const QUICK_TRIES = 20;
 const SQLITE_BUSY = 5;
+/** SQLITE_ERROR, which a missing table gives, SQLITE_CORRUPT and SQLITE_NOTADB. */
+const DAMAGE = [1, 11, 26];
 
 /** Opens a database that only this user can read. SQLite gives its side files the same mode. */
 export function openDatabase(path: string): DatabaseSync {
+  createIfAbsent(path);
+  return new DatabaseSync(path);
+}
+
+export function createIfAbsent(path: string): void {
   try {
     // Never open a file that exists: closing it would drop the locks that this process holds on it.
     closeSync(openSync(path, "wx", PRIVATE_FILE));
   } catch (error) {
     if (errorCode(error) !== "EEXIST") throw error;
   }
-  return new DatabaseSync(path);
+}
+
+/** SQLite's primary result code. Undefined for an error that is not SQLite's. */
+export function resultCode(error: unknown): number | undefined {
+  const known = error instanceof Error && "errcode" in error;
+  return known && typeof error.errcode === "number" ? error.errcode & 0xff : undefined;
 }
 
 export function isBusy(error: unknown): boolean {
-  return error instanceof Error && "errcode" in error && typeof error.errcode === "number" &&
-    (error.errcode & 0xff) === SQLITE_BUSY;
+  return resultCode(error) === SQLITE_BUSY;
+}
+
+export function isDamaged(error: unknown): boolean {
+  return DAMAGE.includes(resultCode(error) ?? 0);
 }
 
 /** Runs `work` once no other process is in its way. SQLite's own waiting would stall all other traffic. */

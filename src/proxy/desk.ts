@@ -103,6 +103,7 @@ export class Desk {
       const found = await this.#find(question);
       const evidence = { approval: { nonce: found?.terms.nonce } };
       const step = { phase: "approval", outcome: "pending_approval", priorAuditId: question.pendingRow } as const;
+      row = undefined;
       if (!found) row = await this.#opening(question, newEvent(execution, step));
       else if (stateOf(found, quorum) === "pending") row = newEvent(execution, { ...step, evidence });
       nonce = found?.terms.nonce ?? row?.auditId ?? "";
@@ -196,8 +197,8 @@ export class Desk {
     let spent = false;
     await this.#clerk.write(() => {
       const found = this.#clerk.ledger.get(nonce);
-      if (!found || stateOf(found, approval.quorum) !== "approved") return [];
-      spent = true;
+      spent = stateOf(found, approval.quorum) === "approved";
+      if (!found || !spent) return [];
       const evidence = { approval: { nonce, approvers: [...found.approvedBy] } };
       return [
         newEvent(execution, { phase: "approval", outcome: "success", priorAuditId: pendingRow, evidence }),
