@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { Ajv } from "ajv";
 import { parse } from "yaml";
 import { mappingJsonSchema, SCHEMA_PATH } from "../scripts/schema.ts";
+import { readMapping } from "../src/cli/mapping_file.ts";
 import { BINARY, MOCK_SERVER, ROOT, Scratch } from "./support/scratch.ts";
 
 const example = (...parts) => join(ROOT, "examples", ...parts);
@@ -52,6 +53,21 @@ Deno.test("the example mappings pass both check and the JSON Schema, which refus
     for (const [right, wrong] of [["approval:", "aproval:"], ["action_id: ", "action_id: no"], ["tenant_id", "#"]]) {
       assert.ok(!valid(parse(text.replaceAll(right, wrong), { merge: true })), `${name}: ${wrong}`);
     }
+  }
+});
+
+Deno.test("the Okta mapping tells that server's failures from its successes", async () => {
+  const { tools } = await readMapping(example("mappings", "okta.yml"));
+  const result = (text) => ({ content: [{ type: "text", text }], isError: false });
+  const failures = [{ error: "HTTP 403" }, [{ error: "HTTP 403" }], { message: "User deletion cancelled by user." }]
+    .flatMap((value) => [JSON.stringify(value), JSON.stringify(value, null, 2)]);
+  for (const { failureWhen } of tools.values()) {
+    for (const text of [...failures, "Error: 404", "Exception: timeout"]) assert.equal(failureWhen(result(text)), true);
+    assert.equal(failureWhen(result("User Error: 1 deactivated successfully.")), false);
+    assert.equal(failureWhen({ content: [{ type: "image", data: "" }] }), false);
+    assert.equal(failureWhen({ content: [] }), false);
+    assert.equal(failureWhen({}), false);
+    assert.equal(failureWhen({ content: "text" }), undefined);
   }
 });
 

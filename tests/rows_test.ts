@@ -91,6 +91,8 @@ Deno.test("a person is a pseudonym, and an empty subject refuses the call", asyn
     selectorKeyId: "tenant:acme:salt:v1",
   });
   assert.deepEqual(row.complianceScope, ["gdpr"]);
+  const refused = scratch.entries().filter(({ row }) => row.outcome === "denied");
+  assert.deepEqual(refused.map(({ row }) => row.subject.selectorValue), Array(3).fill(sha256(`${SALT}[no subject]`)));
   assert.doesNotMatch(scratch.read("audit.jsonl") + stderr, /example\.com|private words/);
   assert.equal(scratch.received().length, 1);
 });

@@ -77,6 +77,31 @@ Deno.test("rules that could never work are all named, with their places", async 
   assert.match(stderr, /unknown name "arg"[^]*"startsWith"/);
 });
 
+Deno.test("a path is judged as written and in normal form, and the stricter ruling wins", async () => {
+  await using scratch = new Scratch();
+  const mapping = `${HEADER}extensions: true
+tool_mappings:
+  write:
+    action_id: x.file.write
+    approval: { state: approved }
+    rules:
+      - { when: 'args.path.endsWith(".env") || args.path.endsWith("/raw/")', then: deny }
+      - { when: 'args.path.startsWith("/drafts/")', then: allow }
+      - { when: 'args.path.startsWith("/etc/")', then: ask }
+`;
+  const proxy = scratch.wrap({ mapping });
+  for (
+    const [code, ...paths] of [
+      [-32011, "/drafts/.env/", "/drafts/.env/.", "/drafts/.env/x/..", "/drafts/raw/", "C:\\drafts\\.env. "],
+      [-32010, "/drafts/../etc/a", "//etc/a", "/etc/../drafts/a", "/drafts/../etc/"],
+      [undefined, "/drafts/./a", "/drafts/"],
+    ]
+  ) for (const path of paths) assert.equal((await proxy.call("write", { path })).error?.code, code, path);
+  assert.equal(calls(scratch).length, 2);
+  const words = ["--mapping", scratch.write("m.yml", mapping), "--call", "write", '{"path":"/.env/"}'];
+  assert.match((await scratch.run(["check", ...words])).stdout, /^deny: .*\n.*rule 1.*\n.*in normal form\n$/);
+});
+
 const LIMITED = `${HEADER}tool_mappings:
   limited:
     action_id: host.isolate
@@ -137,6 +162,11 @@ Deno.test("record keeps the named arguments, and never the pseudonymized subject
     assert.equal((await proxy.call("t", { user, ...more })).error.code, code);
   }
   await proxy.close();
+  const refused = scratch.entries().filter(({ row }) => row.outcome === "denied");
+  assert.deepEqual(refused.map(({ evidence }) => evidence.status), ["unrecordable", "unrecordable", "ambiguous"]);
+  for (const { row, evidence } of refused) {
+    assert.deepEqual([row.subject, evidence.recorded], [scratch.entries()[0].row.subject, undefined]);
+  }
   assert.doesNotMatch(scratch.read("audit.jsonl"), /zoe@|canary/i);
   assert.equal((await scratch.verify()).ok, true);
   for (const record of ["[user]", "[/user/id]", "[/user/id/0]"]) {

@@ -6,15 +6,23 @@ tenant_id: acme-eu
 connector_id: mcp.okta_proxy
 selector_key_id: tenant:acme-eu:salt:v1
 
+# This server reports a failure as an ordinary result. Its text is {"error": ...}, "Error: ..." or "Exception: ...", or
+# {"message": "... cancelled by user."} if the person declined the server's own confirmation.
+x-failure: &failure >-
+  has(result.content) && result.content.exists(item, item.type == "text" && item.text.matches(
+  r'^[\[\s]*(\{\s*"error"\s*:|"?(Error|Exception):|\{\s*"message"\s*:\s*"[^"]*cancelled)'))
+
 tool_mappings:
   remove_user_from_group:
     action_id: user.group_remove
     subject_param: user_id
+    failure_when: *failure
     compliance_scope: [gdpr, nis2]
 
   deactivate_user:
     action_id: user.disable
     subject_param: user_id
+    failure_when: *failure
     compliance_scope: [gdpr, nis2]
     approval:
       level: senior
@@ -23,6 +31,7 @@ tool_mappings:
   delete_deactivated_user:
     action_id: user.delete
     subject_param: user_id
+    failure_when: *failure
     compliance_scope: [gdpr]
     approval:
       state: denied

@@ -18,28 +18,30 @@ interface Comparison {
 
 const MAX_SCHEMA_STEPS = 10_000;
 
+/** `listed` may hold several definitions of one tool, which the server shows to different clients. */
 export function compareTools(policy: Policy, listed: readonly ToolDefinition[], sha256: Sha256): Comparison {
-  const definitions = new Map(listed.map((tool) => [tool.name, tool]));
-  const names = [...definitions.keys()];
+  const byName = Map.groupBy(listed, ({ name }) => name);
+  const names = [...byName.keys()];
   const faults: string[] = [];
   for (const name of [...policy.tools.keys(), ...policy.passthrough]) {
-    const definition = definitions.get(name);
-    if (!definition) {
+    const definitions = byName.get(name);
+    if (!definitions) {
       faults.push(`the server has no tool ${quote(name)}${suggest(name, names)}`);
       continue;
     }
     const { subject, record = [], pin } = policy.tools.get(name) ?? {};
-    if (pin !== undefined && !pin.includes(pinOf(definition, sha256))) {
-      faults.push(`${quote(name)} differs from its pin`);
+    const unpinned = pin ? definitions.filter((definition) => !pin.includes(pinOf(definition, sha256))).length : 0;
+    if (unpinned > 0) {
+      faults.push(`${quote(name)} differs from its pin${unpinned < definitions.length ? " for some clients" : ""}`);
     }
     for (const path of subject ? [subject, ...record] : record) {
-      if (declares(definition.inputSchema, path.keys)) continue;
-      const hint = suggest(path.keys[0] ?? "", argumentNames(definition));
+      if (definitions.some(({ inputSchema }) => declares(inputSchema, path.keys))) continue;
+      const hint = suggest(path.keys[0] ?? "", definitions.flatMap(argumentNames));
       faults.push(`${quote(name)} has no argument ${quote(path.text)}${path.keys.length === 1 ? hint : ""}`);
     }
   }
   for (const name of policy.prefetch?.tools ?? []) {
-    if (marksAsWriting(definitions.get(name))) faults.push(`${quote(name)} is to be prefetched, but is not read-only`);
+    if (byName.get(name)?.some(marksAsWriting)) faults.push(`${quote(name)} is to be prefetched, but is not read-only`);
   }
   const unmapped = names.filter((name) => !policy.tools.has(name) && !policy.passthrough.has(name));
   return { faults: faults.map(printable), unmapped };

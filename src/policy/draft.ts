@@ -1,7 +1,7 @@
 import { member, textMember } from "../bytes/json.ts";
 import { printable, shorten } from "../bytes/text.ts";
 import { argumentNames, type ToolDefinition } from "./compare_tools.ts";
-import { pinOf, type Sha256 } from "./pin.ts";
+import { pinText, type Sha256 } from "./pin.ts";
 
 const HEADER = `# A draft. It is valid as it stands, and refuses every tool.
 # For each tool, either remove the "# " before its entry and fill in the blanks, or add its name to passthrough.
@@ -20,20 +20,21 @@ tool_mappings:
 
 /** A mapping skeleton for a server's tools. What an action is, only a person can say: every id is left blank. */
 export function draftMapping(tools: readonly ToolDefinition[], sha256: Sha256): string {
-  return HEADER + tools.map((tool) => draftTool(tool, pinOf(tool, sha256))).join("\n");
+  const byName = Map.groupBy(tools, ({ name }) => name);
+  return HEADER + [...byName].map(([name, definitions]) => draftTool(name, definitions, sha256)).join("\n");
 }
 
-function draftTool(tool: ToolDefinition, pin: string): string {
-  const description = textMember(tool, "description")?.trim().split(/\s+/, 40).join(" ");
-  const readOnly = member(tool.annotations, "readOnlyHint") === true;
-  const names = argumentNames(tool).map(yamlText);
+function draftTool(name: string, definitions: readonly ToolDefinition[], sha256: Sha256): string {
+  const description = textMember(definitions[0], "description")?.trim().split(/\s+/, 40).join(" ");
+  const readOnly = definitions.every(({ annotations }) => member(annotations, "readOnlyHint") === true);
+  const names = [...new Set(definitions.flatMap(argumentNames))].map(yamlText);
   const lines = [
-    `${yamlText(tool.name)}:`,
+    `${yamlText(name)}:`,
     ...(description ? [`  # ${shorten(description, 100)}`] : []),
     ...(readOnly ? ["  # The server calls this tool read-only."] : []),
     "  action_id:",
     names.length > 0 ? `  subject_param: # one of: ${names.join(", ")}` : "  # It declares no arguments.",
-    `  pin: ${pin}`,
+    `  pin: ${pinText(definitions, sha256)}`,
   ];
   return lines.map((line) => `  # ${printable(line)}\n`).join("");
 }

@@ -1,16 +1,7 @@
 import { isList, isObject, type Json, type JsonObject } from "../bytes/json.ts";
 
-/** The choices on which the servers' normal forms of one path differ. */
-interface Style {
-  /** Python's `normpath` drops a final separator, and Node's `normalize` keeps it. */
-  readonly keepEnd: boolean;
-  /** Windows takes `/` for `\`. A path that holds a `/` is judged with each, since a rule may be written with either. */
-  readonly keepSlashes: boolean;
-}
-
-const STYLES: readonly Style[] = [false, true].flatMap((keepSlashes) =>
-  [false, true].map((keepEnd) => ({ keepEnd, keepSlashes }))
-);
+/** Three ways to read a path (POSIX, and Windows with either separator), each without and with a final separator. */
+const STYLES = [0, 1, 2, 3, 4, 5];
 
 const ABSOLUTE = /^(?:[A-Za-z]:|~)?[\\/]/;
 /** `\\?\C:\a` and `\\.\C:\a` name `C:\a`, and `\\?\UNC\host\share` names `\\host\share`. */
@@ -26,11 +17,9 @@ export function withNormalPaths(args: JsonObject): JsonObject[] {
   collect(args, forms);
   if (forms.size === 0) return [];
   const all = [...forms.values()];
-  return STYLES.flatMap((_, style) => {
-    const repeats = (earlier: number): boolean => all.every((form) => form[earlier] === form[style]);
-    if ([...STYLES.keys()].slice(0, style).some(repeats)) return [];
-    return [rewriteObject(args, (text) => forms.get(text)?.[style] ?? text)];
-  });
+  const differ = (a: number, b: number): boolean => all.some((form) => form[a] !== form[b]);
+  return STYLES.filter((style) => STYLES.slice(0, style).every((earlier) => differ(earlier, style)))
+    .map((style) => rewriteObject(args, (text) => forms.get(text)?.[style] ?? text));
 }
 
 /** Notes the normal form, in each style, of every path that is not in normal form. */
@@ -62,18 +51,21 @@ function rewriteObject(object: JsonObject, normal: (text: string) => string): Js
   }));
 }
 
-/** One for each of `STYLES`. */
+/** One form for each of `STYLES`. Where a style does not apply to the path, another's form stands in for it. */
 function normalForms(path: string): string[] {
-  const posix = /^~?\//.test(path) ? posixForm(path) : undefined;
-  // A path with no drive is a Windows path too if it holds a backslash, which POSIX takes for part of a name.
-  const windows = !posix || path.includes("\\") || DEVICE_PREFIX.test(path) ? windowsForm(path) : undefined;
-  return STYLES.map(({ keepEnd, keepSlashes }) => {
-    const slashed = keepSlashes && path.includes("/");
-    const usePosix = posix !== undefined && (!windows || !keepSlashes);
-    const separator = usePosix || slashed ? "/" : "\\";
-    const form = usePosix ? posix : (windows ?? path).replaceAll("\\", separator);
-    return keepEnd && /[\\/]\.{0,2}$/.test(path) && !form.endsWith(separator) ? form + separator : form;
-  });
+  // Python's `normpath` drops a final separator, and Node's `normalize` keeps it.
+  const isFolder = /[\\/]\.{0,2}$/.test(path.slice(-3));
+  const endings = (form: string, separator: string): string[] => [
+    form,
+    isFolder && !form.endsWith(separator) ? form + separator : form,
+  ];
+  const posix = /^~?\//.test(path) ? endings(posixForm(path), "/") : undefined;
+  if (posix && !path.includes("\\") && !path.startsWith("//")) return [...posix, ...posix, ...posix];
+  const form = windowsForm(path);
+  const windows = endings(form, "\\");
+  // Windows takes "/" for "\", and a rule may be written with either.
+  const slashed = path.includes("/") ? endings(form.replaceAll("\\", "/"), "/") : windows;
+  return [...posix ?? windows, ...windows, ...slashed];
 }
 
 function posixForm(path: string): string {

@@ -7,3 +7,9 @@ export type Sha256 = (bytes: Uint8Array) => string;
 export function pinOf(definition: Json, sha256: Sha256): string {
   return `sha256:${sha256(canonicalBytes(definition))}`;
 }
+
+/** The value of a `pin` key that accepts each of a tool's definitions. */
+export function pinText(definitions: readonly Json[], sha256: Sha256): string {
+  const pins = definitions.map((definition) => pinOf(definition, sha256)).join(", ");
+  return definitions.length === 1 ? pins : `[${pins}]`;
+}

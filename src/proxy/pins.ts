@@ -2,7 +2,7 @@ import type { Json } from "../bytes/json.ts";
 import { quote } from "../bytes/text.ts";
 import { pinOf, type Sha256 } from "../policy/pin.ts";
 import type { Policy } from "../policy/policy.ts";
-import { type Ask, listTools, sessionMeta, type Tool } from "../rpc/list_tools.ts";
+import { type Ask, eachTool, sessionMeta, type Tool } from "../rpc/list_tools.ts";
 
 /** A server need not announce a change, so what it listed is believed for no longer than this. */
 const FRESH_MS = 60_000;
@@ -49,15 +49,24 @@ export class Pins {
       const verdict = this.#verdict(tool);
       if (verdict !== undefined) return verdict;
       if (listings === MAX_LISTINGS) throw new Error("the server keeps changing its tools");
-      await (this.#listing ??= this.#list(meta, ask).finally(() => this.#listing = undefined));
+      try {
+        await (this.#listing ??= this.#list(meta, ask).finally(() => this.#listing = undefined));
+      } catch (error) {
+        // A client that reads only the first page works with a server whose later pages fail.
+        if (this.#verdict(tool) === undefined) throw error;
+      }
     }
   }
 
   async #list(meta: Json | undefined, ask: Ask): Promise<void> {
     const changes = this.#changes;
-    const tools = await listTools(ask, sessionMeta(meta));
+    const tools: Tool[] = [];
+    try {
+      for await (const tool of eachTool(ask, sessionMeta(meta))) tools.push(tool);
+    } finally {
+      if (changes === this.#changes) { for (const tool of tools) this.sees(tool); }
+    }
     if (changes !== this.#changes) return;
-    for (const tool of tools) this.sees(tool);
     const listed = new Set(tools.map(({ name }) => name));
     for (const [name, { pin }] of this.#policy.tools) if (pin && !listed.has(name)) this.#note(name, false);
   }

@@ -1,4 +1,4 @@
-import { isList, isObject, type Json, type JsonObject, member, textMember } from "../bytes/json.ts";
+import { canonicalJson, isList, isObject, type Json, type JsonObject, member, textMember } from "../bytes/json.ts";
 import { parseJson } from "../bytes/parse_json.ts";
 import { decode, quote } from "../bytes/text.ts";
 import { type Frame, makeFrame } from "./frame.ts";
@@ -13,32 +13,54 @@ export interface Tool extends JsonObject {
 export type Ask = (method: string, params: JsonObject) => Promise<Response>;
 
 const MAX_PAGES = 1000;
+/** These would make the server send the client notifications about a request that the client never made. */
+const REQUEST_META = ["progressToken", "io.modelcontextprotocol/related-task", "io.modelcontextprotocol/logLevel"];
 
 function isTool(value: Json | undefined): value is Tool {
   return isObject(value) && typeof value.name === "string";
 }
 
-/** What a request of our own must copy from a client's `_meta`, for a server that has no handshake. */
+/** The `_meta` for a request of the proxy's own: the client's, without the keys that belong to its one request. */
 export function sessionMeta(meta: Json | undefined): JsonObject | undefined {
-  const keys = ["protocolVersion", "clientCapabilities", "clientInfo"].map((name) => `io.modelcontextprotocol/${name}`);
-  const entries = keys.map((key) => [key, member(meta, key)] as const).filter(([, value]) => value !== undefined);
+  const entries = Object.entries(isObject(meta) ? meta : {}).filter(([key]) => !REQUEST_META.includes(key));
   return entries.length === 0 ? undefined : Object.fromEntries(entries);
 }
 
 /** Every tool on every page of `tools/list`. `meta` is the `_meta` that a server without a handshake needs. */
 export async function listTools(ask: Ask, meta?: Json): Promise<Tool[]> {
   const tools: Tool[] = [];
+  for await (const tool of eachTool(ask, meta)) tools.push(tool);
+  return tools;
+}
+
+/**
+ * Gives each distinct definition once, page by page. An empty or repeated cursor is valid, but some servers send one to
+ * mean that the list has ended, and some ignore cursors. So the list also ends when such a cursor is refused or brings
+ * nothing new, and when a page only repeats earlier tools.
+ */
+export async function* eachTool(ask: Ask, meta?: Json): AsyncGenerator<Tool> {
+  const definitions = new Set<string>();
+  const cursors = new Set([""]);
   let cursor: string | undefined;
+  let mayBeEnd = false;
   for (let page = 0; page < MAX_PAGES; page++) {
     const { result, error } = await ask("tools/list", { cursor, _meta: meta });
     const listed = member(result, "tools");
     if (!isList(listed)) {
+      if (mayBeEnd) return;
       const said = textMember(error, "message");
       throw new Error(`Cannot list the tools: ${said === undefined ? "the answer holds no list" : quote(said)}`);
     }
-    for (const tool of listed) if (isTool(tool)) tools.push(tool);
+    const before = definitions.size;
+    for (const tool of listed.filter(isTool)) {
+      const definition = canonicalJson(tool);
+      if (!definitions.has(definition)) yield tool;
+      definitions.add(definition);
+    }
     cursor = textMember(result, "nextCursor");
-    if (cursor === undefined) return tools;
+    if (cursor === undefined || (definitions.size === before && (mayBeEnd || listed.some(isTool)))) return;
+    mayBeEnd = cursors.has(cursor);
+    cursors.add(cursor);
   }
   throw new Error(`Cannot list the tools: the list goes on past ${MAX_PAGES} pages`);
 }

@@ -1,7 +1,7 @@
 import { count, printable, quote } from "../../bytes/text.ts";
 import { sha256 } from "../../os/facilities.ts";
 import { compareTools } from "../../policy/compare_tools.ts";
-import { pinOf } from "../../policy/pin.ts";
+import { pinText } from "../../policy/pin.ts";
 import type { Policy } from "../../policy/policy.ts";
 import type { Arguments } from "../arguments.ts";
 import { UsageError } from "../errors.ts";
@@ -37,8 +37,9 @@ export async function run(args: Arguments): Promise<number> {
 
   const tools = await serverTools(target);
   const { faults, unmapped } = compareTools(policy, tools, sha256);
-  print(`The server lists ${count(tools.length, "tool")}.`);
-  for (const tool of tools) print(`  pin: ${pinOf(tool, sha256)}  ${quote(tool.name)}`);
+  const byName = Map.groupBy(tools, ({ name }) => name);
+  print(`The server lists ${count(byName.size, "tool")}.`);
+  for (const [name, definitions] of byName) print(`  pin: ${pinText(definitions, sha256)}  ${quote(name)}`);
   for (const name of unmapped) print(`  unmapped: ${quote(name)} is ${FATES[policy.unmapped]}`);
   for (const fault of faults) print(`  fault: ${fault}`);
   print(faults.length === 0 ? "The mapping fits the server." : `The mapping has ${count(faults.length, "fault")}.`);
