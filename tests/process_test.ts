@@ -166,3 +166,15 @@ Deno.test("BUN_OPTIONS gets a warning", async () => {
   const { stderr } = await scratch.wrap({ env: { BUN_OPTIONS: "--smol" } }).close();
   assert.match(stderr, /BUN_OPTIONS is set/);
 });
+
+unixTest("an executable script with no #! line runs in sh, by its path or from PATH", async () => {
+  await using scratch = new Scratch();
+  const file = scratch.write("my bin/bare", 'printf "%s|" "$@" >&2; exit 7\n');
+  chmodSync(file, 0o755);
+  for (const command of [file, "bare"]) {
+    const env = { PATH: `${scratch.path("my bin")}:/usr/bin:/bin` };
+    const { status, stderr } = await scratch.wrap({ server: [command, "a b", "$HOME"], env }).exited;
+    assert.equal(status, 7);
+    assert.match(stderr, /a b\|\$HOME\|/);
+  }
+});

@@ -44,7 +44,8 @@ export function meansStale(refusal: Refusal, errand?: Errand): boolean {
   const { status, cause, error } = refusal;
   const answered = errand?.isAnsweredBy(refusal);
   if (answered && ABOUT_THE_REQUEST.includes(error?.code)) return false;
-  return status === 404 || (status === 400 && (NO_SESSION.test(cause) || (!answered && UNKNOWN_SESSION.test(cause))));
+  if (status === 404) return !answered || MENTIONS_SESSION.test(cause);
+  return status === 400 && (NO_SESSION.test(cause) || (!answered && UNKNOWN_SESSION.test(cause)));
 }
 
 /** Whether a forgotten session could be the cause of an HTTP error. The request may still have run. */
