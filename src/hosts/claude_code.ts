@@ -1,4 +1,5 @@
 import { isObject, type Json, member } from "../bytes/json.ts";
+import { declaredIn, worktreeServers } from "./claude_folders.ts";
 import { pluginServers } from "./claude_plugins.ts";
 import { ClaudeSettings, managedPath } from "./claude_settings.ts";
 import type { Host, Original, Rules, Server } from "./host.ts";
@@ -19,8 +20,8 @@ function projectsOf(config: Json | undefined): string[] {
 }
 
 function projectServers(reader: Reader, settings: ClaudeSettings, project: string): Original[] {
-  const file = reader.machine.resolve(project, ".mcp.json");
-  return membersOf(member(reader.value(file, STRICT_JSON), "mcpServers")).map(([name, entry]) => ({
+  const { file, servers } = declaredIn(reader, project);
+  return membersOf(servers).map(([name, entry]) => ({
     name,
     file,
     scope: "project",
@@ -50,6 +51,7 @@ function rules(reader: Reader, _file: string, config: Json | undefined): Rules {
           .map((each) => ({ ...each, rivalled: shared.some(({ name }) => name === each.copyName) }));
         return [...shared, ...plugins];
       }),
+    worktreeServers: (checkout) => worktreeServers(reader, settings, checkout),
   };
 }
 

@@ -64,8 +64,13 @@ function lostRules(files: readonly SettingsFile[], old: string, copy: string): {
   });
 }
 
-/** The servers of the plugins that are enabled in a project. */
-export function pluginServers(reader: Reader, settings: ClaudeSettings, project: string): Original[] {
+/** The servers of the plugins that are enabled in a project, for a host that works in `workingFolder`. */
+export function pluginServers(
+  reader: Reader,
+  settings: ClaudeSettings,
+  project: string,
+  workingFolder: string = project,
+): Original[] {
   const { machine } = reader;
   const folder = machine.variable("CLAUDE_CODE_PLUGIN_CACHE_DIR") ?? machine.resolve(claudeFolder(machine), "plugins");
   const read = (name: string): Json | undefined => reader.value(machine.resolve(folder, name), STRICT_JSON);
@@ -89,7 +94,7 @@ export function pluginServers(reader: Reader, settings: ClaudeSettings, project:
       const name = `plugin:${plugin}:${server}`;
       const copyName = tidy(`${plugin}-${server}`, "-");
       const [old, now] = [`mcp__${tidy(name, "_")}`, `mcp__${copyName}`];
-      const entry = standalone(declared, project, variables);
+      const entry = standalone(declared, workingFolder, variables);
       const lost = lostRules([...files, { file: hooks, value: reader.value(hooks, STRICT_JSON) ?? {} }], old, now);
       const denial = lost.find(({ kind }) => kind === "deny");
       let obstacle: Obstacle | undefined = settings.obstacle([project], entry, true);

@@ -16,6 +16,8 @@ const MANAGED_FOLDER = {
   windows: "C:\\Program Files\\ClaudeCode",
 } as const;
 
+export const REJECTED: Obstacle = { reason: "it was rejected in the host", idle: true };
+
 export function claudeFolder(machine: Machine): string {
   return machine.resolve(machine.variable("CLAUDE_CONFIG_DIR") ?? machine.resolve(machine.userFolder, ".claude"));
 }
@@ -91,17 +93,20 @@ export class ClaudeSettings {
     return blocksName(this.#lists(this.files(projects)), name);
   }
 
-  /** Why the host would not start a server of a project's `.mcp.json` without asking. */
-  consent(project: string, name: string): Obstacle | undefined {
-    const values = this.files([project]).map(({ value }) => value);
+  /** Why the host would not start a server of a project's `.mcp.json` without asking, when it works in `folder`. */
+  consent(project: string, name: string, folder: string = project): Obstacle | undefined {
+    const { machine } = this.#reader;
+    // In a worktree or subfolder, the host reads the project's local settings, but not its shared ones.
+    const unread = folder === project ? undefined : machine.resolve(project, ".claude", "settings.json");
+    const values = this.files([...new Set([project, folder])]).filter(({ file }) => file !== unread).map(({ value }) =>
+      value
+    );
     const record = valueAt(this.#config, ["projects", project]);
     const names = (value: Json | undefined, key: string): boolean => stringsOf(member(value, key)).includes(name);
     const approves = (among: readonly (Json | undefined)[]): boolean =>
       among.some((value) => names(value, "enabledMcpjsonServers")) ||
       among.map((value) => member(value, "enableAllProjectMcpServers")).findLast((all) => all !== undefined) === true;
-    if ([record, ...values].some((value) => names(value, "disabledMcpjsonServers"))) {
-      return { reason: "it was rejected in the host", idle: true };
-    }
+    if ([record, ...values].some((value) => names(value, "disabledMcpjsonServers"))) return REJECTED;
     // In a folder that is not trusted, only the user's and the administrator's approvals make the host run it.
     const runs = approves(this.mayTrust(project) ? values : this.files([]).map(({ value }) => value));
     if (!this.mayTrust(project)) return { reason: "its folder is not trusted in the host", idle: !runs };

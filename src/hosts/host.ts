@@ -56,6 +56,14 @@ export interface Original extends Server {
   readonly notes?: readonly string[];
 }
 
+/** A server in the `.mcp.json` of a git worktree, which `project` names. */
+export interface WorktreeServer extends Server {
+  readonly entry: JsonObject;
+  /** The repository's main checkout, whose local scope the host applies in the worktree. */
+  readonly checkout: string;
+  readonly obstacle?: Obstacle;
+}
+
 /** A map of servers in a file that we edit. */
 export interface ServerList extends Pick<Server, "scope" | "project"> {
   readonly path: Path;
@@ -69,6 +77,7 @@ export interface Rules {
   obstacle?(server: Server, entry: JsonObject): Obstacle | undefined;
   disabled?(server: Server): boolean;
   originals?(): Original[];
+  worktreeServers?(checkout: string): WorktreeServer[];
 }
 
 export interface Host {

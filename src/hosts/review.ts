@@ -6,6 +6,7 @@ import { type Finding, findingOf, type Goal, type Pass } from "./pass.ts";
 import { urlOf } from "./remote_entry.ts";
 import { reviewCopies } from "./review_copies.ts";
 import { reviewEntries } from "./review_entries.ts";
+import { reviewWorktrees, withWorktrees } from "./review_worktrees.ts";
 import { membersOf } from "./values.ts";
 
 function listsOf(host: Host, config: Json | undefined): ServerList[] {
@@ -21,7 +22,10 @@ export function reviewFile(reader: Reader, host: Host, file: string, draft: Draf
   const originals: Map<string | undefined, Original[]> = Map.groupBy(rules.originals?.() ?? [], (each) => each.project);
   for (const list of listsOf(host, config)) {
     reviewEntries(pass, list);
-    if (list.project !== undefined) reviewCopies(pass, list, originals.get(list.project) ?? []);
+    if (list.project === undefined) continue;
+    const others = rules.worktreeServers?.(list.project) ?? [];
+    reviewCopies(pass, list, (originals.get(list.project) ?? []).map((each) => withWorktrees(pass, each, others)));
+    reviewWorktrees(pass, list, others);
   }
   return pass;
 }

@@ -76,6 +76,6 @@ export const HOST_FLAGS: Readonly<Record<string, Flag>> = {
   fallback: FALLBACK,
   "copy-of": {
     value: "ORIGIN",
-    help: "Marks an entry that on copied from a project or plugin; it changes nothing else",
+    help: "Marks a copy that on made of a project's or plugin's server; in a git worktree it runs the worktree's",
   },
 };
