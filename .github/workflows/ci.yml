@@ -35,6 +35,8 @@ jobs:
           deno lint
           git ls-files -z 'src/*.ts' 'scripts/*.ts' 'examples/*.ts' ':!*_test.ts' | xargs -0 deno check
       - run: deno task test
+      - if: matrix.os == 'ubuntu-24.04'
+        run: deno task hosts
 
   compile:
     if: github.ref_type == 'tag'

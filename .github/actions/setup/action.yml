@@ -9,7 +9,7 @@ runs:
         deno-version: 2.9.6
     - shell: bash
       run: deno install --frozen
-    - name: Let the archive's check leave the network without root
+    - name: Let checks make namespaces without root
       if: runner.os == 'Linux'
       shell: bash
       run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
