@@ -14,7 +14,7 @@ const REFUSED = {
   "plain text": ["hello\n", -32700, null],
   "a trailing comma": [rawCall(1, "allowed", '{"host":"h",}'), -32700, 1],
   "two messages on a line": [rawCall(1, "allowed", "{}").trim() + rawCall(2, "denied", "{}"), -32700, null],
-  "a byte order mark": [`\ufeff${rawCall(1, "denied", "{}")}`, -32700, 1],
+  "a byte order mark after the start": [`\ufeff${rawCall(1, "denied", "{}")}`, -32700, 1],
   "invalid UTF-8": [Buffer.from(rawCall(1, "allowed", '{"host":"\xff"}'), "latin1"), -32700, 1],
   "null": ["null\n", -32600, null],
   "a number": ["42\n", -32600, null],
@@ -30,6 +30,8 @@ const REFUSED = {
   "a subject in another case": [rawCall(1, "allowed", '{"host":"a","HOST":"b"}'), -32600, 1],
   "Tools/Call": [`{"id":1,"method":"Tools/Call",${DENIED}}\n`, -32600, 1],
   "a CR inside": [`{"id":1,"method":"ping","params":\r{"id":2,"method":"tools/call",${DENIED}}\r}\n`, -32600, 1],
+  "an id too long to keep": [rawCall(`"${"x".repeat(3000)}"`, "allowed", "{}"), -32600, null],
+  "over a million values": [rawCall(1, "allowed", `{"host":[${"0,".repeat(1e6)}0]}`), -32600, 1],
   "a null id": [rawCall(null, "allowed", "{}"), -32600, null],
   "an object as id": [rawCall("{}", "allowed", "{}"), -32600, null],
   "no tool name": ['{"id":1,"method":"tools/call","params":{"name":["denied"]}}\n', -32600, 1],
@@ -48,7 +50,9 @@ Deno.test("what two parsers could read differently is refused, and the connectio
   assert.ok((await proxy.request("ping")).result);
   assert.equal((await proxy.close()).status, 0);
   assert.deepEqual(scratch.received().map((text) => JSON.parse(text).method), ["ping"]);
-  assert.deepEqual(scratch.steps(), []);
+  // Only these three could be read as calls of a mapped tool.
+  assert.deepEqual(scratch.steps(), ["apply/denied", "apply/denied", "apply/denied"]);
+  assert.deepEqual(scratch.entries().map(({ evidence }) => evidence.status), ["ambiguous", "invalid", "invalid"]);
 });
 
 Deno.test("a batch with a tool call gets an error for each request; other batches pass whole", async () => {
@@ -88,12 +92,15 @@ Deno.test("ids are told apart by type and exact digits, and may be used again on
   assert.deepEqual(proxy.lines.map((text) => /"id":(.*?),"error":\{"code":-32600/.exec(text)[1]), open);
 
   // The server's own request 0 does not end the client's call 0.
-  const raw = line({ id: 0, method: "ping" }) + '{"jsonrpc":"2.0","id":9007199254740993,"result":{"content":[]}}\n';
+  const last = JSON.parse(scratch.received()[3]).id;
+  const raw = line({ id: 0, method: "ping" }) + line({ id: last, result: { content: [] } });
   await proxy.request("ping", { arguments: { raw } });
+  assert.ok(proxy.lines.includes('{"jsonrpc":"2.0","id":9007199254740993,"result":{"content":[]}}'));
   proxy.send({ id: 0, result: {} });
   for (let round = 0; round < 2; round++) assert.ok((await proxy.request("tools/call", { name: "listed" }, 1)).result);
-  await eventually("the result row", () => scratch.steps().length === 5);
-  assert.equal(scratch.steps()[4], "verify/success");
+  await eventually("the result row", () => scratch.steps().length === 9);
+  assert.deepEqual(scratch.steps().slice(4), [...open.map(() => "apply/denied"), "verify/success"]);
+  assert.equal(scratch.entries()[8].row.priorAuditId, scratch.entries()[3].row.auditId);
   assert.ok(scratch.received().includes(line({ id: 0, result: {} }).trim()));
 });
 
@@ -134,11 +141,21 @@ Deno.test("a server's lines that are no messages go to stderr, made harmless", a
   assert.ok(!stderr.includes("\x1b"));
 });
 
-Deno.test("a reply that is not JSON becomes an error for the call that waits for it", async () => {
+Deno.test("a byte order mark may start the client's stream", async () => {
   await using scratch = new Scratch();
   const proxy = scratch.wrap();
-  proxy.send(toolCall(7, "allowed", { silent: true, raw: '{"jsonrpc":"2.0","id":7,"result":{"n":NaN}}\n' }));
-  assert.equal((await proxy.reply(7)).error.code, -32603);
-  await proxy.close();
-  assert.deepEqual(scratch.steps(), ["apply/success", "verify/failure"]);
+  proxy.write(`\ufeff${line({ id: 1, method: "ping" })}`);
+  assert.ok((await proxy.reply(1)).result);
+  assert.equal(scratch.read("received"), line({ id: 1, method: "ping" }));
+});
+
+Deno.test("an error with no readable id leaves it out for a 2026-07-28 client, and is null for an older one", async () => {
+  await using scratch = new Scratch();
+  const proxy = scratch.wrap();
+  const modern = { _meta: { "io.modelcontextprotocol/protocolVersion": "2026-07-28" } };
+  for (const [params, id] of [[modern, undefined], [{}, null]]) {
+    await proxy.request("tools/list", params);
+    proxy.write("nonsense\n");
+    assert.equal((await proxy.next()).id, id);
+  }
 });

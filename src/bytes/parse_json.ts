@@ -3,29 +3,37 @@ import { ExactNumber, isList, isObject, type Json } from "./json.ts";
 export const MAX_DEPTH = 256;
 
 type Parsed =
-  /** `repeats` says that some object names a key twice, so that other parsers may see another value. */
-  | { readonly ok: true; readonly value: Json; readonly repeats: boolean }
-  | { readonly ok: false; readonly fault: "syntax" | "depth" };
+  | {
+    readonly ok: true;
+    readonly value: Json;
+    /** Some object names a key twice, so that other parsers may see another value. */
+    readonly repeats: boolean;
+    /** About how many values it holds, at all depths. An empty list or object counts as two. */
+    readonly values: number;
+  }
+  | { readonly ok: false; readonly fault: Fault };
+
+type Fault = "syntax" | "depth" | "values";
 
 interface Survey {
   readonly keys: number;
-  readonly tooDeep: boolean;
+  readonly values: number;
   readonly inexact: boolean;
 }
 
-const QUOTE = 0x22, BACKSLASH = 0x5c, COLON = 0x3a, MINUS = 0x2d;
+const QUOTE = 0x22, BACKSLASH = 0x5c, COLON = 0x3a, COMMA = 0x2c, MINUS = 0x2d;
 
 /** `JSON.parse`, plus what it hides: repeated keys and the exact digits of numbers. */
-export function parseJson(text: string): Parsed {
-  const { keys, tooDeep, inexact } = survey(text);
-  if (tooDeep) return { ok: false, fault: "depth" };
+export function parseJson(text: string, maxValues = Infinity): Parsed {
+  const found = survey(text, maxValues);
+  if (typeof found === "string") return { ok: false, fault: found };
   let value: Json;
   try {
-    value = inexact ? JSON.parse(text, keepDigits) : JSON.parse(text);
+    value = found.inexact ? JSON.parse(text, keepDigits) : JSON.parse(text);
   } catch {
     return { ok: false, fault: "syntax" };
   }
-  return { ok: true, value, repeats: countKeys(value) !== keys };
+  return { ok: true, value, repeats: countKeys(value) !== found.keys, values: found.values };
 }
 
 function keepDigits(_key: string, value: unknown, context?: { source?: string }): unknown {
@@ -35,14 +43,15 @@ function keepDigits(_key: string, value: unknown, context?: { source?: string })
 }
 
 /** One pass over the text outside its strings. In valid JSON every colon there follows a key. */
-function survey(text: string): Survey {
-  let keys = 0, depth = 0, inexact = false;
+function survey(text: string, maxValues: number): Survey | Fault {
+  let keys = 0, values = 1, depth = 0, inexact = false;
   for (let at = 0; at < text.length; at++) {
     const code = text.charCodeAt(at);
     if (code === QUOTE) at = endOfString(text, at);
     else if (code === COLON) keys++;
-    else if (code === 0x7b || code === 0x5b) {
-      if (++depth > MAX_DEPTH) return { keys, tooDeep: true, inexact };
+    else if (code === COMMA || code === 0x7b || code === 0x5b) {
+      if (++values > maxValues) return "values";
+      if (code !== COMMA && ++depth > MAX_DEPTH) return "depth";
     } else if (code === 0x7d || code === 0x5d) depth--;
     else if (!inexact && (code === MINUS || isDigit(code))) {
       const start = at;
@@ -51,7 +60,7 @@ function survey(text: string): Survey {
       inexact = String(Number(digits)) !== digits;
     }
   }
-  return { keys, tooDeep: false, inexact };
+  return { keys, values, inexact };
 }
 
 function endOfString(text: string, start: number): number {

@@ -6,8 +6,14 @@ import { parseJson } from "./parse_json.ts";
 
 Deno.test("valid JSON gives its value, however it is spaced", () =>
   holds(500, anyJson, fc.constantFrom("", " ", "\t"), (value, indent) => {
-    assert.deepEqual(parseJson(JSON.stringify(value, null, indent)), { ok: true, value, repeats: false });
+    const { values: _, ...parsed } = parseJson(JSON.stringify(value, null, indent));
+    assert.deepEqual(parsed, { ok: true, value, repeats: false });
   }));
+
+Deno.test("the limit on values counts those at every depth, and nothing inside a string", () => {
+  const text = '{"a":[1,2,{"b":",,,[[["}]}';
+  assert.deepEqual([parseJson(text, 6).values, parseJson(text, 5)], [6, { ok: false, fault: "values" }]);
+});
 
 Deno.test("a damaged text is accepted only if JSON.parse accepts it", () =>
   holds(1000, anyJson, fc.nat(), awkwardText, (value, place, insertion) => {

@@ -19,6 +19,10 @@ export class Recent<K, V> {
     return this.#entries.has(key);
   }
 
+  get(key: K): V | undefined {
+    return this.#entries.get(key);
+  }
+
   set(key: K, value: V): void {
     this.#entries.delete(key);
     this.#entries.set(key, value);

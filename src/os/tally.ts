@@ -26,9 +26,11 @@ function tallyIn(database: DatabaseSync): Tally {
   const clamp = database.prepare(`UPDATE calls SET until = ? WHERE ${ofTool} AND until > ?`);
   const blocking = database.prepare(`SELECT until FROM calls WHERE ${ofTool} ORDER BY until DESC LIMIT 1 OFFSET ?`);
   const add = database.prepare("INSERT INTO calls (server, tool, until) VALUES (?, ?, ?)");
+  const renew = database.prepare("UPDATE calls SET until = ? WHERE id = ? AND until > ?");
   const remove = database.prepare("DELETE FROM calls WHERE id = ?");
 
-  const slotOf = (id: number | bigint): Slot => ({
+  const slotOf = (id: number | bigint, perMs: number): Slot => ({
+    renew: () => whenFree(() => renew.run(Date.now() + perMs, id, Date.now()).changes > 0),
     async giveBack(): Promise<void> {
       try {
         await whenFree(() => remove.run(id));
@@ -47,7 +49,7 @@ function tallyIn(database: DatabaseSync): Tally {
           // Neither a clock that was set back nor a period that was shortened may block for longer than one period.
           clamp.run(now + perMs, server, tool, now + perMs);
           const full = blocking.get(server, tool, calls - spare - 1);
-          return full ? Number(full.until) - now : slotOf(add.run(server, tool, now + perMs).lastInsertRowid);
+          return full ? Number(full.until) - now : slotOf(add.run(server, tool, now + perMs).lastInsertRowid, perMs);
         })
       ),
     close: () => database.close(),

@@ -1,6 +1,6 @@
 import { type Json, member } from "../bytes/json.ts";
 import { type Flaw, type Frame, makeFrame } from "../rpc/frame.ts";
-import { idKey, isId, type Message, type Request, type Response } from "../rpc/message.ts";
+import { exactIdKey, isId, type Message, type Request, type Response } from "../rpc/message.ts";
 import { OwnRequests } from "../rpc/own_requests.ts";
 import type { Flow, Peer } from "../rpc/peer.ts";
 import { Eligibility } from "./eligibility.ts";
@@ -102,7 +102,7 @@ export class PrefetchingPeer implements Peer {
       if (!isId(id)) return;
       this.#traffic.cancelled(id, performance.now());
       for (const fetch of this.#fetcher.flying) {
-        if (!fetch.joined || idKey(fetch.joined.request.id) !== idKey(id)) continue;
+        if (!fetch.joined || exactIdKey(fetch.joined.request.id) !== exactIdKey(id)) continue;
         fetch.joined = undefined;
         this.#fetcher.cancel(fetch);
       }
@@ -110,12 +110,7 @@ export class PrefetchingPeer implements Peer {
   }
 
   #fromServer(item: Frame | Flaw): void {
-    if (item.kind === "flaw") {
-      if (item.role === "response") {
-        for (const id of item.ids) this.#traffic.answered(id, undefined, performance.now());
-      }
-      return;
-    }
+    if (item.kind === "flaw") return;
     for (const message of item.messages) {
       if (message.kind === "response") this.#answered(message, item.local ? undefined : message);
       else if (message.kind === "request") {
@@ -156,7 +151,9 @@ export class PrefetchingPeer implements Peer {
     if (!joined) return undefined;
     if (result === undefined) return this.#forward(joined.frame);
     const served = { auditId, savedMs: Math.round((arrival?.at ?? joined.at) - sentAt) };
-    const flow = this.#receive?.([{ ...makeFrame({ jsonrpc: "2.0", id: joined.request.id, result }), served }]);
+    const { id, serial } = joined.request;
+    const reply: Response = { kind: "response", id, result, error: undefined, answers: serial };
+    const flow = this.#receive?.([{ ...makeFrame({ jsonrpc: "2.0", id, result }), messages: [reply], served }]);
     const call = toPlainCall(joined.request);
     if (call) this.#completed(call, result);
     return flow;

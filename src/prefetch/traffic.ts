@@ -1,6 +1,6 @@
 import { canonicalJson, isObject, type Json, type JsonObject, member, textMember } from "../bytes/json.ts";
 import type { ToolCall } from "../policy/decide.ts";
-import { type Id, idKey, type Request, type Response } from "../rpc/message.ts";
+import { exactIdKey, type Id, type Request, type Response } from "../rpc/message.ts";
 
 /** A plain `tools/call`: no task, no further round. */
 export interface PlainCall extends ToolCall {
@@ -77,12 +77,14 @@ export class Traffic {
     const { id, method, params } = request;
     const writes = method === "tools/call" ? !this.#isRead(textMember(params, "name") ?? "") : !HARMLESS.has(method);
     const passing = { call: toPlainCall(request), writes };
-    if (method !== "subscriptions/listen") this.#open.set(idKey(id), [...this.#open.get(idKey(id)) ?? [], passing]);
+    if (method !== "subscriptions/listen") {
+      this.#open.set(exactIdKey(id), [...this.#open.get(exactIdKey(id)) ?? [], passing]);
+    }
     return writes;
   }
 
   cancelled(id: Id, now: number): void {
-    if (this.#take(id)?.writes) this.#unseen.set(idKey(id), now + UNSEEN_WORK_MS);
+    if (this.#take(id)?.writes) this.#unseen.set(exactIdKey(id), now + UNSEEN_WORK_MS);
   }
 
   /** `response` is undefined where the server's own answer did not arrive. */
@@ -90,16 +92,16 @@ export class Traffic {
     const passing = this.#take(id);
     const result = response?.result;
     const isTask = member(result, "resultType") === "task" || member(result, "task") !== undefined;
-    if (response && !isTask) this.#unseen.delete(idKey(id));
-    else if (passing?.writes) this.#unseen.set(idKey(id), now + UNSEEN_WORK_MS);
+    if (response && !isTask) this.#unseen.delete(exactIdKey(id));
+    else if (passing?.writes) this.#unseen.set(exactIdKey(id), now + UNSEEN_WORK_MS);
     return passing;
   }
 
   #take(id: Id): Passing | undefined {
-    const copies = this.#open.get(idKey(id));
+    const copies = this.#open.get(exactIdKey(id));
     // Of requests that share an id, a write is taken to end last.
     const passing = copies?.sort((a, b) => Number(b.writes) - Number(a.writes)).pop();
-    if (copies?.length === 0) this.#open.delete(idKey(id));
+    if (copies?.length === 0) this.#open.delete(exactIdKey(id));
     return passing;
   }
 

@@ -37,7 +37,11 @@ export async function admitPrefetch(
     const execution = await executions.open(deed, call.tool, call.args, meta);
     const intent = newEvent(execution, { phase: "apply", outcome: "success" });
     await log.append(intent);
-    return { auditId: intent.auditId, end: results.followPrefetch(intent, slot) };
+    if (slot && !await slot.renew()) {
+      results.followPrefetch(intent, action, slot)("unsent");
+      return undefined;
+    }
+    return { auditId: intent.auditId, end: results.followPrefetch(intent, action, slot) };
   } catch {
     await slot?.giveBack();
     return undefined;

@@ -1,20 +1,20 @@
-import { isObject, type Json, member } from "../bytes/json.ts";
-import type { Later } from "../bytes/later.ts";
+import { isObject, type Json, member, textMember } from "../bytes/json.ts";
+import { type Later, sleep } from "../bytes/later.ts";
 import { causeOf } from "../bytes/text.ts";
+import { formatSize } from "../bytes/units.ts";
 import { type Event, type Execution, type Log, newEvent } from "../log/event.ts";
-import { decide, type Deed, type ToolCall } from "../policy/decide.ts";
+import { bareDeed, decide, type Deed, type ToolCall } from "../policy/decide.ts";
 import type { Approval, Policy, RateLimit } from "../policy/policy.ts";
-import type { Frame } from "../rpc/frame.ts";
 import type { Ask, Tool } from "../rpc/list_tools.ts";
 import { CODE, type Request, type RpcError } from "../rpc/message.ts";
 import type { Peer } from "../rpc/peer.ts";
 import type { Executions } from "./executions.ts";
-import type { Gatekeeper, Granted, Question } from "./gatekeeper.ts";
+import type { Answer, Gatekeeper, Granted, Question } from "./gatekeeper.ts";
 import type { Exchange } from "./in_flight.ts";
 import type { Place } from "./outbox.ts";
 import type { Pins } from "./pins.ts";
 import * as refusals from "./refusals.ts";
-import { invalid, waitingFrame } from "./replies.ts";
+import { invalid } from "./replies.ts";
 import type { Results } from "./results.ts";
 import type { Slot } from "./tally.ts";
 
@@ -40,7 +40,10 @@ export interface Stations {
 /** How the proxy speaks for itself while a call is on its way. */
 export interface Line {
   readonly askServer: Ask;
-  readonly tellClient: (frame: Frame) => void;
+  /** The memory that the calls which wait for approval take together. */
+  readonly held: { bytes: number };
+  /** Tells the client that a call still waits, if the call's `_meta` asks for progress. */
+  readonly reportWaiting: (meta: Json | undefined) => void;
 }
 
 /** A `tools/call` that is registered, and holds its place in the line to the server. */
@@ -49,6 +52,8 @@ interface OpenCall {
   readonly exchange: Exchange;
   readonly place: Place;
   readonly line: Line;
+  /** About how many bytes of memory the call takes. */
+  readonly size: number;
 }
 
 /** A call that the mapping does not refuse outright. */
@@ -62,6 +67,7 @@ interface Passage {
   readonly question: Question | undefined;
 }
 
+const MAX_HELD_BYTES = 64 * 1024 * 1024;
 const GRANTED: Granted = { state: "approved" };
 
 /**
@@ -74,7 +80,9 @@ export async function governCall(open: OpenCall, stations: Stations): Promise<Rp
   const tool = member(params, "name");
   const args = member(params, "arguments") ?? {};
   if (typeof tool !== "string") return invalid("a tools/call has no tool name");
-  if (!isObject(args)) return invalid("the arguments of a tools/call are not an object");
+  if (!isObject(args)) {
+    return await recordInvalid(params, invalid("the arguments of a tools/call are not an object"), stations);
+  }
   const call: ToolCall = { tool, args };
   try {
     const ruling = decide(policy, call);
@@ -100,6 +108,24 @@ export async function governCall(open: OpenCall, stations: Stations): Promise<Rp
   }
 }
 
+/** Gives a row to a call that is refused before the policy can judge it, if its tool is governed. Never rejects. */
+export async function recordInvalid(
+  params: Json | undefined,
+  error: RpcError,
+  { policy, executions, log }: Stations,
+): Promise<RpcError | undefined> {
+  const tool = textMember(params, "name");
+  const deed = tool === undefined ? undefined : bareDeed(policy, tool);
+  if (tool === undefined || !deed) return error;
+  try {
+    const execution = await executions.open(deed, tool, member(params, "arguments") ?? {}, member(params, "_meta"));
+    return await refusals.record(refusals.malformed(error), execution, log);
+  } catch {
+    // The log has reported its failure, and the call is refused either way.
+    return error;
+  }
+}
+
 /** Pin, gate, rate limit, intent, server. */
 async function pass(passage: Passage, stations: Stations): Promise<refusals.Refusal | undefined> {
   const { open, call, deed: { action }, execution, earlier, question } = passage;
@@ -108,15 +134,19 @@ async function pass(passage: Passage, stations: Stations): Promise<refusals.Refu
   const changed = action.pin === undefined ? undefined : await checkPin(passage, stations);
   if (changed) return changed;
 
-  const answer = question && !earlier ? await stations.gatekeeper(question) : GRANTED;
+  const answer = question && !earlier ? await askWithinBudget(question, open, stations.gatekeeper) : GRANTED;
   if (gone(open)) return refusals.abandoned(open.exchange);
   if (answer.state !== "approved") return refusals.withheld(answer, call.tool, execution);
   // The tool may have changed while a person made up their mind.
   const changedSince = action.pin !== undefined && open.place.passed() ? await checkPin(passage, stations) : undefined;
   if (changedSince) return changedSince;
 
-  const slot = action.rateLimit && !earlier ? await stations.limit(call.tool, action.rateLimit) : undefined;
-  if (typeof slot === "number") return refusals.overLimit(call.tool, slot);
+  const limit = earlier ? undefined : action.rateLimit;
+  // Calls that took their slots while they queued would all leave together.
+  if (limit) await open.place.turn(open.exchange.signal);
+  if (limit && open.exchange.ending) return refusals.abandoned(open.exchange);
+  let slot = limit && await takeSlot(call.tool, limit, stations);
+  if (slot && "step" in slot) return slot;
 
   const evidence = earlier && { continues: earlier.execution.executionId };
   const intent = newEvent(execution, { phase: "apply", outcome: "success", evidence });
@@ -129,13 +159,67 @@ async function pass(passage: Passage, stations: Stations): Promise<refusals.Refu
       stored = true;
     }
   } finally {
-    if (slot && (!stored || gone(open))) await slot.giveBack();
+    if (slot && !stored) await slot.giveBack();
   }
   // Another call spent the approval first, so this one asks anew.
   if (!stored) return await pass(passage, stations);
   // The intent is stored. If we die from here on, the log shows a call with no result: it may have run.
-  results.follow(open.exchange, intent, slot, stations.policy.prefetch?.tools.has(call.tool));
-  return gone(open) ? undefined : forward(open);
+  if (limit && slot) slot = await renewSlot(slot, passage, limit, stations);
+  results.follow(open.exchange, intent, action, slot, stations.policy.prefetch?.tools.has(call.tool));
+  if (!gone(open) && (slot || !limit)) return forward(open);
+  await slot?.giveBack();
+  return undefined;
+}
+
+/** A call that waits for a person stays in memory, so there is a limit to all of them together. */
+async function askWithinBudget(
+  question: Question,
+  { size, line: { held } }: OpenCall,
+  gatekeeper: Gatekeeper,
+): Promise<Answer> {
+  if (question.approval.state !== "pending") return await gatekeeper(question);
+  if (held.bytes > 0 && held.bytes + size > MAX_HELD_BYTES) {
+    return { state: "failed", cause: `the calls that wait for approval take more than ${formatSize(MAX_HELD_BYTES)}` };
+  }
+  held.bytes += size;
+  try {
+    return await gatekeeper(question);
+  } finally {
+    held.bytes -= size;
+  }
+}
+
+async function takeSlot(tool: string, limit: RateLimit, stations: Stations): Promise<Slot | refusals.Refusal> {
+  try {
+    const slot = await stations.limit(tool, limit);
+    return typeof slot === "number" ? refusals.overLimit(tool, slot) : slot;
+  } catch (error) {
+    return refusals.uncountable(tool, causeOf(error));
+  }
+}
+
+/**
+ * Makes a slot count from now. If it lapsed while the intent was stored, the call waits for another. Undefined if the
+ * call ends first.
+ */
+async function renewSlot(
+  slot: Slot,
+  { open, call }: Passage,
+  limit: RateLimit,
+  stations: Stations,
+): Promise<Slot | undefined> {
+  try {
+    if (await slot.renew()) return slot;
+    while (!open.exchange.ending) {
+      const next = await stations.limit(call.tool, limit);
+      if (typeof next !== "number") return next;
+      await sleep(next, open.exchange.signal);
+    }
+    return undefined;
+  } catch {
+    // The limit did admit the call, and its intent is stored. The slot then counts from when it was taken.
+    return slot;
+  }
 }
 
 async function checkPin({ open, call }: Passage, { pins }: Stations): Promise<refusals.Refusal | undefined> {
@@ -146,9 +230,12 @@ async function checkPin({ open, call }: Passage, { pins }: Stations): Promise<re
   }
 }
 
-/** A call that was held has lost its place, so its cancellation no longer follows it to the server: it must not run. */
-function gone({ exchange, place }: OpenCall): boolean {
-  return exchange.ending !== undefined && place.passed();
+/**
+ * Whether a call has ended and must not run. A cancelled call that kept its place is still sent, with its cancellation
+ * right behind it. One that was held has been overtaken by its cancellation.
+ */
+function gone({ exchange: { ending }, place }: OpenCall): boolean {
+  return ending !== undefined && (ending.kind !== "cancelled" || place.passed());
 }
 
 function forward({ exchange, place }: OpenCall): undefined {
@@ -163,11 +250,7 @@ function metaOf({ request }: OpenCall): Json | undefined {
 
 function toQuestion(open: OpenCall, call: ToolCall, approval: Approval, execution: Execution): Question {
   const { exchange, place, line } = open;
-  let steps = 0;
-  const progress = (): void => {
-    const frame = exchange.ending ? undefined : waitingFrame(metaOf(open), ++steps);
-    if (frame) line.tellClient(frame);
-  };
+  const progress = (): void => exchange.ending ? undefined : line.reportWaiting(metaOf(open));
   const hold = place.standAside;
   return { call, approval, execution, exchange, hold, progress, askedAt: Date.now(), pendingRow: undefined };
 }

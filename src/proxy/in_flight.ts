@@ -1,40 +1,45 @@
 import { textMember } from "../bytes/json.ts";
 import { Condition } from "../bytes/later.ts";
+import { Recent } from "../bytes/recent.ts";
+import { shorten } from "../bytes/text.ts";
 import type { Frame } from "../rpc/frame.ts";
-import { exactIdKey, type Id, type Request, type Response } from "../rpc/message.ts";
+import { exactIdKey, type Id, idKey, type Request, type Response } from "../rpc/message.ts";
 
 export const MAX_CALLS = 1024;
 /** Bounds the requests of all kinds that are remembered. */
 const MAX_REQUESTS = 16 * MAX_CALLS;
+/** Bounds the text that is remembered of each. */
+const MAX_NAME = 4096;
 
-type Ending =
+export type Ending =
   | { readonly kind: "answered"; readonly response: Response; readonly served?: Frame["served"] }
   | { readonly kind: "cancelled" }
-  /** The proxy answered, because the server did not or could not. */
+  /** The server did not or could not answer. */
   | { readonly kind: "lost" }
   | { readonly kind: "refused" };
 
 /** One request of the client, from its arrival to its end. */
 export class Exchange {
+  readonly serial: number;
   readonly id: Id;
-  readonly key: string;
   readonly method: string;
   readonly isCall: boolean;
   readonly taskId: string | undefined;
-  /** False while a call waits for a decision or for its row. A reply that comes before then is not its reply. */
+  /** False while a call waits for a decision or for its row. */
   forwarded = false;
-  /** Requests other than calls may share an id, if the client is careless. */
-  copies = 1;
+  /** Gets the server's reply, if that comes after the exchange has ended. */
+  onLateReply: ((response: Response) => void) | undefined;
   #ending: Ending | undefined;
-  #listener: ((ending: Ending) => void) | undefined;
+  readonly #listeners: ((ending: Ending) => void)[] = [];
   #controller: AbortController | undefined;
 
-  constructor({ id, method, params }: Request, key: string) {
+  constructor({ serial, id, method, params }: Request) {
+    this.serial = serial;
     this.id = id;
-    this.key = key;
-    this.method = method;
+    this.method = shorten(method, MAX_NAME);
     this.isCall = method === "tools/call";
-    this.taskId = this.isCall ? undefined : textMember(params, "taskId");
+    const taskId = this.isCall ? undefined : textMember(params, "taskId");
+    this.taskId = taskId !== undefined && taskId.length <= MAX_NAME ? taskId : undefined;
   }
 
   get ending(): Ending | undefined {
@@ -48,74 +53,116 @@ export class Exchange {
     return this.#controller.signal;
   }
 
-  /** The listener runs before the next message is read, or at once if the end has come. */
+  /** The listener runs before the next message is read, or at once if the exchange has ended. */
   onEnd(listener: (ending: Ending) => void): void {
     if (this.#ending) listener(this.#ending);
-    else this.#listener = listener;
+    else this.#listeners.push(listener);
   }
 
-  /** For `InFlight` alone. */
+  /** Only the first ending counts. */
   finish(ending: Ending): void {
+    if (this.#ending) return;
     this.#ending = ending;
     this.#controller?.abort();
-    this.#listener?.(ending);
+    for (const listener of this.#listeners.splice(0)) listener(ending);
+  }
+
+  /** Takes the server's reply. */
+  answer(response: Response, served: Frame["served"]): void {
+    if (this.#ending) this.onLateReply?.(response);
+    else this.finish({ kind: "answered", response, served });
   }
 }
 
-/** The client's open requests. The server's own requests have ids of their own, and are not tracked. */
+/** The requests for whose replies the client waits. The server's own requests are not tracked. */
 export class InFlight {
-  readonly #open = new Map<string, Exchange>();
+  readonly #bySerial = new Map<number, Exchange>();
+  /** By `idKey`. A careless client may give several requests one id. */
+  readonly #byId = new Map<string, Exchange[]>();
+  /** Those that were closed before the server answered them. */
+  readonly #unanswered = new Recent<number, Exchange>(MAX_CALLS);
   readonly #condition = new Condition();
   #calls = 0;
+  #subscriptions = 0;
 
-  get size(): number {
-    return this.#open.size;
+  /** How many requests should get a reply soon. A subscription stays open by design. */
+  get awaited(): number {
+    return this.#bySerial.size - this.#subscriptions;
   }
 
+  /** The latest request with exactly this id. */
   get(id: Id): Exchange | undefined {
-    return this.#open.get(exactIdKey(id));
+    return this.#byId.get(idKey(id))?.findLast((exchange) => exactIdKey(exchange.id) === exactIdKey(id));
+  }
+
+  /** Whether a client could take a reply with this id for that of an open request. */
+  has(id: Id): boolean {
+    return this.#byId.has(idKey(id));
+  }
+
+  answeredBy({ answers }: Response): Exchange | undefined {
+    return answers === undefined ? undefined : this.#bySerial.get(answers);
+  }
+
+  /** The closed exchange that a reply from the server answers. Each is given once. */
+  takeAnsweredLateBy({ answers }: Response): Exchange | undefined {
+    return answers === undefined ? undefined : this.#unanswered.take(answers);
   }
 
   all(): Exchange[] {
-    return [...this.#open.values()];
+    return [...this.#bySerial.values()];
   }
 
   hasRoomFor({ method }: Request): boolean {
-    return this.#open.size < MAX_REQUESTS && (method !== "tools/call" || this.#calls < MAX_CALLS);
+    return this.#bySerial.size < MAX_REQUESTS && (method !== "tools/call" || this.#calls < MAX_CALLS);
   }
 
-  /** Whether the reply to this request could be taken for that of a call, or the other way round. */
+  /** Whether the client could take the reply to this request for that of a call, or the other way round. */
   clashes({ id, method }: Request): boolean {
     const other = this.get(id);
     return other !== undefined && (other.isCall || method === "tools/call");
   }
 
   open(request: Request): Exchange {
-    const key = exactIdKey(request.id);
-    const twin = this.#open.get(key);
-    if (twin) {
-      twin.copies++;
-      return twin;
-    }
-    const exchange = new Exchange(request, key);
-    this.#open.set(key, exchange);
-    if (exchange.isCall) this.#calls++;
+    const exchange = new Exchange(request);
+    const key = idKey(request.id);
+    this.#bySerial.set(exchange.serial, exchange);
+    if (!this.#byId.get(key)?.push(exchange)) this.#byId.set(key, [exchange]);
+    this.#count(exchange, 1);
     return exchange;
   }
 
-  /** False if it had ended already, so that no request is answered twice. */
-  end(exchange: Exchange, ending: Ending): boolean {
-    if (exchange.ending) return false;
-    if (--exchange.copies > 0) return true;
-    this.#open.delete(exchange.key);
-    if (exchange.isCall) this.#calls--;
-    exchange.finish(ending);
+  /** The client waits for it no longer. False if it was closed already, so that no request is answered twice. */
+  close(exchange: Exchange): boolean {
+    if (!this.#bySerial.delete(exchange.serial)) return false;
+    const key = idKey(exchange.id);
+    const sharing = this.#byId.get(key) ?? [];
+    sharing.splice(sharing.indexOf(exchange), 1);
+    if (sharing.length === 0) this.#byId.delete(key);
+    this.#count(exchange, -1);
     this.#condition.changed();
     return true;
   }
 
-  /** Looks again each time a request ends. */
+  /** Closes an exchange that the server has not answered. False if it was closed already. */
+  end(exchange: Exchange, kind: "cancelled" | "lost" | "refused"): boolean {
+    if (!this.close(exchange)) return false;
+    if (kind !== "refused") this.#unanswered.set(exchange.serial, exchange);
+    exchange.finish({ kind });
+    return true;
+  }
+
+  /** Looks again each time a request is closed. */
   until(holds: () => boolean): Promise<void> {
     return this.#condition.until(holds);
   }
+
+  #count(exchange: Exchange, change: number): void {
+    if (exchange.isCall) this.#calls += change;
+    else if (isSubscription(exchange)) this.#subscriptions += change;
+  }
+}
+
+export function isSubscription({ method }: Exchange): boolean {
+  return method === "subscriptions/listen";
 }

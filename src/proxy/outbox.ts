@@ -4,15 +4,19 @@ import type { Flow, Peer } from "../rpc/peer.ts";
 
 /** How much may queue behind a call that waits for its row, before we stop reading from the client. */
 const MAX_QUEUED_BYTES = 1024 * 1024;
+/** How long a ping, or an answer to the server, waits behind a call before it passes that call. */
+const URGENT_WAIT_MS = 1000;
 
-/** A frame's place in the line to the server. Everything behind it waits until it is sent or stands aside. */
+/** A frame's place in the queue to the server. Everything behind it waits until it is sent or stands aside. */
 export interface Place {
-  /** Lets the frame go: from its place, or from the back of the line if it stood aside. */
+  /** Lets the frame go: from its place, or from the back of the queue if it stood aside. */
   send(): void;
   /** Lets later frames pass. The frame goes nowhere unless `send` follows. */
   standAside(): void;
   /** Whether later frames may have passed, its own cancellation among them. */
   passed(): boolean;
+  /** Resolves once `send` would hand the frame to the server at once, or `signal` aborts. */
+  turn(signal: AbortSignal): Promise<void>;
 }
 
 interface Slot {
@@ -24,16 +28,20 @@ interface Slot {
 export class Outbox {
   readonly #server: Peer;
   readonly #condition = new Condition();
-  readonly #slots: Slot[] = [];
+  #slots: Slot[] = [];
   #bytes = 0;
   #flushing = false;
   #congested: Flow;
+  #urgentTimer: ReturnType<typeof setTimeout> | undefined;
 
   constructor(server: Peer) {
     this.#server = server;
   }
 
   send(frame: Frame): void {
+    if (this.#slots.length > 0 && isUrgent(frame)) {
+      this.#urgentTimer ??= setTimeout(() => this.#sendUrgentFirst(), URGENT_WAIT_MS);
+    }
     this.#settle(this.#add(frame), "ready");
   }
 
@@ -46,11 +54,22 @@ export class Outbox {
   }
 
   reserve(frame: Frame): Place {
-    const slot = this.#add(frame);
+    let slot = this.#add(frame);
+    let passed = false;
+    const queued = (): Slot => slot.state === "waiting" ? slot : slot = this.#add(frame);
     return {
-      send: () => slot.state === "waiting" ? this.#settle(slot, "ready") : this.send(frame),
-      standAside: () => slot.state === "waiting" ? this.#settle(slot, "empty") : undefined,
-      passed: () => slot.state === "empty",
+      send: () => this.#settle(queued(), "ready"),
+      standAside: () => {
+        if (slot.state !== "waiting") return;
+        passed = true;
+        this.#settle(slot, "empty");
+      },
+      passed: () => passed,
+      turn: (signal) => {
+        queued();
+        signal.addEventListener("abort", () => this.#condition.changed());
+        return this.#condition.until(() => signal.aborted || (this.#slots[0] === slot && !this.#congested));
+      },
     };
   }
 
@@ -83,6 +102,13 @@ export class Outbox {
     Promise.resolve().then(() => this.#flush());
   }
 
+  #sendUrgentFirst(): void {
+    this.#urgentTimer = undefined;
+    const urgent = this.#slots.filter(({ frame }) => isUrgent(frame));
+    this.#slots = [...urgent, ...this.#slots.filter(({ frame }) => !isUrgent(frame))];
+    this.#flush();
+  }
+
   #flush(): void {
     this.#flushing = false;
     const waiting = this.#slots.findIndex((slot) => slot.state === "waiting");
@@ -90,6 +116,10 @@ export class Outbox {
     for (const { frame, state } of this.#slots.splice(0, waiting < 0 ? this.#slots.length : waiting)) {
       this.#bytes -= frame.bytes.length;
       if (state === "ready") frames.push(frame);
+    }
+    if (this.#urgentTimer !== undefined && !this.#slots.some(({ frame }) => isUrgent(frame))) {
+      clearTimeout(this.#urgentTimer);
+      this.#urgentTimer = undefined;
     }
     const congested = frames.length > 0 ? this.#server.write(frames) : undefined;
     if (congested) {
@@ -101,4 +131,9 @@ export class Outbox {
     }
     this.#condition.changed();
   }
+}
+
+/** Neither can depend on an earlier call, and whoever waits for one may take its absence for a dead connection. */
+function isUrgent({ messages }: Frame): boolean {
+  return messages.every((message) => message.kind === "response" || message.method === "ping");
 }

@@ -26,24 +26,34 @@ export const LOST: Outcome = {
   },
 };
 
-export function outcomeOf({ result, error }: Pick<Response, "result" | "error">): Outcome {
+/** Whether a result that does not say so is a failure all the same. Undefined where that cannot be told. */
+export type FailureTest = (result: Json) => boolean | undefined;
+
+export function outcomeOf({ result, error }: Pick<Response, "result" | "error">, failureWhen?: FailureTest): Outcome {
   if (error !== undefined) return rpcError(error);
   const content = result ?? null;
   const type = isObject(result) ? result.resultType ?? "complete" : undefined;
   const taskId = type === "task" ? textMember(result, "taskId") : textMember(member(result, "task"), "taskId");
   if (taskId !== undefined) return { outcome: "expired", status: "task", content, taskId };
   if (type === "input_required") return { outcome: "expired", status: "input_required", content };
-  if (type !== "complete") return { outcome: "expired", status: "unknown_result", content };
-  if (!member(result, "isError")) return { outcome: "success", status: "complete", content };
+  const failed = type === "complete"
+    ? Boolean(member(result, "isError")) || (failureWhen ?? never)(content)
+    : undefined;
+  if (failed === undefined) return { outcome: "expired", status: "unknown_result", content };
+  if (!failed) return { outcome: "success", status: "complete", content };
   const failure: Failure = { category: "state_conflict", message: "The tool reported an error", retryable: false };
   return { outcome: "failure", status: "tool_error", error: failure, content };
 }
 
-/** The outcome in a task's state, as either era reports it. Undefined while the task goes on. */
-export function outcomeOfTask(task: Json | undefined): Outcome | undefined {
+/**
+ * The outcome in a task's state, as either era reports it. Undefined while the task goes on, and for a completed
+ * 2025-11-25 task: its state holds no result, and the one that `tasks/result` gives may be a failure.
+ */
+export function outcomeOfTask(task: Json | undefined, failureWhen?: FailureTest): Outcome | undefined {
+  const result = member(task, "result") ?? undefined;
   switch (textMember(task, "status")) {
     case "completed":
-      return outcomeOf({ result: member(task, "result") ?? task, error: undefined });
+      return result === undefined ? undefined : outcomeOf({ result, error: undefined }, failureWhen);
     case "failed":
       return rpcError(member(task, "error") ?? task ?? null);
     case "cancelled":
@@ -51,6 +61,10 @@ export function outcomeOfTask(task: Json | undefined): Outcome | undefined {
     default:
       return undefined;
   }
+}
+
+function never(): boolean {
+  return false;
 }
 
 function rpcError(content: Json): Outcome {

@@ -38,6 +38,17 @@ export function byPolicy({ reason, message }: Refuse): Refusal {
   return { step: denial(reason), error: { code: CODES[reason], message, data } };
 }
 
+export function malformed(error: RpcError): Refusal {
+  return { step: denial("invalid"), error };
+}
+
+export function uncountable(tool: string, cause: string): Refusal {
+  return {
+    step: failure("apply", "The tool's rate limit could not be checked"),
+    error: { code: CODE.refused, message: `Cannot check the rate limit of ${quote(tool)}: ${cause}` },
+  };
+}
+
 export function changed(tool: string): Refusal {
   const message = `The call to ${quote(tool)} is denied: the server's tool is not the one that was reviewed and pinned`;
   return { step: denial("tool_changed"), error: { code: CODE.denied, message, data: { reason: "tool_changed" } } };

@@ -1,18 +1,22 @@
 import { member } from "../bytes/json.ts";
 import { Jobs, within } from "../bytes/later.ts";
-import { errorFrame, type Flaw, type Frame } from "../rpc/frame.ts";
+import { errorFrame, type Flaw, type Frame, keepMessages } from "../rpc/frame.ts";
 import { filterTools } from "../rpc/list_tools.ts";
-import { isId, type Message, type Request, requestFailed, type RpcError } from "../rpc/message.ts";
+import { isId, type Message, type Request, requestFailed, type Response, type RpcError } from "../rpc/message.ts";
 import { OwnRequests } from "../rpc/own_requests.ts";
 import type { Flow, Peer } from "../rpc/peer.ts";
-import { governCall, type Line, type Stations } from "./call.ts";
-import { type Exchange, InFlight } from "./in_flight.ts";
+import { ReplyMatcher } from "../rpc/reply_matcher.ts";
+import { governCall, type Line, recordInvalid, type Stations } from "./call.ts";
+import { type Exchange, InFlight, isSubscription } from "./in_flight.ts";
 import { Outbox } from "./outbox.ts";
-import { describeNoise, replyToFlaw, requestsIn, soleId, unaccountable } from "./replies.ts";
+import { Progress } from "./progress.ts";
+import { describeNoise, isStateless, replyToFlaw, requestsIn, soleId, unaccountable } from "./replies.ts";
 
 export const DEFAULT_DRAIN_MS = 10_000;
 /** How long a server gets for each step of an orderly stop. */
 const GRACE_MS = 2000;
+/** About how much memory a parsed JSON value takes, besides its text. */
+const BYTES_PER_VALUE = 64;
 const SERVER_STOPPED = requestFailed("the server stopped before it answered");
 
 interface RelaySettings {
@@ -31,16 +35,23 @@ export class Relay {
   readonly #inFlight = new InFlight();
   readonly #outbox: Outbox;
   readonly #own = new OwnRequests((frame) => this.#outbox.sendAhead(frame));
-  readonly #line: Line = { askServer: this.#own.ask, tellClient: (frame) => this.#reply(frame) };
+  readonly #progress = new Progress();
+  readonly #line: Line = {
+    askServer: this.#own.ask,
+    held: { bytes: 0 },
+    reportWaiting: (meta) => this.#reply(this.#progress.waiting(meta)),
+  };
   readonly #calls = new Jobs();
   /** Set while the client is behind with replies of our own. */
   #ownReplies: Flow;
   /** The last time that the client held back the server's output. */
   #slowClient: Flow;
   #serverGone = false;
+  #statelessClient = false;
 
   constructor(settings: RelaySettings) {
-    this.#settings = { ...settings, server: settings.stations?.around(settings.server) ?? settings.server };
+    const server = new ReplyMatcher(settings.server);
+    this.#settings = { ...settings, server: settings.stations?.around(server) ?? server };
     this.#outbox = new Outbox(this.#settings.server);
   }
 
@@ -58,6 +69,19 @@ export class Relay {
     await stations?.results.finished();
   }
 
+  /**
+   * For a proxy that may be killed soon: writes the last row of every open call, as if the server had gone. A reply that
+   * still comes reaches the client, and gets a row of its own.
+   */
+  async recordOpenCalls(): Promise<void> {
+    for (const exchange of this.#inFlight.all()) {
+      if (!exchange.forwarded) this.#abandon([exchange], requestFailed("the proxy was stopped before the call ran"));
+      else if (exchange.isCall) exchange.finish({ kind: "lost" });
+    }
+    await this.#calls.finished();
+    await this.#settings.stations?.results.finished();
+  }
+
   #fromClient(frames: readonly (Frame | Flaw)[], start = 0): Flow {
     for (let at = start; at < frames.length; at++) {
       const frame = frames[at];
@@ -66,9 +90,14 @@ export class Relay {
       if (first && !this.#inFlight.hasRoomFor(first)) {
         return this.#inFlight.until(() => this.#inFlight.hasRoomFor(first)).then(() => this.#fromClient(frames, at));
       }
-      const flaw = frame.kind === "flaw" ? frame : unaccountable(frame, this.#inFlight);
-      if (flaw) this.#reject(flaw);
-      else if (frame.kind === "frame") this.#accept(frame, first);
+      if (frame.kind === "flaw") {
+        this.#reject(frame);
+        continue;
+      }
+      if (first) this.#statelessClient = isStateless(first);
+      const flaw = unaccountable(frame, this.#inFlight);
+      if (flaw) return this.#refuse(frame, flaw).then(() => this.#fromClient(frames, at + 1));
+      this.#accept(frame, first);
     }
     const ownReplies = this.#ownReplies;
     this.#ownReplies = undefined;
@@ -86,11 +115,12 @@ export class Relay {
         exchange: this.#inFlight.open(request),
         place: this.#outbox.reserve(frame),
         line: this.#line,
+        size: frame.bytes.length + BYTES_PER_VALUE * (frame.values ?? 0),
       };
       this.#calls.add(
         governCall(open, stations).then((error) => {
           open.place.standAside();
-          if (error && this.#inFlight.end(open.exchange, { kind: "refused" })) {
+          if (error && this.#inFlight.end(open.exchange, "refused")) {
             this.#reply(errorFrame(request.id, error));
           }
         }),
@@ -108,32 +138,47 @@ export class Relay {
     } else if (message.kind === "notification" && message.method === "notifications/cancelled") {
       const id = member(message.params, "requestId");
       const exchange = isId(id) ? this.#inFlight.get(id) : undefined;
-      if (exchange) this.#inFlight.end(exchange, { kind: "cancelled" });
+      if (exchange) this.#inFlight.end(exchange, "cancelled");
     }
+  }
+
+  /** Rejects a frame that could be read, after giving each call in it a row. */
+  #refuse({ messages }: Frame, flaw: Flaw): Promise<void> {
+    const { stations } = this.#settings;
+    const rows = messages.map((message) =>
+      message.kind !== "response" && message.method === "tools/call" && stations &&
+      recordInvalid(message.params, flaw.error, stations)
+    );
+    const refused = Promise.all(rows).then(() => this.#reject(flaw));
+    this.#calls.add(refused);
+    return refused;
   }
 
   #reject(flaw: Flaw): void {
     this.#settings.warn(`a line from the client was not forwarded. ${flaw.error.message}`);
-    const reply = replyToFlaw(flaw);
-    if (reply) this.#reply(reply);
+    this.#reply(replyToFlaw(flaw, this.#statelessClient));
     const id = soleId(flaw.ids);
     if (flaw.role === "response" && id !== null) this.#outbox.send(errorFrame(id, requestFailed(flaw.error.message)));
   }
 
-  #reply(frame: Frame): void {
-    this.#ownReplies = this.#settings.client.write([frame]);
+  #reply(frame: Frame | undefined): void {
+    if (frame) this.#ownReplies = this.#settings.client.write([frame]);
   }
 
   #fromServer(received: readonly (Frame | Flaw)[]): Flow {
     const frames: Frame[] = [];
+    const afterwards: (() => void)[] = [];
     for (const item of received) {
-      if (this.#own.claims(item)) continue;
-      const frame = item.kind === "frame" ? this.#screen(item) : this.#standIn(item);
-      if (frame) frames.push(frame);
+      if (item.kind === "flaw") this.#dropNoise(item);
+      else if (!this.#own.claims(item)) {
+        const screened = this.#screen(item);
+        const wanted = item.messages.map((message) => this.#route(message, item, afterwards));
+        if (wanted.includes(true)) frames.push(wanted.includes(false) ? keepMessages(screened, wanted) : screened);
+      }
     }
     // The client gets its replies first. Their rows are made while it reads them.
     const flow = frames.length > 0 ? this.#settings.client.write(frames) : undefined;
-    for (const frame of frames) for (const message of frame.messages) this.#noteFromServer(message, frame);
+    for (const record of afterwards) record();
     this.#slowClient = flow;
     return flow;
   }
@@ -146,33 +191,42 @@ export class Relay {
       if (message.kind === "response") lists ||= member(message.result, "tools") !== undefined;
       else if (message.method === "notifications/tools/list_changed") stations.pins.forget();
     }
-    return lists ? filterTools(frame, ({ id }) => !this.#inFlight.get(id)?.isCall, stations.listed) : frame;
+    const isListing = (response: Response): boolean => !this.#inFlight.answeredBy(response)?.isCall;
+    return this.#progress.keepRising(lists ? filterTools(frame, isListing, stations.listed) : frame);
   }
 
-  #noteFromServer(message: Message, { local, served }: Frame): void {
+  /** Says whether the client should get a server's message, and adds to `afterwards` what the log should learn of it. */
+  #route(message: Message, { local, served }: Frame, afterwards: (() => void)[]): boolean {
     const results = this.#settings.stations?.results;
-    if (message.kind === "response") {
-      const exchange = this.#inFlight.get(message.id);
-      if (!local) results?.sawResponse(message, exchange);
-      if (!exchange?.forwarded) return;
-      this.#inFlight.end(exchange, local ? { kind: "lost" } : { kind: "answered", response: message, served });
-    } else if (message.kind === "notification") results?.sawNotification(message);
+    if (message.kind === "notification" && results) afterwards.push(() => results.sawNotification(message));
+    if (message.kind !== "response") return true;
+    const open = this.#inFlight.answeredBy(message);
+    if (local) return open ? this.#inFlight.end(open, "lost") : message.answers === undefined;
+    const exchange = open ?? this.#inFlight.takeAnsweredLateBy(message);
+    if (exchange) {
+      afterwards.push(() => {
+        exchange.answer(message, served);
+        results?.sawResponse(message, exchange);
+      });
+    }
+    if (open) return this.#inFlight.close(open);
+    // The client has had our error in its place, or would take it for the reply to a newer request.
+    return exchange?.ending?.kind !== "lost" && !this.#inFlight.has(message.id);
   }
 
-  /** Reports a server's line that cannot be forwarded, and tells whoever waits for it. */
-  #standIn(flaw: Flaw): Frame | undefined {
+  /** Reports a server's line that cannot be forwarded. A server whose request was too large is told so. */
+  #dropNoise(flaw: Flaw): void {
     this.#settings.warn(describeNoise(flaw));
     const id = soleId(flaw.ids);
-    if (id === null) return undefined;
-    if (flaw.role === "request" && flaw.bytes === undefined) this.#outbox.send(errorFrame(id, flaw.error));
-    if (flaw.role !== "response" || !this.#inFlight.get(id)?.forwarded) return undefined;
-    return errorFrame(id, requestFailed(`the server's reply was dropped. ${flaw.error.message}`));
+    if (flaw.role === "request" && flaw.bytes === undefined && id !== null) {
+      this.#outbox.send(errorFrame(id, flaw.error));
+    }
   }
 
   #abandon(exchanges: readonly Exchange[], error: RpcError): void {
     for (const exchange of exchanges) {
-      while (this.#inFlight.end(exchange, { kind: "lost" })) {
-        if (awaitsAnswer(exchange)) this.#reply(errorFrame(exchange.id, error));
+      if (this.#inFlight.end(exchange, "lost") && !isSubscription(exchange)) {
+        this.#reply(errorFrame(exchange.id, error));
       }
     }
   }
@@ -196,17 +250,12 @@ export class Relay {
 
   /** Waits for the open requests, until `patienceMs` pass in which none ends and the client is not the one that lags. */
   async #answers(patienceMs: number): Promise<void> {
-    const answered = this.#inFlight.until(() => !this.#inFlight.all().some(awaitsAnswer));
-    for (let before = this.#inFlight.size; !await within(patienceMs, answered); before = this.#inFlight.size) {
+    const answered = this.#inFlight.until(() => this.#inFlight.awaited === 0);
+    for (let before = this.#inFlight.awaited; !await within(patienceMs, answered); before = this.#inFlight.awaited) {
       const slowClient = this.#slowClient;
       this.#slowClient = undefined;
       if (slowClient) await slowClient;
-      else if (this.#inFlight.size === before) return;
+      else if (this.#inFlight.awaited === before) return;
     }
   }
-}
-
-/** A subscription stays open by design. */
-function awaitsAnswer({ method }: Exchange): boolean {
-  return method !== "subscriptions/listen";
 }

@@ -1,5 +1,5 @@
-import { ExactNumber, type Json, member } from "../bytes/json.ts";
-import { printable, shorten } from "../bytes/text.ts";
+import { member } from "../bytes/json.ts";
+import { decodeLossy, printable, shorten } from "../bytes/text.ts";
 import { errorFrame, type Flaw, type Frame, makeFrame } from "../rpc/frame.ts";
 import { CODE, errorResponse, type Id, type Request, type RpcError } from "../rpc/message.ts";
 import type { InFlight } from "./in_flight.ts";
@@ -31,32 +31,26 @@ export function unaccountable(frame: Frame, inFlight: InFlight): Flaw | undefine
 }
 
 /** What the client gets for a line that was not forwarded. Notifications get nothing. */
-export function replyToFlaw({ error, role, ids, batch }: Flaw): Frame | undefined {
+export function replyToFlaw({ error, role, ids, batch }: Flaw, omitsNullId: boolean): Frame | undefined {
   if (ids.length === 0) return undefined;
-  if (batch) return makeFrame(ids.map((id) => errorResponse(id, error)));
+  const written = (id: Id): Id | undefined => id === null && omitsNullId ? undefined : id;
+  if (batch) return makeFrame(ids.map((id) => errorResponse(written(id), error)));
   // The id of a response belongs to the server. The client would take it for one of its own.
-  return errorFrame(role === "response" ? null : soleId(ids), error);
+  return errorFrame(written(role === "response" ? null : soleId(ids)), error);
+}
+
+/** Whether a request is of MCP 2026-07-28 or later, in which an error with no readable id leaves `id` out. */
+export function isStateless({ params }: Request): boolean {
+  return member(member(params, "_meta"), "io.modelcontextprotocol/protocolVersion") !== undefined;
 }
 
 export function soleId(ids: readonly Id[]): Id {
   return ids.length === 1 ? ids[0] ?? null : null;
 }
 
-/**
- * Progress for a call that is held, if its client asked for any. Progress must rise, and the server's own may follow,
- * so ours stays tiny.
- */
-export function waitingFrame(meta: Json | undefined, step: number): Frame | undefined {
-  const progressToken = member(meta, "progressToken");
-  const valid = typeof progressToken === "string" || typeof progressToken === "number";
-  if (!valid && !(progressToken instanceof ExactNumber)) return undefined;
-  const params = { progressToken, progress: step / 1e6, message: "Waiting for approval" };
-  return makeFrame({ jsonrpc: "2.0", method: "notifications/progress", params });
-}
-
 /** A server's line that is no message, as text for stderr. */
 export function describeNoise({ bytes, error }: Flaw): string {
   if (bytes === undefined) return `dropped a line from the server. ${error.message}`;
-  const text = new TextDecoder().decode(bytes.subarray(0, 8192)).trimEnd();
+  const text = decodeLossy(bytes.subarray(0, 8192)).trimEnd();
   return `the server wrote a line that is not a message: ${printable(shorten(text, 2000))}`;
 }

@@ -1,11 +1,12 @@
-import { type Json, textMember } from "../bytes/json.ts";
+import { type Json, member, textMember } from "../bytes/json.ts";
 import { Jobs } from "../bytes/later.ts";
 import { Recent } from "../bytes/recent.ts";
 import { type Event, type Log, newEvent, type Step } from "../log/event.ts";
-import { exactIdKey, type Notification, type Response } from "../rpc/message.ts";
+import type { ToolPolicy } from "../policy/policy.ts";
+import type { Notification, Response } from "../rpc/message.ts";
 import type { Executions } from "./executions.ts";
 import { type Exchange, MAX_CALLS } from "./in_flight.ts";
-import { CANCELLED, LOST, type Outcome, outcomeOf, outcomeOfTask } from "./outcome.ts";
+import { CANCELLED, type FailureTest, LOST, type Outcome, outcomeOf, outcomeOfTask } from "./outcome.ts";
 import type { Slot } from "./tally.ts";
 
 /** A call that went to the server. */
@@ -13,6 +14,7 @@ interface Sent {
   readonly intent: Event;
   /** On the monotonic clock. */
   readonly at: number;
+  readonly failureWhen: FailureTest | undefined;
 }
 
 /** Follows forwarded calls to their ends, and writes their result rows. No reply waits for one. */
@@ -20,9 +22,8 @@ export class Results {
   readonly #log: Log | undefined;
   readonly #executions: Executions;
   readonly #jobs = new Jobs();
-  readonly #cancelled = new Recent<string, Sent>(MAX_CALLS);
   readonly #tasks = new Recent<string, Sent>(MAX_CALLS);
-  readonly #rounds = new Recent<string, Event>(MAX_CALLS);
+  readonly #rounds = new Recent<string, Sent>(MAX_CALLS);
 
   /** Without a log, calls are followed and no rows are written. */
   constructor(log: Log | undefined, executions: Executions) {
@@ -31,32 +32,36 @@ export class Results {
   }
 
   /** A call that is served from a prefetch gives back its `slot`: the prefetch has taken one for it. */
-  follow(exchange: Exchange, intent: Event, slot: Slot | undefined, prefetchable = false): void {
-    const sent = { intent, at: performance.now() };
+  follow(exchange: Exchange, intent: Event, tool: ToolPolicy, slot: Slot | undefined, prefetchable = false): void {
+    const sent = { intent, at: performance.now(), failureWhen: tool.failureWhen };
     exchange.onEnd((ending) => {
-      if (ending.kind === "cancelled") this.#cancelled.set(exchange.key, sent);
-      const outcome = ending.kind === "answered"
-        ? outcomeOf(ending.response)
-        : ending.kind === "cancelled"
-        ? CANCELLED
-        : LOST;
-      if (outcome.taskId !== undefined) this.#tasks.set(outcome.taskId, sent);
-      if (outcome.status === "input_required") {
-        this.#rounds.set(roundKey(intent.execution.idempotencyKey, outcome.content), intent);
-      }
       const served = ending.kind === "answered" ? ending.served : undefined;
       if (served && slot) this.#jobs.add(slot.giveBack());
-      this.#record(sent, "verify", outcome, prefetchable ? { hit: served !== undefined, ...served } : undefined);
+      const prefetch = prefetchable ? { hit: served !== undefined, ...served } : undefined;
+      if (ending.kind !== "answered") {
+        exchange.onLateReply = (response) => this.#recordLate(sent, response);
+        return this.#record(sent, "verify", ending.kind === "cancelled" ? CANCELLED : LOST, prefetch);
+      }
+      const outcome = outcomeOf(ending.response, sent.failureWhen);
+      if (outcome.status === "input_required") {
+        this.#rounds.set(roundKey(intent.execution.idempotencyKey, outcome.content), sent);
+      }
+      this.#record(sent, "verify", outcome, prefetch);
+      this.#followTask(sent, outcome);
     });
   }
 
   /** Gives the function that ends a prefetch. */
-  followPrefetch(intent: Event, slot: Slot | undefined): (ending: Response | "unsent" | "cancelled" | "lost") => void {
-    const sent = { intent, at: performance.now() };
+  followPrefetch(
+    intent: Event,
+    { failureWhen }: ToolPolicy,
+    slot: Slot | undefined,
+  ): (ending: Response | "unsent" | "cancelled" | "lost") => void {
+    const sent = { intent, at: performance.now(), failureWhen };
     const outcomes = { unsent: { ...CANCELLED, status: "unsent" }, cancelled: CANCELLED, lost: LOST };
     return (ending) => {
       if (ending === "unsent" && slot) this.#jobs.add(slot.giveBack());
-      this.#record(sent, "verify", typeof ending === "string" ? outcomes[ending] : outcomeOf(ending));
+      this.#record(sent, "verify", typeof ending === "string" ? outcomes[ending] : outcomeOf(ending, failureWhen));
     };
   }
 
@@ -67,26 +72,20 @@ export class Results {
    */
   continued(idempotencyKey: string, params: Json | undefined, lifetimeMs = Infinity): Event | undefined {
     const round = this.#rounds.size === 0 ? undefined : this.#rounds.take(roundKey(idempotencyKey, params));
-    return round && Date.now() - round.time < lifetimeMs ? round : undefined;
+    // The monotonic clock stands still while the machine sleeps, and the wall clock may be set back.
+    const age = round ? Math.max(performance.now() - round.at, Date.now() - round.intent.time) : Infinity;
+    return age < lifetimeMs ? round?.intent : undefined;
   }
 
-  /** Looks at a reply for the end of a task, or for the late result of a cancelled call. */
-  sawResponse(response: Response, exchange: Exchange | undefined): void {
-    if (exchange === undefined) {
-      const sent = this.#cancelled.take(exactIdKey(response.id));
-      if (!sent) return;
-      // The call's own result row already says that it was cancelled. This one adds that it ran all the same.
-      const { status, content } = outcomeOf(response);
-      this.#record(sent, "cleanup", { outcome: "expired", status: `late_${status}`, content });
-    } else if (exchange.method === "tasks/result") this.#endTask(exchange.taskId, outcomeOf(response));
-    else if (exchange.method === "tasks/get" || exchange.method === "tasks/cancel") {
-      this.#endTask(exchange.taskId, outcomeOfTask(response.result));
-    }
+  /** Looks for the end of a task in the reply to a request about it. */
+  sawResponse(response: Response, { method, taskId }: Exchange): void {
+    if (method === "tasks/result") this.#endTask(taskId, (failureWhen) => outcomeOf(response, failureWhen));
+    else if (method === "tasks/get" || method === "tasks/cancel") this.#sawTask(taskId, response.result);
   }
 
   sawNotification({ method, params }: Notification): void {
     if (method !== "notifications/tasks" && method !== "notifications/tasks/status") return;
-    this.#endTask(textMember(params, "taskId"), outcomeOfTask(params));
+    this.#sawTask(textMember(params, "taskId"), params);
   }
 
   /** Resolves when every row so far is with the log. */
@@ -94,9 +93,30 @@ export class Results {
     return this.#jobs.finished();
   }
 
-  #endTask(taskId: string | undefined, outcome: Outcome | undefined): void {
-    const sent = taskId !== undefined && outcome ? this.#tasks.take(taskId) : undefined;
-    if (sent && outcome) this.#record(sent, "verify", { ...outcome, status: `task_${outcome.status}` });
+  /** The call's own result row says that it was cancelled or lost. This one adds that it ran all the same. */
+  #recordLate(sent: Sent, response: Response): void {
+    const { status, content } = outcomeOf(response, sent.failureWhen);
+    this.#record(sent, "cleanup", { outcome: "expired", status: `late_${status}`, content });
+  }
+
+  /** A task may have ended by the time that its handle comes. */
+  #followTask(sent: Sent, { taskId, content }: Outcome): void {
+    if (taskId === undefined) return;
+    this.#tasks.set(taskId, sent);
+    this.#sawTask(taskId, member(content, "task") ?? content);
+  }
+
+  #sawTask(taskId: string | undefined, state: Json | undefined): void {
+    this.#endTask(taskId, (failureWhen) => outcomeOfTask(state, failureWhen));
+  }
+
+  /** `read` gives undefined while the task's outcome is unknown. */
+  #endTask(taskId: string | undefined, read: (failureWhen: FailureTest | undefined) => Outcome | undefined): void {
+    const sent = taskId === undefined ? undefined : this.#tasks.get(taskId);
+    const outcome = sent && read(sent.failureWhen);
+    if (taskId === undefined || !sent || !outcome) return;
+    this.#tasks.take(taskId);
+    this.#record(sent, "verify", { ...outcome, status: `task_${outcome.status}` });
   }
 
   /** The log itself reports a row that it cannot store. */

@@ -3,6 +3,8 @@ import type { RateLimit } from "../policy/policy.ts";
 
 /** One call's share of a rate limit. */
 export interface Slot {
+  /** Starts the slot's period again, as its call is forwarded. False if it has lapsed, so that another may have it. */
+  renew(): Later<boolean>;
   /** For a call that was not forwarded after all. It never fails: at worst the slot stays taken. */
   giveBack(): Promise<void>;
 }

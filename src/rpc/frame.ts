@@ -1,5 +1,6 @@
 import { compactJson, isList, type Json } from "../bytes/json.ts";
-import { encode } from "../bytes/text.ts";
+import { parseJson } from "../bytes/parse_json.ts";
+import { decodeLossy, encode } from "../bytes/text.ts";
 import { errorResponse, type Id, type Message, type RpcError, toMessage } from "./message.ts";
 
 /** One line of the protocol that was understood. What goes on to the other side is `bytes`, never a re-serialisation. */
@@ -10,6 +11,10 @@ export interface Frame {
   /** One message, or those of a batch. */
   readonly messages: readonly Message[];
   readonly batch: boolean;
+  /** How many JSON values a line that was read holds. With `bytes`, it tells how much memory the frame takes. */
+  readonly values?: number;
+  /** Set on a request that the proxy makes for itself. */
+  readonly own?: boolean;
   /** Set on an error that the proxy made in place of the server's answer, so that the log does not credit the server with it. */
   readonly local?: boolean;
   /** Set on an answer that comes from a prefetch: the id of its row, and the wait that it saved. */
@@ -35,6 +40,12 @@ export function makeFrame(value: Json): Frame {
   return { kind: "frame", bytes: encode(`${compactJson(value)}\n`), messages, batch: isList(value) };
 }
 
-export function errorFrame(id: Id, error: RpcError): Frame {
+export function errorFrame(id: Id | undefined, error: RpcError): Frame {
   return { ...makeFrame(errorResponse(id, error)), local: true };
+}
+
+/** A batch with only those of its messages for which `wanted` is true. */
+export function keepMessages(batch: Frame, wanted: readonly boolean[]): Frame {
+  const parsed = parseJson(decodeLossy(batch.bytes));
+  return parsed.ok && isList(parsed.value) ? makeFrame(parsed.value.filter((_, at) => wanted[at])) : batch;
 }

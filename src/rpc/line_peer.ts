@@ -1,10 +1,10 @@
 import { LineSplitter } from "../bytes/lines.ts";
-import { concat } from "../bytes/text.ts";
+import { concat, withoutBom } from "../bytes/text.ts";
 import { formatSize } from "../bytes/units.ts";
 import type { Flaw, Frame } from "./frame.ts";
 import { CODE } from "./message.ts";
-import { Outline } from "./outline.ts";
-import { parseFrame, type Sender } from "./parse_frame.ts";
+import { Outline, type Sender } from "./outline.ts";
+import { parseFrame, toFlaw } from "./parse_frame.ts";
 import type { Channel, Flow, Peer } from "./peer.ts";
 
 /** The stdio transport: one message a line, over any channel of bytes. */
@@ -30,20 +30,34 @@ export function linePeer(channel: Channel, sender: Sender, maxMessage: number): 
 /** Turns bytes into frames. A line over the limit is dropped as it arrives, and reported as soon as its id is known. */
 export function frameSplitter(sender: Sender, maxMessage: number, emit: (frame: Frame | Flaw) => void): LineSplitter {
   const error = { code: CODE.invalid, message: `Invalid message: it is larger than ${formatSize(maxMessage)}` };
-  let outline = new Outline();
+  let first = true;
+  let oversized = new Outline(sender);
   let reported = false;
+  /** Follows a server's message that line breaks have cut into pieces, as pretty-printing does. */
+  let unfinished: Outline | undefined;
+
+  const joinPieces = (flaw: Flaw, bytes: Uint8Array): Flaw => {
+    const outline = (unfinished ?? new Outline(sender)).push(bytes);
+    const ends = unfinished !== undefined && !outline.open;
+    unfinished = outline.open ? outline : undefined;
+    return ends && outline.found.role === "response" ? toFlaw(outline, flaw.error, bytes) : flaw;
+  };
   return new LineSplitter(maxMessage, {
-    line(bytes): void {
+    line(line): void {
+      // PowerShell and .NET start a stream with a byte order mark.
+      const bytes = first || sender === "server" ? withoutBom(line) : line;
+      first = false;
       const frame = parseFrame(bytes, sender);
-      if (frame) emit(frame);
+      if (frame?.kind === "frame") unfinished = undefined;
+      if (frame) emit(frame.kind === "flaw" && sender === "server" ? joinPieces(frame, bytes) : frame);
     },
     overflow(piece, last): void {
-      if (!reported) {
-        const { role, id } = outline.push(piece);
-        reported = last || (id !== undefined && role !== "unknown");
-        if (reported) emit({ kind: "flaw", error, role, ids: [id ?? null], batch: false });
+      first = false;
+      if (!reported && (oversized.push(piece).decided || last)) {
+        reported = true;
+        emit(toFlaw(last ? oversized.endValue() : oversized, error));
       }
-      if (last) [outline, reported] = [new Outline(), false];
+      if (last) [oversized, reported] = [new Outline(sender), false];
     },
   });
 }

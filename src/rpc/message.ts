@@ -4,6 +4,8 @@ export type Id = string | number | ExactNumber | null;
 
 export interface Request {
   readonly kind: "request";
+  /** Unique in this process, which an id need not be. */
+  readonly serial: number;
   readonly id: Id;
   readonly method: string;
   readonly params: Json | undefined;
@@ -21,6 +23,8 @@ export interface Response {
   readonly id: Id;
   readonly result: Json | undefined;
   readonly error: Json | undefined;
+  /** The `serial` of the request that it answers, once `ReplyMatcher` has found that request. */
+  readonly answers?: number;
 }
 
 export type Message = Request | Notification | Response;
@@ -59,6 +63,8 @@ export function exactIdKey(id: Id): string {
   return String(id);
 }
 
+let requests = 0;
+
 /** Classifies by which keys are present. Undefined for JSON that is no message. */
 export function toMessage(value: Json): Message | undefined {
   if (!isObject(value)) return undefined;
@@ -66,13 +72,14 @@ export function toMessage(value: Json): Message | undefined {
   if (id !== undefined && !isId(id)) return undefined;
   if (method !== undefined) {
     if (typeof method !== "string") return undefined;
-    return id === undefined ? { kind: "notification", method, params } : { kind: "request", id, method, params };
+    if (id === undefined) return { kind: "notification", method, params };
+    return { kind: "request", serial: ++requests, id, method, params };
   }
   const answers = id === undefined ? isObject(error) : result !== undefined || error !== undefined;
   return answers ? { kind: "response", id: id ?? null, result, error: error ?? undefined } : undefined;
 }
 
-export function errorResponse(id: Id, { code, message, data }: RpcError): JsonObject {
+export function errorResponse(id: Id | undefined, { code, message, data }: RpcError): JsonObject {
   return { jsonrpc: "2.0", id, error: { code, message, data } };
 }
 

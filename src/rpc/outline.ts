@@ -1,73 +1,116 @@
-import { foldCase } from "../bytes/json.ts";
+import { foldCase, type Json } from "../bytes/json.ts";
 import { parseJson } from "../bytes/parse_json.ts";
+import { decodeLossy } from "../bytes/text.ts";
 import type { Flaw } from "./frame.ts";
 import { type Id, isId } from "./message.ts";
 
-const QUOTE = 0x22, BACKSLASH = 0x5c, COMMA = 0x2c;
-const MAX_MEMBER = 1024;
-const MEMBER = /^\s*"([A-Za-z]+)"\s*:(.*)$/s;
+const QUOTE = 0x22, BACKSLASH = 0x5c, COMMA = 0x2c, COLON = 0x3a;
+const OPEN_OBJECT = 0x7b, CLOSE_OBJECT = 0x7d, OPEN_LIST = 0x5b, CLOSE_LIST = 0x5d;
+/** The most bytes that are kept of a key or a value. */
+const MAX_TOKEN = 2048;
+/** Skimming stops after this many keys and values, so that a line of millions costs no more than any other. */
+const MAX_TOKENS = 8192;
+
+/** Who wrote a line. A client's lines must mean one thing to every parser, since policy rests on our reading of them. */
+export type Sender = "client" | "server";
+
+/** One of the outermost objects of a line. */
+interface Envelope {
+  /** In lower case. */
+  readonly keys: Set<string>;
+  /** Null if it is unreadable or given twice. */
+  id?: Id;
+}
 
 /**
- * Skims the top level of a line that cannot be parsed or held, in constant memory, to learn who waits for it. That
- * party then gets an error in place of silence. Nothing that is forwarded rests on an outline.
+ * Skims a line that cannot be parsed or held, in bounded memory, to learn who waits for it. That party then gets an
+ * error in place of silence. Nothing that is forwarded rests on what it finds.
  */
 export class Outline {
+  readonly #sender: Sender;
+  readonly #envelopes: Envelope[] = [];
   #depth = 0;
   #inString = false;
   #escaped = false;
-  #member: number[] = [];
-  #id: Id | undefined;
-  #role: Flaw["role"] = "unknown";
+  readonly #token: number[] = [];
+  #tokens = 0;
+  /** The key whose value is being read. */
+  #key: string | undefined;
 
-  get role(): Flaw["role"] {
-    return this.#role;
+  constructor(sender: Sender) {
+    this.#sender = sender;
   }
 
-  /** Undefined until an id has passed; null if it is unreadable or given twice. */
-  get id(): Id | undefined {
-    return this.#id;
+  /** Whether an object has begun and not ended. */
+  get open(): boolean {
+    return this.#depth > 0 && this.#tokens < MAX_TOKENS;
+  }
+
+  /** What the bytes so far seem to be. `ids` is empty until an id has passed. */
+  get found(): Pick<Flaw, "role" | "ids"> {
+    const replies = this.#sender === "server" ? this.#envelopes.filter(isMeantAsReply) : [];
+    const ids = (replies.length > 0 ? replies : this.#envelopes).flatMap(({ id }) => id === undefined ? [] : [id]);
+    const has = (key: string): boolean => this.#envelopes.some(({ keys }) => keys.has(key));
+    if (replies.length === 0 && has("method")) return { role: "request", ids };
+    return { role: replies.length > 0 || has("result") || has("error") ? "response" : "unknown", ids };
+  }
+
+  /** Whether more bytes are unlikely to change `found`. */
+  get decided(): boolean {
+    const [first] = this.#envelopes;
+    return first?.id !== undefined && ["method", "result", "error"].some((key) => first.keys.has(key));
   }
 
   push(bytes: Uint8Array): this {
-    for (let at = 0; at < bytes.length; at++) {
+    for (let at = 0; at < bytes.length && this.#tokens < MAX_TOKENS; at++) {
       const byte = bytes[at] ?? 0;
+      if (this.#depth === 0) {
+        if (byte !== OPEN_OBJECT) continue;
+        this.#envelopes.push({ keys: new Set() });
+        this.#depth = 1;
+        continue;
+      }
       if (this.#inString) {
         this.#inString = this.#escaped || byte !== QUOTE;
         this.#escaped = !this.#escaped && byte === BACKSLASH;
       } else if (byte === QUOTE) this.#inString = true;
-      else if (byte === 0x7b || byte === 0x5b) {
-        if (this.#depth++ === 1) this.#noteRole();
+      else if (byte === OPEN_OBJECT || byte === OPEN_LIST) this.#depth++;
+      else if (byte === CLOSE_OBJECT || byte === CLOSE_LIST) {
+        if (--this.#depth === 0) this.endValue();
         continue;
-      } else if (byte === 0x7d || byte === 0x5d) {
-        if (this.#depth-- === 1) this.#endMember();
-        continue;
-      } else if (byte === COMMA && this.#depth === 1) {
-        this.#endMember();
+      } else if (this.#depth === 1 && (byte === COMMA || (byte === COLON && this.#key === undefined))) {
+        if (byte === COMMA) this.endValue();
+        else this.#endKey();
         continue;
       }
-      if (this.#depth === 1 && this.#member.length < MAX_MEMBER) this.#member.push(byte);
+      if (this.#depth === 1 && this.#token.length < MAX_TOKEN) this.#token.push(byte);
     }
     return this;
   }
 
-  #split(): { key: string; value: string } {
-    const [, key = "", value = ""] = MEMBER.exec(new TextDecoder().decode(Uint8Array.from(this.#member))) ?? [];
-    return { key: foldCase(key), value };
+  /** Ends the value that is being read. Call it at the end of a line that may have been cut short. */
+  endValue(): this {
+    const value = this.#takeToken();
+    const envelope = this.#envelopes.at(-1);
+    if (envelope && this.#key === "id") envelope.id = envelope.id === undefined && isId(value) ? value : null;
+    this.#key = undefined;
+    return this;
   }
 
-  #noteRole(): void {
-    const { key } = this.#split();
-    if (key === "method") this.#role = "request";
-    else if (this.#role === "unknown" && (key === "result" || key === "error")) this.#role = "response";
+  #endKey(): void {
+    const key = this.#takeToken();
+    this.#envelopes.at(-1)?.keys.add(this.#key = typeof key === "string" ? foldCase(key) : "");
   }
 
-  #endMember(): void {
-    this.#noteRole();
-    const { key, value } = this.#split();
-    if (key === "id") {
-      const parsed = this.#id === undefined && this.#member.length < MAX_MEMBER ? parseJson(value) : undefined;
-      this.#id = parsed?.ok && isId(parsed.value) ? parsed.value : null;
-    }
-    this.#member = [];
+  #takeToken(): Json | undefined {
+    this.#tokens++;
+    const token = this.#token.splice(0);
+    const parsed = token.length < MAX_TOKEN ? parseJson(decodeLossy(Uint8Array.from(token))) : undefined;
+    return parsed?.ok ? parsed.value : undefined;
   }
+}
+
+/** A server's own log line may have an `id`, but it has no `jsonrpc`. */
+function isMeantAsReply({ keys }: Envelope): boolean {
+  return keys.has("result") || keys.has("error") || (keys.has("jsonrpc") && !keys.has("method"));
 }

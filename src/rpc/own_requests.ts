@@ -7,7 +7,10 @@ import type { Id, Response } from "./message.ts";
 /** The client's later messages may be waiting behind a request of ours. */
 const PATIENCE_MS = 10_000;
 
-/** Requests that the proxy itself sends into a client's conversation. Their ids cannot clash with the client's. */
+/**
+ * Requests that the proxy itself sends into a client's conversation. Their ids cannot clash with the client's, and
+ * `ReplyMatcher` replaces them with ids that suit the server.
+ */
 export class OwnRequests {
   readonly #send: (frame: Frame) => void;
   readonly #prefix = `warlog-${crypto.randomUUID()}-`;
@@ -24,7 +27,7 @@ export class OwnRequests {
     const id = `${this.#prefix}${++this.#sent}`;
     if (this.#ended) return { id, answer: Promise.resolve(undefined) };
     const answer = new Promise<Response | undefined>((resolve) => this.#waiting.set(id, resolve));
-    this.#send(makeFrame({ jsonrpc: "2.0", id, method, params }));
+    this.#send({ ...makeFrame({ jsonrpc: "2.0", id, method, params }), own: true });
     return { id, answer };
   }
 
@@ -43,12 +46,11 @@ export class OwnRequests {
 
   /** Takes what answers a request of ours, even late. The client must never see that. */
   claims(item: Frame | Flaw): boolean {
-    if (this.#sent === 0 || item.batch) return false;
-    const message = item.kind === "frame" ? item.messages[0] : undefined;
-    const response = message?.kind === "response" ? message : undefined;
-    const id = item.kind === "flaw" && item.role === "response" ? item.ids[0] : response?.id;
-    if (typeof id !== "string" || !id.startsWith(this.#prefix)) return false;
-    this.#settle(id, item.kind === "frame" && item.local ? undefined : response);
+    const message = this.#sent > 0 && item.kind === "frame" && !item.batch ? item.messages[0] : undefined;
+    if (message?.kind !== "response" || typeof message.id !== "string" || !message.id.startsWith(this.#prefix)) {
+      return false;
+    }
+    this.#settle(message.id, item.kind === "frame" && item.local ? undefined : message);
     return true;
   }
 

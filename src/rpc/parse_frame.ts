@@ -1,55 +1,68 @@
-import { isList, type Json, Lookalikes, member } from "../bytes/json.ts";
+import { compactJson, isList, isObject, type Json, Lookalikes, member } from "../bytes/json.ts";
 import { MAX_DEPTH, parseJson } from "../bytes/parse_json.ts";
-import { decode, decodeLossy } from "../bytes/text.ts";
+import { count, decode, decodeLossy } from "../bytes/text.ts";
 import type { Flaw, Frame } from "./frame.ts";
-import { CODE, type Id, isId, type Message, toMessage } from "./message.ts";
-import { Outline } from "./outline.ts";
-
-/** Who wrote a line. A client's lines must mean one thing to every parser, since policy rests on our reading of them. */
-export type Sender = "client" | "server";
+import { CODE, type Id, isId, type Message, type RpcError, toMessage } from "./message.ts";
+import { Outline, type Sender } from "./outline.ts";
 
 const ENVELOPE = new Lookalikes(["jsonrpc", "id", "method", "params", "result", "error"]);
 const CALL_PARAMS = new Lookalikes(["name", "arguments", "_meta", "requestState", "inputResponses"]);
 const OTHER_PARAMS: ReadonlyMap<string, Lookalikes> = new Map([
   ["notifications/cancelled", new Lookalikes(["requestId"])],
-  ...["tasks/get", "tasks/result", "tasks/cancel"].map((method) => [method, new Lookalikes(["taskId"])] as const),
+  ...["tasks/get", "tasks/result", "tasks/cancel", "tasks/update"].map((method) =>
+    [method, new Lookalikes(["taskId"])] as const
+  ),
 ]);
 const METHODS = new Lookalikes(["tools/call"]);
-/** A longer batch that is at fault gets one error. Otherwise `[1,1,1...]` would be answered with fifty times its size. */
-const MAX_BATCH_ERRORS = 1024;
+/** A longer batch gets one error. Otherwise `[1,1,1...]` would be answered with fifty times its size. */
+const MAX_BATCH = 1024;
+/** A parsed value takes far more memory than its text: 30 MiB of `{},` would take a gigabyte. */
+const MAX_VALUES = 1_000_000;
+/** An id is kept for as long as its request may be answered. */
+const MAX_ID = 1024;
 const BLANK = /^[ \t\r\n]*$/;
 
 /** Reads one line, which ends in LF. Undefined for a blank one. */
 export function parseFrame(bytes: Uint8Array, sender: Sender): Frame | Flaw | undefined {
+  const strict = sender === "client";
+  const notJson = (what: string): Flaw => flaw(bytes, sender, CODE.notJson, `Parse error: the line is not ${what}`);
+  const invalid = (reason: string): Flaw => flaw(bytes, sender, CODE.invalid, `Invalid message: ${reason}`);
   let text: string;
   try {
-    text = sender === "client" ? decode(bytes) : decodeLossy(bytes);
+    text = strict ? decode(bytes) : decodeLossy(bytes);
   } catch {
-    return flaw(bytes, CODE.notJson, "Parse error: the line is not UTF-8");
+    return notJson("UTF-8");
   }
-  const parsed = parseJson(text);
+  const parsed = parseJson(text, strict ? MAX_VALUES : Infinity);
   if (!parsed.ok) {
-    if (parsed.fault === "depth") return invalid(bytes, `it is nested more than ${MAX_DEPTH} deep`);
-    return BLANK.test(text) ? undefined : flaw(bytes, CODE.notJson, "Parse error: the line is not JSON");
+    if (parsed.fault === "depth") return invalid(`it is nested more than ${MAX_DEPTH} deep`);
+    if (parsed.fault === "values") return invalid(`it holds more than ${count(MAX_VALUES, "value")}`);
+    return BLANK.test(text) ? undefined : notJson("JSON");
   }
   const batch = isList(parsed.value);
   const values = isList(parsed.value) ? parsed.value : [parsed.value];
-  let fault = values.length === 0 ? "the batch is empty" : undefined;
-  if (sender === "client" && parsed.repeats) fault = "a key appears twice in one object";
-  if (sender === "client" && hasInnerReturn(text)) fault = "a carriage return splits the line";
+  if (values.length === 0) return invalid("the batch is empty");
+  if (strict && values.length > MAX_BATCH) return invalid(`the batch has more than ${count(MAX_BATCH, "message")}`);
+  let fault: string | undefined;
+  if (strict && parsed.repeats) fault = "a key appears twice in one object";
+  if (strict && hasInnerReturn(text)) fault = "a carriage return splits the line";
   const messages: Message[] = [];
   for (const value of values) {
-    const message = toMessage(value);
+    const message = toMessage(strict ? value : withoutNullMethod(value));
     if (message === undefined) fault ??= "it is not a JSON-RPC message";
     else {
-      fault ??= sender === "client" ? ambiguity(value, message) : noise(value, message);
+      fault ??= strict ? ambiguity(value, message) : noise(value, message);
       messages.push(message);
     }
   }
-  if (fault === undefined) return { kind: "frame", bytes, messages, batch };
-  const whole = invalid(bytes, fault);
-  const answerEach = batch && values.length > 0 && values.length <= MAX_BATCH_ERRORS;
-  return answerEach ? { ...whole, role: "request", ids: values.flatMap(idToAnswer), batch } : whole;
+  if (fault === undefined) return { kind: "frame", bytes, messages, batch, values: parsed.values };
+  const whole = invalid(fault);
+  return strict && batch ? { ...whole, role: "request", ids: values.flatMap(idToAnswer), batch } : whole;
+}
+
+/** Some serialisers write every field of a message, the absent ones as null. */
+function withoutNullMethod(value: Json): Json {
+  return isObject(value) && value.method === null ? { ...value, method: undefined } : value;
 }
 
 /** A server that reads lines in text mode, as Python does, would cut the line there and run what is inside. */
@@ -59,6 +72,10 @@ function hasInnerReturn(text: string): boolean {
 }
 
 function ambiguity(value: Json, message: Message): string | undefined {
+  const id = message.kind === "request" ? message.id : null;
+  if (typeof id !== "number" && compactJson(id).length > MAX_ID) {
+    return `its id has more than ${count(MAX_ID, "character")}`;
+  }
   let name = ENVELOPE.in(value);
   if (name === undefined && message.kind !== "response") {
     const params = message.method === "tools/call" ? CALL_PARAMS : OTHER_PARAMS.get(message.method);
@@ -80,11 +97,11 @@ function idToAnswer(value: Json): Id[] {
   return kind === "notification" || kind === "response" ? [] : [isId(id) ? id : null];
 }
 
-function invalid(bytes: Uint8Array, reason: string): Flaw {
-  return flaw(bytes, CODE.invalid, `Invalid message: ${reason}`);
+function flaw(bytes: Uint8Array, sender: Sender, code: number, message: string): Flaw {
+  return toFlaw(new Outline(sender).push(bytes).endValue(), { code, message }, bytes);
 }
 
-function flaw(bytes: Uint8Array, code: number, message: string): Flaw {
-  const { role, id = null } = new Outline().push(bytes);
-  return { kind: "flaw", error: { code, message }, role, ids: [id], batch: false, bytes };
+/** `bytes` is undefined for a line that was too large to hold. */
+export function toFlaw({ found: { role, ids } }: Outline, error: RpcError, bytes?: Uint8Array): Flaw {
+  return { kind: "flaw", error, role, ids: ids.length > 0 ? ids : [null], batch: false, bytes };
 }

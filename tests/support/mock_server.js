@@ -1,12 +1,13 @@
 // A stdio MCP server that does what each call's arguments say. With MOCK_RECEIVED set, it first appends every byte
-// that it gets to that file. With MOCK_TOOLS set, it lists the tools in that JSON file.
+// that it gets to that file. With MOCK_TOOLS set, it lists the tools in that JSON file. It never answers the method
+// that MOCK_SILENT names.
 //
 // Arguments: `delay` (ms), `silent` (never answer), `result` or `error` (answer with this), `raw` (write this text
 // first), `exit` (exit with this status). Without any, the answer echoes the arguments.
 import { appendFileSync, readFileSync } from "node:fs";
 import process from "node:process";
 
-const { MOCK_RECEIVED, MOCK_TOOLS } = process.env;
+const { MOCK_RECEIVED, MOCK_TOOLS, MOCK_SILENT } = process.env;
 const send = (message) => process.stdout.write(`${JSON.stringify({ jsonrpc: "2.0", ...message })}\n`);
 
 function call(id, args) {
@@ -18,7 +19,7 @@ function call(id, args) {
 }
 
 function handle({ id, method, params }) {
-  if (id === undefined || method === undefined) return;
+  if (id === undefined || method === undefined || method === MOCK_SILENT) return;
   if (method === "initialize") {
     const { protocolVersion } = params;
     return send({

@@ -1,7 +1,7 @@
 import { spawn } from "node:child_process";
 import process from "node:process";
 
-const PATIENCE_MS = 60_000;
+const PATIENCE_MS = Number(process.env.TEST_PATIENCE_MS ?? 60_000);
 
 /** Polls until `look` gives something truthy. The limit only keeps a broken test from hanging. */
 export async function eventually(what, look) {

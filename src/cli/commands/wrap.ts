@@ -26,9 +26,11 @@ async function auditOrFallback(args: Arguments, target: Target): Promise<Audit |
 export async function run(args: Arguments): Promise<number> {
   const target = requireTarget(args);
   const audit = await auditOrFallback(args, target);
+  let closed: Promise<void> | undefined;
+  const close = async (): Promise<void> => await (closed ??= audit?.close());
   try {
-    return await proxyStdio(args, target, audit?.stations);
+    return await proxyStdio(args, target, audit?.stations, close);
   } finally {
-    await audit?.close();
+    await close();
   }
 }
