@@ -103,7 +103,9 @@ Deno.test("arguments that a lenient server would read otherwise fail the conditi
       ["args.f in [true, 'always']", '{"f":"yes"}', "fails"],
       ["args.id == 18446744073709551615u", '{"id":18446744073709551615}', true],
       ["args.exists(k, k == 'force')", '{"Force":1}', "fails"],
-      ["args.exists(k, k == 'force') || true", '{"force\\u0000x":1}', "fails"],
+      ["args.exists(k, k == 'force')", '{"force\\u0000x":1}', "fails"],
+      ["args.all(k, k in ['no_proxy', 'NO_PROXY'] && k in {'no_proxy': 1, 'NO_PROXY': 1})", '{"NO_PROXY":1}', true],
+      ["args.exists(k, k == 'force' && args[k])", '{"force":false,"Force":true}', "fails"],
       ["args.exists(k, k in ['force', 'all'])", '{"FORCE":1}', "fails"],
       ["args.exists(k, k in {'force': 1})", '{"FORCE":1}', "fails"],
       ["args.exists(k, k.startsWith('admin'))", '{"AdminMode":1}', "fails"],
@@ -139,6 +141,7 @@ Deno.test("linear work fits the budget, and more than that fails the condition",
   for (
     const when of lines(`
       !args.l.map(x, x.lowerAscii()).filter(x, x != "").exists(x, x in ["q", "r", "s"] || x.matches("^q"))
+      ("É" + args.s).upperAscii().startsWith("ÉA")
       size(args.s.split("a")) > 1 && args.s.replace("a", "b") != "" && size(args.l.join()) > 1
     `)
   ) assert.equal(evaluate(when, args), true, when);

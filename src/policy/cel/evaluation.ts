@@ -19,8 +19,14 @@ const STEPS_PER_ERROR = 100;
 /** Fails the whole condition. CEL lets `||`, `&&`, `exists` and `all` ignore any other error if the rest decides. */
 class FatalError extends Error {}
 
+/** For a key that is read while the input also has it in another case, so that a server may read another value. */
+export function lookalikeError(key: string): Error {
+  return new FatalError(caseError(key).message);
+}
+
+/** For a comparison that a key of the input misses only by its case. Another comparison may still settle the answer. */
 export function caseError(key: string): Error {
-  return new FatalError(`an argument differs only by case from ${quote(key)}`);
+  return new Error(`an argument differs only by case from ${quote(key)}`);
 }
 
 /** The state of one condition while it is evaluated on one input. */

@@ -1,6 +1,6 @@
 import { isCelType, isCelUint } from "@bufbuild/cel";
 import { quote } from "../../bytes/text.ts";
-import { caseError, type Evaluation } from "./evaluation.ts";
+import { caseError, type Evaluation, lookalikeError } from "./evaluation.ts";
 import { fromLibrary, libraryFunction, type Overload, overload } from "./overload.ts";
 import { foldKey, isListValue, type MapKey, MapValue, type Scalar, typeOf, type Value } from "./values.ts";
 
@@ -95,10 +95,11 @@ export function lookUp(evaluation: Evaluation, map: Value, value: Value): Value 
   evaluation.spend(1);
   if (typeof key === "string") {
     evaluation.spendOnText(key.length);
-    if ((map.isInput || evaluation.isKey(key)) && map.hasLookalike(key)) throw caseError(key);
+    if (map.isInput && map.hasLookalike(key)) throw lookalikeError(key);
   }
   const found = map.entries.get(key);
   if (found !== undefined) return found;
+  if (typeof key === "string" && evaluation.isKey(key) && map.hasLookalike(key)) throw caseError(key);
   // As with equality, the key 7 must not silently miss the key "7".
   const keys = map.isInput ? [""] : [...map.entries.keys()];
   if (keys.length > 0 && !keys.some((other) => typeof other === typeof key)) {

@@ -3,6 +3,7 @@ import { fromLibrary, type Overload, overload } from "./overload.ts";
 import { foldKey, type Value } from "./values.ts";
 
 const SURROGATE = /[\ud800-\udfff]/;
+const NOT_ASCII = /[\u0080-\uffff]/;
 /** A search may compare the whole of the sought text at each position. This many characters count as one. */
 const SEARCH_WIDTH = 256;
 
@@ -40,7 +41,7 @@ function spendOnSearch(evaluation: Evaluation, text: string, sought: string): vo
   evaluation.spendOnText(text.length * Math.floor(Math.min(sought.length, text.length) / SEARCH_WIDTH));
 }
 
-/** Fails if a key of the input misses `sought` only because of its case. */
+/** Fails if a key of the input misses the test only because of its case. Otherwise gives false. */
 function missed(evaluation: Evaluation, test: "startsWith" | "endsWith" | "includes", a: string, b: string): false {
   if ((evaluation.isKey(a) || evaluation.isKey(b)) && foldKey(a)[test](foldKey(b))) throw caseError(b);
   return false;
@@ -93,9 +94,18 @@ function join(evaluation: Evaluation, parts: readonly Value[], separator = ""): 
   return text;
 }
 
+function changeCase(name: string, letters: RegExp, change: (text: string) => string): Overload {
+  return overload(name, ["string"], (evaluation, text) => {
+    if (!NOT_ASCII.test(text)) return change(text);
+    evaluation.spend(text.length);
+    return text.replace(letters, change);
+  }, 4);
+}
+
 export const STRING_METHODS: readonly Overload[] = [
-  overload(".startsWith", ["string", "string"], (run, a, b) => a.startsWith(b) || missed(run, "startsWith", a, b)),
-  overload(".endsWith", ["string", "string"], (run, a, b) => a.endsWith(b) || missed(run, "endsWith", a, b)),
+  ...(["startsWith", "endsWith"] as const).map((name) =>
+    overload(`.${name}`, ["string", "string"], (evaluation, a, b) => a[name](b) || missed(evaluation, name, a, b))
+  ),
   overload(".contains", ["string", "string"], (evaluation, text, sought) => {
     spendOnSearch(evaluation, text, sought);
     return text.includes(sought) || missed(evaluation, "includes", text, sought);
@@ -105,8 +115,8 @@ export const STRING_METHODS: readonly Overload[] = [
   overload(".charAt", ["string", "int"], (_, text, position) => charAt(text, position)),
   overload(".substring", ["string", "int"], (_, text, start) => substring(text, start)),
   overload(".substring", ["string", "int", "int"], (_, text, start, end) => substring(text, start, end)),
-  overload(".lowerAscii", ["string"], (_, text) => text.replace(/[A-Z]+/g, (letters) => letters.toLowerCase())),
-  overload(".upperAscii", ["string"], (_, text) => text.replace(/[a-z]+/g, (letters) => letters.toUpperCase())),
+  changeCase(".lowerAscii", /[A-Z]+/g, (text) => text.toLowerCase()),
+  changeCase(".upperAscii", /[a-z]+/g, (text) => text.toUpperCase()),
   // These can make a part of each character, which takes more steps than reading it.
   overload(".split", ["string", "string"], split, 8),
   overload(".split", ["string", "string", "int"], split, 8),
