@@ -1,9 +1,10 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
+import { join } from "node:path";
 import { calls, makeKey, pending, sshSign, team } from "./support/approvers.ts";
 import { sha256 } from "./support/digests.ts";
-import { BINARY, HEADER, Scratch, WINDOWS } from "./support/scratch.ts";
+import { BINARY, HEADER, ROOT, Scratch, WINDOWS } from "./support/scratch.ts";
 import { eventually } from "./support/session.ts";
 
 const ARGS = { user_id: "zoe@example.com", reason: "canary-reason" };
@@ -295,4 +296,30 @@ Deno.test("a mapping whose approvals could not work does not load", async () => 
     assert.equal(status, 1);
     assert.match(stderr, message);
   }
+});
+
+Deno.test("a held call ends at its deadline though the clock is set back", async () => {
+  await using scratch = new Scratch();
+  const { mapping } = team(scratch, { approval: "wait: 300ms" });
+  const program = `import { runProxy } from ${JSON.stringify(new URL("../src/mod.ts", import.meta.url).href)};
+    const now = Date.now;
+    const stdout = new TransformStream({
+      transform(chunk, next) {
+        // The first message is the progress of the held call.
+        Date.now = () => now() - 3_600_000;
+        next.enqueue(chunk);
+      },
+    });
+    stdout.readable.pipeTo(Deno.stdout.writable);
+    await runProxy({
+      mapping: ${
+    JSON.stringify(mapping)
+  }, log: "audit.jsonl", secret: "s".repeat(32), salt: "t".repeat(32), actorId: "a",
+      agent: { model: "m", modelVersion: "1", systemPromptHash: "0".repeat(64), runId: "r" },
+      client: { readable: Deno.stdin.readable, writable: stdout.writable },
+      server: { readable: new ReadableStream(), writable: new WritableStream() },
+    });`;
+  const config = join(ROOT, "deno.json");
+  const argv = [Deno.execPath(), "run", "-A", "--quiet", "--config", config, scratch.write("embed.js", program)];
+  await pending(scratch.spawn(argv), ARGS, { _meta: { progressToken: 1 } });
 });

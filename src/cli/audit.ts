@@ -1,5 +1,6 @@
 import { resolve } from "node:path";
 import { causeOf, encode } from "../bytes/text.ts";
+import { IndexUpdater } from "../log/index_updater.ts";
 import { LogWriter } from "../log/writer.ts";
 import { blamesSideFile } from "../os/errors.ts";
 import { facilitiesOf } from "../os/facilities.ts";
@@ -7,6 +8,7 @@ import { nodeHashing } from "../os/hashing.ts";
 import { openLogFile } from "../os/log_file.ts";
 import type { Policy } from "../policy/policy.ts";
 import type { Stations } from "../proxy/call.ts";
+import { Ledger } from "../proxy/ledger.ts";
 import { openStations } from "../proxy/stations.ts";
 import { openStore } from "./approval_store.ts";
 import type { Arguments } from "./arguments.ts";
@@ -70,7 +72,9 @@ export async function openAudit(args: Arguments, upstream: string): Promise<Audi
   const hideRefused = args.has("hide-refused");
   const stations = await openStations({ ...shared, policy, log, salt, serverName, hideRefused, facilities });
   const open = { args, home, policy, log, logPath, identity, upstream };
-  const companions = [await startCheckpoints(open), await startStatus(open)];
+  const indexUpdater = new IndexUpdater(log.index(new Ledger()));
+  log.onWrite(indexUpdater.wrote);
+  const companions = [await startCheckpoints(open), indexUpdater, await startStatus(open)];
   return {
     stations,
     async close(): Promise<void> {

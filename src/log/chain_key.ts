@@ -28,6 +28,11 @@ export class ChainKey {
     return this.#mac(message);
   }
 
+  /** The HMAC of a saved index. No row's message starts with this prefix. */
+  signIndex(text: string): Later<string> {
+    return this.#mac(`warlog-mcp-proxy/index|${text}`);
+  }
+
   /** Checks one line by itself: its signature, and that its evidence is what the row names. */
   async check(entry: Entry): Promise<Fault | undefined> {
     if (await this.sign(entry.prevHash, entry.canonical) !== entry.signature) {

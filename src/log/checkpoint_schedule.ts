@@ -74,8 +74,8 @@ export class CheckpointSchedule {
   }
 
   /** Signs what is left. False if the time did not suffice. */
-  async close(withinMs = CLOSING_MS): Promise<boolean> {
-    this.#deadline = performance.now() + withinMs;
+  async close(): Promise<boolean> {
+    this.#deadline = performance.now() + CLOSING_MS;
     this.#closing.abort();
     await this.#running;
     return !this.#outOfTime;

@@ -1,5 +1,6 @@
 import type { JsonObject } from "../bytes/json.ts";
-import type { Entry } from "./line.ts";
+import type { Mark } from "./log_file.ts";
+import type { RowIndex, Summary } from "./row_index.ts";
 
 export interface Subject extends JsonObject {
   readonly kind: string;
@@ -80,11 +81,11 @@ export interface Log {
   append(...events: Event[]): Promise<void>;
   /** For a row that no call waits for. It is written at once, and reaches the disk with the next flush. */
   note(event: Event): Promise<void>;
-  /** The rows so far, newest first, for as far back as they verify. */
-  history(): AsyncIterable<Entry>;
-  /** Like `append`, for rows that depend on the history. No proxy writes between the look and the rows. */
+  /** Gives the index that fills `summary` from this log's rows. Nothing is read until it is asked to. */
+  index(summary: Summary): RowIndex;
+  /** Like `append`, for rows that depend on earlier ones. No proxy writes between `look` and the rows that it gives. */
   appendAfter(look: Look): Promise<void>;
 }
 
-/** Reads as much history as it needs, and gives the rows to append, if any. It runs again if the lock is lost. */
-export type Look = (history: AsyncIterable<Entry>) => Promise<readonly Event[]>;
+/** Given the end of the chain, chooses the rows to append, if any. It runs again if the lock is lost meanwhile. */
+export type Look = (tail: Mark) => Promise<readonly Event[]>;

@@ -1,5 +1,6 @@
 import type { Later } from "../bytes/later.ts";
-import type { PlacedLine } from "./read_backward.ts";
+import type { LogSource } from "./log_source.ts";
+import type { IndexFile } from "./row_index.ts";
 
 /** A place between two rows of a log. */
 export interface Mark {
@@ -33,6 +34,9 @@ export interface LogFile extends ByteSource {
   readonly start: number;
   /** The line of the last row in those, which is known even if they were archived. */
   readonly carried: Uint8Array | undefined;
+  /** The whole log, closed segments included. */
+  readonly source: LogSource;
+  readonly indexFile: IndexFile;
   /**
    * Shuts out every other writer. The system frees the lock when its process dies. Each method that changes the log
    * throws `LockLost` instead if the lock shuts nobody out any more.
@@ -48,8 +52,6 @@ export interface LogFile extends ByteSource {
   attach(): boolean;
   /** Undefined until `attach`, and if the log's path no longer leads to this file. */
   size(): number | undefined;
-  /** The lines before `end` or the log's end, last first, on through the closed segments until one is missing. */
-  history(end?: number): AsyncIterable<PlacedLine>;
   /** If it throws, any part of the bytes may have been written. */
   append(bytes: Uint8Array): void;
   truncate(size: number): void;

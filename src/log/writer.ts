@@ -3,9 +3,8 @@ import { causeOf } from "../bytes/text.ts";
 import { ChainKey } from "./chain_key.ts";
 import type { Author, Event, Log, Look } from "./event.ts";
 import { Composer } from "./composer.ts";
-import { readHistory } from "./history.ts";
-import type { Entry } from "./line.ts";
 import { LockLost, type LogFile, type Mark } from "./log_file.ts";
+import { RowIndex, type Summary } from "./row_index.ts";
 import { lastEntry, lastRow, recoverTail, type Tail } from "./tail.ts";
 
 /** `fsync`: a row is on the disk before its call goes on. `os`: it is with the kernel, which outlives us but not the power. */
@@ -118,8 +117,9 @@ export class LogWriter implements Log {
     return this.#enqueue([event], false);
   }
 
-  history(): AsyncIterable<Entry> {
-    return readHistory(this.#file.history(), this.#key);
+  index(summary: Summary): RowIndex {
+    const { source, indexFile: file } = this.#file;
+    return new RowIndex(summary, { source, file, key: this.#key, warn: this.#settings.warn });
   }
 
   appendAfter(look: Look): Promise<void> {
@@ -232,7 +232,7 @@ export class LogWriter implements Log {
     try {
       const size = this.#file.size();
       let tail = this.#tail && this.#tail.size === size ? this.#tail : await this.#catchUp(size);
-      const events = look ? await look(readHistory(this.#file.history(tail.size), this.#key, tail.head)) : given;
+      const events = look ? await look(this.#markOf(tail)) : given;
       if (events.length === 0) return;
       if (tail.size >= (this.#settings.rotateAt ?? Infinity)) tail = await this.#rotate(tail);
       const { head, lines } = await this.#composer.compose(events, tail.head);

@@ -15,7 +15,7 @@ import { Jobs, type Later } from "../bytes/later.ts";
 import { decode, encode } from "../bytes/text.ts";
 import { LockLost, type LogFile } from "../log/log_file.ts";
 import { MissingSegment } from "../log/log_source.ts";
-import type { PlacedLine } from "../log/read_backward.ts";
+import type { IndexFile } from "../log/row_index.ts";
 import { lastRow } from "../log/tail.ts";
 import { bare, systemCause } from "./errors.ts";
 import { createPrivateFile, makePrivateFolder, PRIVATE_FILE, syncFolder } from "./files.ts";
@@ -34,7 +34,7 @@ import {
   type Segment,
   segmentPath,
 } from "./segments.ts";
-import { inheritAccess, replaceSideFile } from "./side_files.ts";
+import { indexFileOf, inheritAccess, replaceSideFile } from "./side_files.ts";
 
 /** Opens a log for appending. `attach` creates it if need be. Its lock is `<log>.lock`. */
 export async function openLogFile(path: string): Promise<LogFile> {
@@ -89,6 +89,8 @@ function recordRotation(path: string, live: number, segment: Segment | MissingSe
 
 class DiskLogFile implements LogFile {
   readonly name: string;
+  readonly source: FileLogSource;
+  readonly indexFile: IndexFile;
   readonly #path: string;
   readonly #lock: FileLock;
   #live: Live | undefined;
@@ -97,6 +99,8 @@ class DiskLogFile implements LogFile {
 
   constructor(name: string, path: string, lock: FileLock) {
     this.name = name;
+    this.source = new FileLogSource(path);
+    this.indexFile = indexFileOf(path);
     this.#path = path;
     this.#lock = lock;
   }
@@ -161,14 +165,6 @@ class DiskLogFile implements LogFile {
 
   read(position: number, length: number): Uint8Array {
     return bytesOf(this.#fd).read(position, length);
-  }
-
-  async *history(end = Infinity): AsyncGenerator<PlacedLine> {
-    try {
-      for await (const lines of new FileLogSource(this.#path).backward(this.start + end)) yield* lines;
-    } catch (error) {
-      if (!(error instanceof MissingSegment)) throw error;
-    }
   }
 
   append(bytes: Uint8Array): void {

@@ -8,12 +8,15 @@ import {
   renameSync,
   rmSync,
   type Stats,
+  statSync,
   writeFileSync,
 } from "node:fs";
 import { dirname } from "node:path";
 import process from "node:process";
-import { errorCode } from "./errors.ts";
+import type { IndexFile } from "../log/row_index.ts";
+import { errorCode, SideFileError, systemCause } from "./errors.ts";
 import { PRIVATE_FILE, syncFolder } from "./files.ts";
+import { readSideFile } from "./segments.ts";
 
 /** Gives a new file the log's owner and mode, so that whoever could read or write the log still can. */
 export function inheritAccess(fd: number, log: Stats): void {
@@ -59,6 +62,29 @@ export async function replaceSideFileLater(path: string, content: string, log: S
   await flushAndClose(openDraft(path, content, log));
   renameSync(`${path}.tmp`, path);
   if (process.platform !== "win32") await flushAndClose(openSync(dirname(path), "r"));
+}
+
+/** The index beside the log at this real path. Its HMAC shows a torn write, so it needs neither a flush nor a lock. */
+export function indexFileOf(log: string): IndexFile {
+  const name = `${log}.index`;
+  const cure = "remove it: it is rebuilt from the log";
+  return {
+    name,
+    read: () => readSideFile(name, cure),
+    write(text): void {
+      // A draft of our own, so that another writer never renames it half written.
+      const draft = `${name}.${process.pid}`;
+      try {
+        closeSync(openDraft(draft, text, statSync(log)));
+        renameSync(`${draft}.tmp`, name);
+      } catch (error) {
+        rmSync(`${draft}.tmp`, { force: true });
+        // For a moment in each rotation there is no live file.
+        if (errorCode(error) === "ENOENT") return;
+        throw new SideFileError(name, `cannot be written (${systemCause(error)})`, `if it is in the way, ${cure}`);
+      }
+    },
+  };
 }
 
 function flushAndClose(fd: number): Promise<void> {

@@ -4,6 +4,7 @@ import { type CountedVote, countVote, type Signer, type Vote } from "../approval
 import { Recent } from "../bytes/recent.ts";
 import { quote } from "../bytes/text.ts";
 import { type Event, type Log, newEvent } from "../log/event.ts";
+import type { RowIndex } from "../log/row_index.ts";
 import { type Approval, type Policy, signersFor } from "../policy/policy.ts";
 import { type Case, Ledger } from "./ledger.ts";
 
@@ -17,17 +18,17 @@ export interface Office {
 
 /** Carries votes from the untrusted store into the log, and wipes the requests that have ended. One job at a time. */
 export class Clerk {
-  readonly ledger = new Ledger((terms) => this.signersOf(terms));
+  readonly ledger = new Ledger();
   readonly #office: Office;
-  /** No request of this mapping that is older than this can still be open. */
-  readonly #windowMs: number;
+  readonly #index: RowIndex;
+  /** For each request, who made its signatures, and how many of those have been checked. */
+  readonly #checked = new WeakMap<Case, { approvers: Set<string>; signatures: number }>();
   /** Votes that need no second look: they are in the log, or void. */
   readonly #seen = new Recent<string, true>(10_000);
 
   constructor(office: Office) {
     this.#office = office;
-    const lifetimes = [...office.policy.tools.keys()].map((tool) => this.#approvalOf(tool)?.expiresMs ?? 0);
-    this.#windowMs = lifetimes.reduce((a, b) => Math.max(a, b), 0);
+    this.#index = office.log.index(this.ledger);
   }
 
   /** Nobody, for the request of another server or mapping. */
@@ -40,20 +41,41 @@ export class Clerk {
     return server === this.#office.server && mapping === this.#office.policy.hash;
   }
 
-  /** Appends the rows that `choose` gives once the ledger is current, with no other proxy in between. */
-  async write(choose: () => readonly Event[] | Promise<readonly Event[]>, since = this.#since()): Promise<void> {
-    const { log } = this.#office;
-    // The long read comes first, so that the lock is held for the newest rows only.
-    await this.read(since);
-    await log.appendAfter(async (history) => {
-      await this.ledger.read(history, since);
-      return await choose();
-    });
-    await this.read(since);
+  /** The approvers whose signatures for a request are in the log, and hold under this mapping. */
+  approversOf(found: Case): ReadonlySet<string> {
+    return this.#checked.get(found)?.approvers ?? new Set();
   }
 
-  read(since = this.#since()): Promise<void> {
-    return this.ledger.read(this.#office.log.history(), since);
+  /** Appends the rows that `choose` gives once the ledger is current, with no other proxy in between. */
+  async write(choose: () => readonly Event[] | Promise<readonly Event[]>): Promise<void> {
+    // Any long read comes first, so that the lock is held for the newest rows only.
+    await this.read();
+    await this.#office.log.appendAfter(async (tail) => {
+      await this.#index.reach(tail);
+      await this.#checkSignatures();
+      return await choose();
+    });
+    await this.read();
+  }
+
+  /** Brings the ledger up to date with the log. */
+  async read(): Promise<void> {
+    await this.#index.update();
+    await this.#checkSignatures();
+  }
+
+  async #checkSignatures(): Promise<void> {
+    for (const found of this.ledger.all()) {
+      const { end, signatures, terms } = found;
+      if (end || signatures.length === 0 || !this.isOurs(terms)) continue;
+      const checked = this.#checked.get(found) ?? { approvers: new Set(), signatures: 0 };
+      this.#checked.set(found, checked);
+      for (const signature of signatures.slice(checked.signatures)) {
+        const vote = await countVote({ verdict: "approve", signature }, terms, this.signersOf(terms));
+        if (typeof vote !== "string") checked.approvers.add(vote.approver);
+        checked.signatures++;
+      }
+    }
   }
 
   /**
@@ -68,11 +90,9 @@ export class Clerk {
       (notice.expiresAt <= now || votes.some((vote) => !this.#seen.has(voteKey(notice.nonce, vote))))
     );
     if (due.length === 0 && this.#expired(now).length === 0) return;
-    const oldest = [...due.map(({ notice }) => notice), ...this.#expired(now)].map(({ requestedAt }) => requestedAt);
-    const since = oldest.reduce((a, b) => Math.min(a, b), this.#since());
-    await this.read(since);
+    await this.read();
     const votes = await this.#count(due);
-    await this.write(() => this.#rowsFor(votes, now), since);
+    await this.write(() => this.#rowsFor(votes, now));
     for (const { notice: { nonce }, votes } of due) {
       const found = this.ledger.get(nonce);
       // A request is in the log before it is in the store, so one that the log lacks is forged or left from another log.
@@ -103,7 +123,7 @@ export class Clerk {
     for (const [nonce, votes] of counted) {
       const found = this.ledger.get(nonce);
       if (!found || found.end) continue;
-      const approvedBy = new Set(found.approvedBy);
+      const approvedBy = new Set(this.approversOf(found));
       const quorum = this.#approvalOf(found.terms.tool)?.quorum;
       for (const { verdict, approver, statement, signature } of votes) {
         if (denied.has(nonce) || (verdict === "approve" && approvedBy.has(approver))) continue;
@@ -135,10 +155,6 @@ export class Clerk {
   #approvalOf(tool: string): Approval | undefined {
     const action = this.#office.policy.tools.get(tool);
     return action?.approval ?? action?.rules?.ask;
-  }
-
-  #since(): number {
-    return Date.now() - this.#windowMs;
   }
 }
 

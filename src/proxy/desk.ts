@@ -14,7 +14,7 @@ const POLL_MS = 100;
 const IDLE_POLL_MS = 2000;
 const PROGRESS_MS = 1000;
 /** How long a shutdown waits for its last look at the store. The next proxy records what it misses. */
-const LAST_LOOK_MS = 1000;
+const LAST_LOOK_MS = 100;
 
 interface DeskSettings extends Office {
   readonly executions: Executions;
@@ -24,6 +24,10 @@ interface DeskSettings extends Office {
 }
 
 const FAILED = "the approval store or the log failed";
+
+function clamp(ms: number, most: number): number {
+  return Math.min(Math.max(ms, 0), most);
+}
 
 /** A refusal whose words are safe for the client. */
 class Refusal extends Error {}
@@ -50,6 +54,9 @@ export class Desk {
 
   readonly gatekeeper: Gatekeeper = async (question) => {
     if (question.approval.state !== "pending") return question.approval;
+    // On the monotonic clock, so that setting the time back does not prolong the wait.
+    const deadline = performance.now() + question.approval.waitMs -
+      clamp(Date.now() - question.askedAt, question.approval.waitMs);
     question.hold();
     try {
       if (!await this.#sheet(question, "")) {
@@ -57,7 +64,7 @@ export class Desk {
       }
       for (;;) {
         const nonce = await this.#enterInTurn(question);
-        await this.#wait(question, nonce);
+        await this.#wait(question, nonce, deadline);
         const answer = await this.#inTurn(() => Promise.resolve(this.#answer(question, nonce)));
         if (answer) return answer;
       }
@@ -75,7 +82,8 @@ export class Desk {
     this.#nap.abort();
     await within(LAST_LOOK_MS, this.#polling);
     this.#gone = true;
-    await this.#inTurn(() => this.#settings.store.close());
+    // A job that waits for a slow store fails when the store closes. The exit waits for neither.
+    this.#settings.store.close().catch(() => undefined);
   }
 
   /** A store may take many seconds to fail. The calls that were in line meanwhile do not each wait that long again. */
@@ -105,7 +113,7 @@ export class Desk {
       const step = { phase: "approval", outcome: "pending_approval", priorAuditId: question.pendingRow } as const;
       row = undefined;
       if (!found) row = await this.#opening(question, newEvent(execution, step));
-      else if (stateOf(found, quorum) === "pending") row = newEvent(execution, { ...step, evidence });
+      else if (this.#stateOf(found, quorum) === "pending") row = newEvent(execution, { ...step, evidence });
       nonce = found?.terms.nonce ?? row?.auditId ?? "";
       return row ? [row] : [];
     });
@@ -126,10 +134,13 @@ export class Desk {
 
   /** The request for this very call that is neither spent nor expired. A denial stands until its expiry. */
   async #find(question: Question): Promise<Case | undefined> {
-    const found = this.#clerk.ledger.all().findLast(({ execution, terms }) =>
-      execution.idempotencyKey === question.execution.idempotencyKey && this.#clerk.isOurs(terms)
+    const live = this.#clerk.ledger.all().filter((found) =>
+      found.execution.idempotencyKey === question.execution.idempotencyKey && this.#clerk.isOurs(found.terms) &&
+      this.#stateOf(found, question.approval.quorum) !== "over"
     );
-    if (!found || stateOf(found, question.approval.quorum) === "over") return undefined;
+    // After a step of the clock there can be several.
+    const found = live.find(({ end }) => end === "denied") ?? live.at(-1);
+    if (!found) return undefined;
     const { tool, nonce, digest } = found.terms;
     return tool === question.call.tool && digest === await this.#digest(question, nonce) ? found : undefined;
   }
@@ -152,10 +163,9 @@ export class Desk {
     return await this.#settings.hashing.sha256(await this.#sheet(question, nonce));
   }
 
-  async #wait({ approval, askedAt, exchange, progress }: Question, nonce: string): Promise<void> {
-    const deadline = askedAt + approval.waitMs;
-    const pending = (): boolean => stateOf(this.#clerk.ledger.get(nonce), approval.quorum) === "pending";
-    const left = (): number => exchange.ending || !pending() ? 0 : deadline - Date.now();
+  async #wait({ approval, exchange, progress }: Question, nonce: string, deadline: number): Promise<void> {
+    const pending = (): boolean => this.#stateOf(this.#clerk.ledger.get(nonce), approval.quorum) === "pending";
+    const left = (): number => exchange.ending || !pending() ? 0 : deadline - performance.now();
     if (left() <= 0) return;
     if (this.#held++ === 0) this.#nap.abort();
     const done = new AbortController();
@@ -175,7 +185,7 @@ export class Desk {
   #answer(question: Question, nonce: string): Answer | undefined {
     const { approval: { quorum, rationale }, execution, call, exchange } = question;
     const found = this.#clerk.ledger.get(nonce);
-    const state = stateOf(found, quorum);
+    const state = this.#stateOf(found, quorum);
     const evidence = { approval: { nonce } };
     if (state === "approved") {
       return {
@@ -197,9 +207,9 @@ export class Desk {
     let spent = false;
     await this.#clerk.write(() => {
       const found = this.#clerk.ledger.get(nonce);
-      spent = stateOf(found, approval.quorum) === "approved";
+      spent = this.#stateOf(found, approval.quorum) === "approved";
       if (!found || !spent) return [];
-      const evidence = { approval: { nonce, approvers: [...found.approvedBy] } };
+      const evidence = { approval: { nonce, approvers: [...this.#clerk.approversOf(found)] } };
       return [
         newEvent(execution, { phase: "approval", outcome: "success", priorAuditId: pendingRow, evidence }),
         intent,
@@ -214,7 +224,7 @@ export class Desk {
     for (let first = true; !this.#closed; first = false) {
       this.#nap = new AbortController();
       await sleep(first || this.#held > 0 ? POLL_MS : IDLE_POLL_MS, this.#nap.signal);
-      await this.#look().catch((error) => this.#gone || this.#report(error));
+      await this.#look().catch((error) => this.#report(error));
       this.#swept.changed();
     }
   }
@@ -239,13 +249,14 @@ export class Desk {
 
   #report(error: unknown): void {
     const cause = causeOf(error);
-    if (cause !== this.#trouble) this.#settings.warn(`calls that need approval are refused: ${cause}`);
+    if (cause !== this.#trouble && !this.#gone) this.#settings.warn(`calls that need approval are refused: ${cause}`);
     this.#trouble = cause;
   }
-}
 
-function stateOf(found: Case | undefined, quorum: number): "pending" | "approved" | "denied" | "over" {
-  if (!found || found.terms.expiresAt <= Date.now()) return "over";
-  if (found.end) return found.end === "denied" ? "denied" : "over";
-  return found.approvedBy.size >= quorum ? "approved" : "pending";
+  #stateOf(found: Case | undefined, quorum: number): "pending" | "approved" | "denied" | "over" {
+    if (!found || found.terms.expiresAt <= Date.now()) return "over";
+    if (found.end === "denied") return "denied";
+    if (found.end || !found.intact) return "over";
+    return this.#clerk.approversOf(found).size >= quorum ? "approved" : "pending";
+  }
 }

@@ -1,36 +1,42 @@
 import type { Terms } from "../approval/statement.ts";
-import { countVote, type Signer } from "../approval/vote.ts";
-import { isList, isObject, type Json, type JsonObject, member, textMember } from "../bytes/json.ts";
+import { canonicalJson, isList, isObject, type Json, type JsonObject, member, textMember } from "../bytes/json.ts";
 import { parseJson } from "../bytes/parse_json.ts";
 import type { Execution } from "../log/event.ts";
 import type { Entry } from "../log/line.ts";
+import type { Summary } from "../log/row_index.ts";
 
-/** One request for approval, as the log tells it. */
+/** The state of one request for approval, according to the log. */
 export interface Case {
   readonly terms: Terms;
-  /** That of the call that asked first. Decisions and the expiry join its rows. */
+  /** The execution of the call that opened the request. The rows of decisions and of the expiry belong to it. */
   readonly execution: Execution;
   readonly requestedAt: number;
-  readonly approvedBy: Set<string>;
+  /** The approvers' signatures. The reader checks them against its mapping, so the HMAC secret alone approves nothing. */
+  readonly signatures: string[];
   end: "spent" | "denied" | "expired" | undefined;
+  /** False once a later row is missing or unverified. That row may have spent the request, so it grants nothing. */
+  intact: boolean;
+  /** When an ended request is forgotten. */
+  forgetAt?: number;
 }
 
-/** Rows are stamped a little before they are written, so their times are not quite in order. */
-const SLACK_MS = 60_000;
+/** A request in the saved index. Its evidence is text, which keeps the digits of its numbers. */
+type SavedCase = Omit<Case, "execution"> & { execution: Omit<Execution, "evidence">; evidence: string };
+
+/** Long enough for a held call to learn that another call spent its approval. */
+const KEEP_ENDED_MS = 60_000;
+/** Past its expiry, so that a clock that runs ahead for a while does not erase a denial. */
+const KEEP_DENIAL_MS = 24 * 60 * 60 * 1000;
 
 /**
- * What the log says of recent requests. It reads back from the newest row with no gap, so a request that it knows is
- * never missing the row that spent it. A request that it does not know grants nothing.
+ * The requests in a log that have not ended, and those that ended lately. Rows count in the order of the log, whatever
+ * their timestamps say. A request that is unknown or not intact grants nothing.
  */
-export class Ledger {
-  readonly #signersOf: (terms: Terms) => readonly Signer[];
-  readonly #cases = new Map<string, Case>();
-  #head: string | undefined;
-  #since = Infinity;
-
-  constructor(signersOf: (terms: Terms) => readonly Signer[]) {
-    this.#signersOf = signersOf;
-  }
+export class Ledger implements Summary {
+  #cases = new Map<string, Case>();
+  /** The requests that are intact and have not ended. */
+  #open = new Set<Case>();
+  #sizeAfterPruning = 0;
 
   get(nonce: string): Case | undefined {
     return this.#cases.get(nonce);
@@ -41,45 +47,64 @@ export class Ledger {
     return [...this.#cases.values()];
   }
 
-  /** Catches up, and makes sure that it knows all requests made after `since`. One read at a time. */
-  async read(history: AsyncIterable<Entry>, since: number): Promise<void> {
-    const known = since >= this.#since ? this.#head : undefined;
-    const rows: { row: JsonObject; evidence: Json }[] = [];
-    let head: string | undefined;
-    let joined = false;
-    for await (const { row, evidence, signature } of history) {
-      head ??= signature;
-      joined = signature === known;
-      if (joined || timeOf(row) < since - SLACK_MS) break;
-      const parsed = row.phase === "approval" && evidence !== undefined ? parseJson(evidence) : undefined;
-      if (parsed?.ok && matters(row, parsed.value)) rows.push({ row, evidence: parsed.value });
-    }
-    if (!joined) {
-      this.#cases.clear();
-      this.#since = since;
-    }
-    this.#head = head;
-    for (const { row, evidence } of rows.reverse()) await this.#apply(row, evidence);
-    for (const [nonce, { end, terms }] of this.#cases) if (end && terms.expiresAt < since) this.#cases.delete(nonce);
+  get atStake(): boolean {
+    for (const { terms } of this.#open) if (terms.expiresAt > Date.now()) return true;
+    return false;
   }
 
-  async #apply(row: JsonObject, evidence: Json): Promise<void> {
-    const approval = member(evidence, "approval");
-    if (row.outcome === "pending_approval") {
-      const opened = toCase(row, evidence);
-      if (!this.#cases.has(opened.terms.nonce)) this.#cases.set(opened.terms.nonce, opened);
+  apply({ row, evidence: text }: Entry): void {
+    const parsed = row.phase === "approval" && text !== undefined ? parseJson(text) : undefined;
+    if (!parsed?.ok || !matters(row, parsed.value)) return;
+    if (row.outcome === "pending_approval") return this.#add(toCase(row, parsed.value));
+    const approval = member(parsed.value, "approval");
+    const found = this.#cases.get(textMember(approval, "nonce") ?? "");
+    if (!found || found.end) return;
+    if (row.outcome === "success" && member(row.actor, "kind") === "human") {
+      found.signatures.push(textMember(approval, "signature") ?? "");
       return;
     }
-    const found = this.#cases.get(textMember(approval, "nonce") ?? "");
-    if (!found) return;
-    if (row.outcome !== "success") found.end ??= row.outcome === "denied" ? "denied" : "expired";
-    else if (member(row.actor, "kind") !== "human") found.end ??= "spent";
-    else {
-      // Checked again, so that not even the HMAC secret is enough to make up an approval.
-      const signature = textMember(approval, "signature") ?? "";
-      const vote = await countVote({ verdict: "approve", signature }, found.terms, this.#signersOf(found.terms));
-      if (typeof vote !== "string") found.approvedBy.add(vote.approver);
-    }
+    found.end = row.outcome === "success" ? "spent" : row.outcome === "denied" ? "denied" : "expired";
+    found.forgetAt = found.end === "denied" ? found.terms.expiresAt + KEEP_DENIAL_MS : timeOf(row) + KEEP_ENDED_MS;
+    this.#open.delete(found);
+  }
+
+  interrupt(): void {
+    for (const found of this.#open) found.intact = false;
+    this.#open.clear();
+  }
+
+  save(): string {
+    this.#prune();
+    return JSON.stringify(
+      this.all().map(({ execution: { evidence, ...execution }, ...rest }): SavedCase => (
+        { ...rest, execution, evidence: canonicalJson(evidence) }
+      )),
+    );
+  }
+
+  restore(saved: string | undefined): void {
+    const cases = (JSON.parse(saved ?? "[]") as SavedCase[]).map(({ execution, evidence: text, ...rest }): Case => {
+      const parsed = parseJson(text);
+      return {
+        ...rest,
+        execution: { ...execution, evidence: parsed.ok && isObject(parsed.value) ? parsed.value : {} },
+      };
+    });
+    this.#cases = new Map(cases.map((found) => [found.terms.nonce, found]));
+    this.#open = new Set(cases.filter(({ end, intact }) => intact && !end));
+  }
+
+  #add(opened: Case): void {
+    if (this.#cases.has(opened.terms.nonce)) return;
+    if (this.#cases.size > 2 * this.#sizeAfterPruning) this.#prune();
+    this.#cases.set(opened.terms.nonce, opened);
+    this.#open.add(opened);
+  }
+
+  #prune(): void {
+    const now = Date.now();
+    for (const [nonce, { forgetAt = Infinity }] of this.#cases) if (forgetAt < now) this.#cases.delete(nonce);
+    this.#sizeAfterPruning = this.#cases.size;
   }
 }
 
@@ -124,7 +149,8 @@ function toCase(row: JsonObject, evidence: Json): Case {
       evidence: facts,
     },
     requestedAt: timeOf(row),
-    approvedBy: new Set(),
+    signatures: [],
     end: undefined,
+    intact: true,
   };
 }

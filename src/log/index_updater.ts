@@ -1,0 +1,69 @@
+import { sleep } from "../bytes/later.ts";
+import type { Event } from "./event.ts";
+import type { Mark } from "./log_file.ts";
+import { INDEX_STEP, type RowIndex } from "./row_index.ts";
+
+/** The writes of this time share one update. */
+const DELAY_MS = 100;
+/** How long an exit may go on reading. What was read by then is saved. */
+const CLOSING_MS = 30;
+/** A longer stretch, as in a log that has no index yet, is left to the first call that needs approval. */
+const MAX_BEHIND = 256 * 1024 * 1024;
+
+/**
+ * Keeps the saved index close to the end of the log, so that whichever process next needs it has little to read. The
+ * writer whose rows cross a multiple of `INDEX_STEP` does the update, so processes that each write one row share it.
+ */
+export class IndexUpdater {
+  readonly #index: RowIndex;
+  readonly #closing = new AbortController();
+  #deadline = Infinity;
+  /** Our latest rows, with no other writer's row and no approval row among them. They need not be read back. */
+  #run: { from: Mark; to: Mark } | undefined;
+  #due = false;
+  #running: Promise<void> | undefined;
+
+  constructor(index: RowIndex) {
+    this.#index = index;
+  }
+
+  /** The log's write listener. */
+  readonly wrote = (events: readonly Event[], from: Mark, to: Mark): void => {
+    if (events.some(({ step }) => step.phase === "approval")) this.#run = { from: to, to };
+    else if (this.#run?.to.head === from.head) this.#run.to = to;
+    else this.#run = { from, to };
+    if (Math.floor(from.position / INDEX_STEP) === Math.floor(to.position / INDEX_STEP)) return;
+    this.#due = true;
+    this.#running ??= this.#updateWhileDue();
+  };
+
+  async close(): Promise<void> {
+    this.#deadline = performance.now() + CLOSING_MS;
+    this.#closing.abort();
+    await this.#running;
+  }
+
+  async #updateWhileDue(): Promise<void> {
+    while (this.#due) {
+      await sleep(DELAY_MS, this.#closing.signal);
+      this.#due = false;
+      // A log that cannot be read is reported by the call that needs it. Here it costs only time.
+      await this.#update().catch(() => undefined);
+    }
+    this.#running = undefined;
+  }
+
+  async #update(): Promise<void> {
+    if (!this.#run) return;
+    const { from, to } = this.#run;
+    this.#run = { from: to, to };
+    const index = this.#index;
+    const late = (): boolean => performance.now() > this.#deadline;
+    if (!index.skip(from, to)) {
+      if (await index.resume(from.position) > MAX_BEHIND) return;
+      await index.read(from.position, late);
+      if (!index.skip(from, to) && !late()) await index.read(to.position, late);
+    }
+    await index.save(1);
+  }
+}
