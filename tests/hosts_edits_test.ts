@@ -46,6 +46,7 @@ function casesOf(host) {
   return {
     ...stdio,
     moved: [remote, { [urlKey]: NEW }],
+    stripped: [remote, { [urlKey]: NEW, command: undefined, args: undefined }],
     rekeyed: [remote, { [urlKey]: NEW, [headersKey]: newer }, { [headersKey]: { ...others, ...newer } }],
     emptied: [remote, { env: {} }, { env: undefined }],
     retyped: [remote, host === "codex" ? { bearer_token_env_var: "NEW" } : { type: "sse" }],
@@ -78,6 +79,21 @@ for (const host of Object.keys(FILES)) {
     }
   });
 }
+
+Deno.test("a Cline entry that gains its other shape is not called audited, and off keeps both", async () => {
+  await using scratch = new HostScratch();
+  const stdio = { type: "stdio", ...NOTES };
+  configure(scratch, "cline", { flat: NOTES, nested: { transport: stdio } });
+  await scratch.ok("on");
+  install(scratch, "cline", { flat: { transport: REMOTES.cline }, nested: { url: NEW } });
+  await scratch.ok("sync");
+  for (const state of Object.values(await scratch.states())) assert.match(state, /^unaudited: .* both in transport/);
+  await scratch.ok("off");
+  assert.deepEqual(scratch.servers("cline"), {
+    flat: { ...NOTES, transport: REMOTES.cline },
+    nested: { transport: stdio, url: NEW },
+  });
+});
 
 Deno.test("sync gives back a remote entry that an edit has made unfit to wrap", async () => {
   await using scratch = new HostScratch();
@@ -171,8 +187,9 @@ Deno.test({
   async fn() {
     await using scratch = new HostScratch();
     await scratch.ok("init");
+    const older = scratch.write("older/warlog-mcp-proxy", "");
     const here = (text) =>
-      text.replaceAll("/home/user", scratch.folder).replaceAll(/\/usr\/local\/bin\/[\w-]+/g, BINARY);
+      text.replaceAll("/home/user", scratch.folder).replaceAll(/\/usr\/local\/bin\/[\w-]+/g, older);
     const optional = (text) =>
       text.replace('"--bearer-env"', '"--header-env", "X-Org=ORG", $&').replace("env_vars = [", '$&"ORG", ');
     scratch.write(FILES.cursor, here(fixture("wrapped", "cursor")));
@@ -184,6 +201,7 @@ Deno.test({
       assert.match((await scratch.states("--host", host)).wiki, /^audited: its proxy stops if .*; run "sync"$/);
     }
     await scratch.ok("sync");
+    assert.equal(scratch.servers("cursor").wiki.command, BINARY);
     assert.match(scratch.servers("cursor").wiki.args.at(-1), /=WARLOG_HEADER_1:verbatim$/);
     assert.ok(scratch.servers("codex").wiki.args.includes("X-Org=ORG:optional"));
     assert.equal((await scratch.states()).wiki, "audited");

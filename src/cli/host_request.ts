@@ -7,7 +7,7 @@ import type { Goal } from "../hosts/pass.ts";
 import { afterOff, afterOn, isEmpty, NOTHING, type Selection, selectionOf } from "../hosts/selection.ts";
 import { HOSTS } from "../hosts/table.ts";
 import { thisMachine } from "../os/machine.ts";
-import { ownLauncher } from "../os/own_path.ts";
+import { isOtherProgram, ownLauncher } from "../os/own_path.ts";
 import type { Arguments } from "./arguments.ts";
 import { UsageError } from "./errors.ts";
 import { Home } from "./home.ts";
@@ -67,7 +67,8 @@ export function journalAfter(request: Request, journal: Journal): Journal {
     else delete hosts[id];
   }
   const gone = journal.launcher.some((path) => request.machine.realPath(path) === undefined);
-  const fresh = request.mode === "on" || (request.mode === "sync" && gone);
+  // Another copy of the program may not know the flags that this one writes.
+  const fresh = request.mode === "on" || (request.mode === "sync" && (gone || isOtherProgram(journal.launcher)));
   return { ...journal, launcher: fresh ? ownLauncher() : journal.launcher, hosts };
 }
 

@@ -11,6 +11,9 @@ import { STRICT_JSON } from "./json_syntax.ts";
 import { type Machine, Reader } from "./machine.ts";
 import { membersOf, same, valueAt } from "./values.ts";
 
+/** `${VARIABLE}` or `${VARIABLE:-DEFAULT}`, which the host fills in. */
+const PLACEHOLDER = /\$\{(\w+)(?::-([^}]*))?\}/g;
+
 /** What the proxy is to run in place of the command line that the host gave it. */
 export interface CopyLaunch {
   /** The arguments of `wrap`. */
@@ -84,13 +87,12 @@ export function copyLaunch(
   if ("reason" in wrapped) return wrapped;
 
   // The host applied the copy's `env`. A value that extends an inherited variable stays, as the inherited one is gone.
-  const dropped = membersOf(member(copy, "env"))
-    .filter(([key, value]) => !/^(?:PATH|HOME)$/i.test(key) && !String(value).includes(`\${${key}`)).map(([key]) =>
-      key
-    );
+  const inherits = (key: string, value: string): boolean =>
+    /^(?:PATH|HOME)$/i.test(key) || [...value.matchAll(PLACEHOLDER)].some(([, variable]) => variable === key);
+  const dropped = membersOf(member(copy, "env")).flatMap(([key, value]) => inherits(key, String(value)) ? [] : key);
   const expand = (text: string): string =>
     text.replace(
-      /\$\{(\w+)(?::-([^}]*))?\}/g,
+      PLACEHOLDER,
       (whole, key, fallback) => (dropped.includes(key) ? undefined : variables[key]) ?? fallback ?? whole,
     );
   const own = membersOf(member(wrapped.entry, "env")).map(([key, value]) => [key, expand(String(value))] as const);

@@ -6,10 +6,11 @@ import { itemsOf, membersOf, merged, same, stringsOf } from "./values.ts";
 import { unwrapRemote } from "./wrapped_remote.ts";
 import { findWrapper, type Found, remoteArgv, stdioArgv, type Wrapper } from "./wrapper.ts";
 
-/** The part of an entry that holds its command or URL. */
+/** The part of an entry that holds its command or URL. If both the flat and the nested part do, a wrapped flat one counts. */
 export function launchOf(host: Host, entry: Json | undefined): JsonObject {
+  if (!isObject(entry)) return {};
   const inner = host.nested === undefined ? undefined : member(entry, host.nested);
-  return isObject(inner) ? inner : isObject(entry) ? entry : {};
+  return isObject(inner) && !findWrapper(argvOf(entry) ?? []) ? inner : entry;
 }
 
 export function withLaunch(host: Host, entry: JsonObject, launch: JsonObject): JsonObject {

@@ -1,16 +1,21 @@
 // Installers merge their keys into an entry without knowing that it is wrapped. These functions say what such an entry
 // does, and give the entry that the same edit would have made of the original.
-import { type JsonObject, member, textMember } from "../bytes/json.ts";
+import { isObject, type Json, type JsonObject, member, textMember } from "../bytes/json.ts";
+import { NAME } from "../version.ts";
 import { argvOf, launchOf, unwrapEntry, withLaunch } from "./entry.ts";
 import type { Host, Obstacle } from "./host.ts";
 import type { EntryRecord } from "./journal.ts";
-import { wrapRemote } from "./remote_entry.ts";
+import { urlOf, wrapRemote } from "./remote_entry.ts";
 import { itemsOf, membersOf, merged, stringsOf } from "./values.ts";
 import { addedRemoteMembers, addedStdioMembers, lostVariables, wantedMode } from "./wrapped_remote.ts";
 import { findWrapper, formatHeaderFlag, type Found, isAbsolute, isProxyPath, type Wrapper } from "./wrapper.ts";
 
 /** Why an entry with the proxy's command line may still not run the proxy. */
-export function launchFault(host: Host, launch: JsonObject, found: Found): string | undefined {
+export function launchFault(host: Host, entry: Json, found: Found): string | undefined {
+  const launch = launchOf(host, entry);
+  if (host.nested && isObject(member(entry, host.nested)) && (member(entry, "command") ?? urlOf(host, entry))) {
+    return `it has a command or URL both in ${host.nested} and beside it, so the host may bypass the proxy`;
+  }
   const form = host.remote;
   const deciding = [...form?.urlKeys ?? ["url"], ...form?.typeKeys ?? ["type"]];
   // Codex rejects its whole file for any remote key in a stdio entry. Other hosts go by the URL or the type.
@@ -65,8 +70,21 @@ export function withHeaderModes(host: Host, entry: JsonObject, { remote }: Found
   return withLaunch(host, entry, merged(launch, { args }));
 }
 
+/** A remote entry whose command line was replaced by a URL, with the headers that were left in `env` or `env_vars`. */
+function withoutLeftovers(host: Host, entry: JsonObject, was: JsonObject): JsonObject | undefined {
+  const launch = launchOf(host, entry);
+  const leftovers = member(launch.env, "WARLOG_HEADER_1") ??
+    (host.remote?.namedVariables ? launch.env_vars : undefined);
+  if (leftovers === undefined || urlOf(host, launch) === undefined) return undefined;
+  // Wrapping the journalled members again gives the flags that the removed command line had.
+  const wrapper = { launcher: [NAME], home: "/", name: NAME, fallback: false, shell: false };
+  const wrapped = wrapRemote(host, was, was, wrapper);
+  const found = "launch" in wrapped ? findWrapper(argvOf(wrapped.launch) ?? []) : undefined;
+  return found && unwrapEntry(host, entry, found, was);
+}
+
 /**
- * The entry without what remains of our wrapper, if only its `command` or only its `args` were replaced since it was
+ * The entry without what remains of our wrapper, if its `command` or its `args` were replaced or removed since it was
  * wrapped. Undefined otherwise. `launcher` is how hosts start the proxy.
  */
 export function withoutBrokenWrapper(
@@ -77,7 +95,7 @@ export function withoutBrokenWrapper(
 ): JsonObject | undefined {
   const launch = launchOf(host, entry);
   const [command, ...args] = argvOf(launch) ?? [];
-  if (command === undefined) return undefined;
+  if (command === undefined) return withoutLeftovers(host, entry, was);
   const found = findWrapper([command, ...args]);
   if (isProxyPath(command) || command === launcher[0] || command === written) {
     const own = textMember(was, "command");

@@ -1,6 +1,6 @@
 import type { Json } from "../bytes/json.ts";
 import type { Draft } from "./draft.ts";
-import { launchOf, wrapperIn } from "./entry.ts";
+import { wrapperIn } from "./entry.ts";
 import type { Host, Obstacle, Rules, Server } from "./host.ts";
 import { launchFault } from "./later_edits.ts";
 import type { Machine } from "./machine.ts";
@@ -78,7 +78,7 @@ export function findingOf(machine: Machine, host: Host, server: Server, obstacle
   if (!wrapper || obstacle.idle) {
     return { ...server, state: obstacle.idle ? "inactive" : "unaudited", reason: obstacle.reason };
   }
-  const fault = launchFault(host, launchOf(host, server.entry), wrapper);
+  const fault = launchFault(host, server.entry, wrapper);
   if (fault !== undefined) return { ...server, state: "unaudited", reason: fault, wrapper };
   const keys = isAbsolute(wrapper.home) && !wrapper.home.includes("$")
     ? machine.resolve(wrapper.home, "keys")

@@ -85,15 +85,20 @@ function judgeWrapped(pass: Pass, server: Server, entry: JsonObject, found: Foun
     return { change: { action: "restored", entry: original, notes: [obstacle.reason] }, obstacle };
   }
   if (ours && isOutdated(host, entry, found)) return judgeOutdated(pass, server, entry, original, found);
-  let updated = ours ? withHeaderModes(host, entry, found, was ?? launchOf(host, original)) : entry;
+  const mended = ours ? withHeaderModes(host, entry, found, was ?? launchOf(host, original)) : entry;
+  const lacksModes = !same(mended, entry);
   if (goal.mode === "status") {
     const strict = { reason: 'its proxy stops if a header\'s variable is unset or empty; run "sync"' };
-    return { obstacle: obstacle ?? (same(updated, entry) ? undefined : strict) };
+    return { obstacle: obstacle ?? (lacksModes ? strict : undefined) };
   }
   const asked = ours && goal.mode === "on" && selected;
-  if (found.plain && found.outer.length === 0 && (asked || missingProgram(machine, found) !== undefined)) {
+  // The program that the entry starts may be an older one, which knows no modes.
+  let updated = same(found.launcher, goal.launcher) ? mended : entry;
+  if (
+    found.plain && found.outer.length === 0 && (asked || lacksModes || missingProgram(machine, found) !== undefined)
+  ) {
     const wrapper = wrapperFor(pass, found.name, asked ? goal.fallback : found.fallback);
-    updated = rewrapEntry(host, updated, wrapperIn(host, updated) ?? found, wrapper);
+    updated = rewrapEntry(host, mended, wrapperIn(host, mended) ?? found, wrapper);
   }
   return same(updated, entry) ? { obstacle } : { change: { action: "updated", entry: updated }, obstacle };
 }

@@ -17,6 +17,12 @@ function stablePath(path: string, name: string): string {
   return names.find((each) => each !== real && realPath(each) === real) ?? real;
 }
 
+/** Whether a launcher starts another installed copy of this program, which may be of another version. */
+export function isOtherProgram(launcher: readonly string[]): boolean {
+  const own = realPath(process.versions.bun === undefined ? process.argv[1] ?? "" : process.execPath);
+  return own !== undefined && !PASSING.test(own) && launcher.length > 0 && realPath(launcher.at(-1) ?? "") !== own;
+}
+
 /** The words with which a host can start this program, with no PATH and no shell. */
 export function ownLauncher(): string[] {
   const { execPath, argv: [, script = ""], platform, versions } = process;
