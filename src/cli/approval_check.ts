@@ -1,5 +1,6 @@
 import { checkDecision } from "../approval/check_decision.ts";
-import { type Json, textMember } from "../bytes/json.ts";
+import { textMember } from "../bytes/json.ts";
+import { signedValues } from "../log/calls/signed_values.ts";
 import { Refutation } from "../log/checkpoint.ts";
 import type { Entry } from "../log/line.ts";
 import { type Policy, signersFor } from "../policy/policy.ts";
@@ -31,7 +32,7 @@ class MappingCheck implements ApprovalCheck {
   }
 
   async #checkPerson(entry: Entry, line: number | null): Promise<void> {
-    const evidence: Json = JSON.parse(entry.evidence ?? "null");
+    const { evidence } = signedValues(entry);
     const policy = this.#policies.find(({ hash }) => hash === textMember(evidence, "mapping"));
     const tool = policy?.tools.get(textMember(evidence, "tool") ?? "");
     // The level that another version of the mapping asked for is unknown.

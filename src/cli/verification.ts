@@ -1,5 +1,6 @@
 import type { Json } from "../bytes/json.ts";
 import { causeOf, decodeFile } from "../bytes/text.ts";
+import { signedValues } from "../log/calls/signed_values.ts";
 import { openCheckpoint, Refutation, type RefutationCode, type SignedCheckpoint } from "../log/checkpoint.ts";
 import { CheckpointCheck, treeAfter } from "../log/checkpoint_check.ts";
 import { type Entry, type FaultCode, MAX_LINE } from "../log/line.ts";
@@ -68,7 +69,7 @@ export interface ProofReport {
   readonly checkpoint: CheckpointReport;
   readonly approvals: ApprovalsReport | null;
   /** `number` counts from 1 in the whole log. */
-  readonly proved: readonly { readonly number: number; readonly row: Entry["row"]; readonly evidence: Json }[];
+  readonly proved: readonly { readonly number: number; readonly row: Json; readonly evidence: Json }[];
 }
 
 export interface FailureReport {
@@ -192,11 +193,7 @@ async function verifyProof(path: string, trust: Trust): Promise<ProofReport> {
   const { checkpoint, rows } = await checkProof(text, keys, { hashing: nodeHashing, treeHash });
   const approvals = trust.approvals?.();
   for (const { entry } of rows) await approvals?.check(entry, null);
-  const proved = rows.map(({ number, entry }) => ({
-    number,
-    row: entry.row,
-    evidence: JSON.parse(entry.evidence ?? "null"),
-  }));
+  const proved = rows.map(({ number, entry }) => ({ number, ...signedValues(entry) }));
   return {
     ok: true,
     kind: "proof",

@@ -1,3 +1,4 @@
+import { compactJson, type JsonObject } from "../../bytes/json.ts";
 import { decodeFile, printable } from "../../bytes/text.ts";
 import type { VerifierKey } from "../../log/note.ts";
 import { readSmallFile } from "../../os/files.ts";
@@ -23,7 +24,7 @@ export async function run(args: Arguments): Promise<number> {
       const { name } = source;
       const report = await verify(source, trust);
       const lines = args.has("json")
-        ? [JSON.stringify({ log: name, ...report })]
+        ? [compactJson({ log: name, ...report } as JsonObject)]
         : describe(name, report, args.has("checkpoint"));
       for (const line of lines) print(printable(line));
       if (!report.ok) status = 1;

@@ -1,17 +1,29 @@
-import { isObject, type Json, type JsonObject, member, textMember } from "../../bytes/json.ts";
+import { compactJson, isList, isObject, type Json, type JsonObject, member, textMember } from "../../bytes/json.ts";
 import { printable } from "../../bytes/text.ts";
-import { evidenceOf, executionOf, type Row } from "../../log/calls/call.ts";
+import { executionOf, type Row } from "../../log/calls/call.ts";
+import { signedValues } from "../../log/calls/signed_values.ts";
 import { localTime } from "../../log/calls/words.ts";
 import { html, type Markup, shown } from "./markup.ts";
 
 const LONGEST_VALUE = 4000;
 
 function fact(name: string, value: Json | undefined): Markup | false {
-  const text = typeof value === "string" ? value : JSON.stringify(value);
   return value !== undefined && value !== null && html`
     <dt>${shown(name)}</dt>
-    <dd>${shown(text, LONGEST_VALUE)}</dd>
+    <dd>${shown(typeof value === "string" ? value : compactJson(value), LONGEST_VALUE)}</dd>
   `;
+}
+
+/** JSON with one member on each line, and numbers as they were written. */
+function indented(value: Json, margin = "\n"): string {
+  const inner = `${margin}  `;
+  const items = isList(value)
+    ? value.map((item) => indented(item, inner))
+    : Object.entries(isObject(value) ? value : {})
+      .map(([key, item]) => `${compactJson(key)}: ${indented(item ?? null, inner)}`);
+  if (items.length === 0) return compactJson(value);
+  const [open, close] = isList(value) ? "[]" : "{}";
+  return `${open}${inner}${items.join(`,${inner}`)}${margin}${close}`;
 }
 
 function titleOf({ phase, outcome }: JsonObject): string {
@@ -22,14 +34,14 @@ function titleOf({ phase, outcome }: JsonObject): string {
 
 function rowView({ entry, signed, start }: Row): Markup {
   const { row, signature } = entry;
-  const evidence = evidenceOf(entry);
+  const { row: exactRow, evidence } = signedValues(entry);
   const time = Date.parse(textMember(row, "completedAt") ?? "");
   const [tone, verdict] = signed === null
     ? ["unknown", "not checked"]
     : signed
     ? ["success", "signature valid"]
     : ["failure", "not verified"];
-  const whole = JSON.stringify(row, null, 2).split("\n").map(printable).join("\n");
+  const whole = indented(exactRow).split("\n").map(printable).join("\n");
   const step = `${textMember(row, "phase")}/${textMember(row, "outcome")}`;
   const facts = [
     fact("time", Number.isNaN(time) ? undefined : localTime(time)),
