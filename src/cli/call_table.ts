@@ -1,6 +1,6 @@
 import { printable, shorten } from "../bytes/text.ts";
 import { type Call, type Outcome, outcomeOf } from "../log/calls/call.ts";
-import { localTime, localZone, remark, shortSubject, spanOfTime } from "../log/calls/words.ts";
+import { deciders, localTime, localZone, remark, shortSubject, spanOfTime } from "../log/calls/words.ts";
 
 interface Column {
   readonly title: string;
@@ -87,8 +87,7 @@ export class CallTable {
   }
 
   #notes(call: Call): string[] {
-    const by = call.decidedBy.length > 0 ? `by ${call.decidedBy.join(", ")}` : undefined;
-    const notes = [remark(call), by].filter((note) => note !== undefined).map(printable);
+    const notes = [remark(call), deciders(call)].filter((note) => note !== undefined).map(printable);
     const painted = notes.map((note) => this.#paint(note, DIM));
     return call.verified === false ? [this.#paint("NOT VERIFIED", RED), ...painted] : painted;
   }

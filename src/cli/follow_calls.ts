@@ -1,10 +1,12 @@
 import { sleep } from "../bytes/later.ts";
-import { type Call, outcomeOf } from "../log/calls/call.ts";
-import type { ChainCheck } from "../log/calls/chain_check.ts";
-import type { Filter } from "../log/calls/filter.ts";
+import { type Call, outcomeOf, type Row } from "../log/calls/call.ts";
+import { ChainCheck, type Keys } from "../log/calls/chain_check.ts";
+import { Filter } from "../log/calls/filter.ts";
 import { Follower } from "../log/calls/follower.ts";
+import { callBefore } from "../log/calls/latest.ts";
 import type { Stop } from "../log/calls/scan.ts";
 import { sizeOrAbsent } from "../log/calls/size.ts";
+import { deciders } from "../log/calls/words.ts";
 import type { LogSource } from "../log/log_source.ts";
 import { Failure } from "./errors.ts";
 
@@ -20,14 +22,17 @@ export interface Followed {
 }
 
 /** New calls, and calls whose outcome has changed, without end. It also gives an empty list after each look. */
-export async function* followCalls(logs: readonly Followed[], filter: Filter): AsyncGenerator<Call[]> {
+export async function* followCalls(logs: readonly Followed[], filter: Filter, keys: Keys): AsyncGenerator<Call[]> {
   /** When each is to be shown at the latest. */
   const due = new Map<Call, number>();
   const shownAs = new WeakMap<Call, string>();
-  const state = (call: Call): string => `${outcomeOf(call)} ${call.status} ${call.decidedBy.length}`;
+  const state = (call: Call): string => `${outcomeOf(call)} ${call.status} ${deciders(call)}`;
   const note = (call: Call): void => void due.set(call, due.get(call) ?? performance.now() + PATIENCE_MS);
+  const anyCall = await Filter.of({}, undefined, keys.hashing);
   const followers = logs.map(({ source, check, stop }) => {
-    const follower = new Follower(source, stop.position, check, filter, { begun: note, changed: note });
+    const recall = async (row: Row): Promise<Call | undefined> =>
+      await callBefore(source, await ChainCheck.open(source, keys), anyCall, row);
+    const follower = new Follower(source, stop.position, check, filter, { begun: note, changed: note, recall });
     for (const call of stop.open) {
       shownAs.set(call, state(call));
       follower.hold(call);

@@ -1,4 +1,4 @@
-import type { Outcome } from "../log/calls/call.ts";
+import { FINAL_OUTCOMES, type Outcome } from "../log/calls/call.ts";
 import type { PrefetchCount } from "../log/calls/prefetch_count.ts";
 import { VERSION } from "../version.ts";
 import type { Snapshot } from "./monitor.ts";
@@ -7,8 +7,7 @@ import { LATENCY_BOUNDS, type Totals } from "./tally.ts";
 type Labels = Readonly<Record<string, string>>;
 type Sample = readonly [labels: Labels, value: number, suffix?: string];
 
-/** A call leaves the other outcomes again, and a counter must never fall. */
-const FINAL: readonly Outcome[] = ["success", "failure", "denied", "expired"];
+/** A call leaves these outcomes again, so they are gauges: a counter must never fall. */
 const OPEN: readonly Outcome[] = ["pending", "approved", "unknown"];
 
 /** The body of `/metrics`, in Prometheus's text format 0.0.4. */
@@ -46,7 +45,7 @@ function callFamilies({ calls, servers }: Totals): string[] {
     return [...buckets, [{ server }, totalMs / 1000, "_sum"], [{ server }, sum, "_count"]];
   });
   return [
-    family("calls_total", "counter", "An agent's calls that have ended.", perTool(FINAL)),
+    family("calls_total", "counter", "An agent's calls that have ended.", perTool(FINAL_OUTCOMES)),
     family("calls_open", "gauge", "An agent's calls with no final outcome.", perTool(OPEN)),
     family("call_duration_seconds", "histogram", "Time from forwarding a call to its result.", durations),
   ];

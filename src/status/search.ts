@@ -33,7 +33,7 @@ export async function search(
     const size = await sizeOrAbsent(watch.source) ?? 0;
     const mark = given?.[at] ?? { before: size, from: size };
     if (mark.from > size) throw new FilterError("cursor is past the end of the log");
-    const check = new ChainCheck(keys);
+    const check = await ChainCheck.open(watch.source, keys);
     return { watch, check, reader: new BackwardReader(watch.source, check, filter, mark) };
   }));
   const pace = new Pace(), deadline = performance.now() + BUDGET_MS;
@@ -65,7 +65,7 @@ export async function rowsAt(source: LogSource, keys: Keys, places: Call["places
     for await (const [line] of linesForward(source, start, end)) {
       if (!line) continue;
       const entry = entryOf(line);
-      if (entry) rows.push({ entry, start, end, signed: await new ChainCheck(keys).forward(line) });
+      if (entry) rows.push({ entry, start, end, signed: await (await ChainCheck.open(source, keys)).forward(line) });
       break;
     }
   }

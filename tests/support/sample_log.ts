@@ -65,6 +65,13 @@ export class SampleLog {
       intent: () => add({ phase: "apply", outcome: "success" }),
       refused: (status) => add({ phase: "apply", outcome: "denied", evidence: { status } }),
       approval: (outcome) => add({ phase: "approval", outcome }),
+      /** Opens a request, or with `approval: { nonce }` waits on another call's. */
+      asked(approval = { digest: "d" }) {
+        const step = { phase: "approval", outcome: "pending_approval", evidence: { approval } };
+        return add(step, prior !== undefined);
+      },
+      /** Any row that follows the call's first. */
+      next: (phase, outcome, evidence) => add({ phase, outcome, evidence }, true),
       decided: (outcome, human, evidence) => add({ phase: "approval", outcome, human, evidence }, true),
       late: () => add({ phase: "cleanup", outcome: "expired", evidence: { status: "late_complete" } }, true),
       result: (outcome = "success", { durationMs = 1, ...evidence } = {}) => {

@@ -30,18 +30,22 @@ export async function run(args: Arguments): Promise<number> {
   const brief = args.has("follow") || (formatName === "table" && Object.keys(values).length === 0);
   const limit = readLimit(args) ?? (brief ? DEFAULT_LIMIT : Infinity);
   const filter = await readFilter(args, values);
-  const keys = { secrets: SecretSource.forReading(args)?.spellings() ?? [], hashing: nodeHashing };
+  const secrets = SecretSource.forReading(args)?.spellings() ?? [];
+  const keys = { secrets, hashing: nodeHashing, otherSecrets: args.has("store") };
   const sources = await findSources(args, args.operands);
-  const logs = sources.map((source) => ({ source, check: new ChainCheck(keys), stop: { position: 0, open: [] } }));
+  const logs: Followed[] = [];
   const format = makeFormat(formatName, sources.length > 1);
   const faults = new FaultReport(logs);
   const prefetch = new PrefetchCount();
-  let shown = 0;
+  let shown = 0, prefetches = 0;
   /** False once nobody reads our output. */
   async function show(batches: AsyncIterable<readonly Call[]> | Iterable<readonly Call[]>): Promise<boolean> {
     for await (const calls of batches) {
-      shown += calls.length;
-      for (const call of calls) prefetch.add(call);
+      for (const call of calls) {
+        prefetch.add(call);
+        if (call.decision === "prefetch") prefetches++;
+        else shown++;
+      }
       const text = format(calls);
       if (text !== "" && !await emit(text)) return false;
       faults.tell();
@@ -50,6 +54,9 @@ export async function run(args: Arguments): Promise<number> {
   }
 
   try {
+    for (const source of sources) {
+      logs.push({ source, check: await ChainCheck.open(source, keys), stop: { position: 0, open: [] } });
+    }
     const present = await presentLogs(logs, args.has("follow"));
     const last = limit === Infinity ? undefined : await readLast(present, filter, limit);
     const batches = last ? [last.calls] : mergeByTime(present.map((log) => readAll(log, filter)));
@@ -58,12 +65,12 @@ export async function run(args: Arguments): Promise<number> {
     if (keys.secrets.length === 0) {
       warn("not verified: there is no secret; pass --secret-file, or set WARLOG_HMAC_SECRET");
     }
-    if (args.has("follow")) await show(followCalls(logs, filter));
+    if (args.has("follow")) await show(followCalls(logs, filter, keys));
     else if (formatName === "table") {
       if (prefetch.any) warn(describePrefetch(prefetch));
-      const checked = keys.secrets.length > 0 && faults.status === 0;
+      const checked = faults.status === 0 && logs.every(({ check }) => check.hasSecret || check.rows === 0);
       const rows = checked ? logs.reduce((sum, { check }) => sum + check.rows, 0) : 0;
-      warn(summary(shown, last?.more === true, Object.keys(values).length > 0, rows));
+      warn(summary(shown, prefetches, last?.more === true, Object.keys(values).length > 0, rows));
     }
     return faults.status;
   } finally {
@@ -165,9 +172,10 @@ class FaultReport {
   }
 
   tell(): void {
-    for (const { source: { name }, check: { fault, missing } } of this.#logs) {
+    for (const { source: { name }, check: { fault, missing, hasOtherSecret } } of this.#logs) {
       const gaps = missing.map((segment) => `INCOMPLETE ${name}: the segment ${segment} is missing`);
-      for (const message of [...fault ? [`FAILED ${name}: ${describeFault(fault)}`] : [], ...gaps]) {
+      const unchecked = hasOtherSecret ? [`unchecked ${name}: it is signed with another secret`] : [];
+      for (const message of [...unchecked, ...fault ? [`FAILED ${name}: ${describeFault(fault)}`] : [], ...gaps]) {
         if (!this.#told.has(message)) warn(message);
         this.#told.add(message);
       }
@@ -181,8 +189,10 @@ function describePrefetch({ sent, hits, misses, wasted, savedMs }: PrefetchCount
     `${spanOfTime(savedMs)} saved`;
 }
 
-function summary(shown: number, more: boolean, filtered: boolean, rows: number): string {
+function summary(shown: number, prefetches: number, more: boolean, filtered: boolean, rows: number): string {
   const none = filtered ? "no call matches" : "no calls yet";
-  const calls = more ? `the last ${count(shown, "call")} (--limit all for more)` : shown ? count(shown, "call") : none;
+  const early = prefetches === 1 ? " and 1 prefetch" : prefetches > 1 ? ` and ${prefetches} prefetches` : "";
+  const listed = count(shown, "call") + early;
+  const calls = more ? `the last ${listed} (--limit all for more)` : shown + prefetches > 0 ? listed : none;
   return rows === 0 ? calls : `${calls}; ${more ? "the last" : "all"} ${count(rows, "row")} verified`;
 }

@@ -2,14 +2,16 @@ import type { Hashing } from "../../bytes/hashing.ts";
 import { quote } from "../../bytes/text.ts";
 import { ChainKey, checkEvidence } from "../chain_key.ts";
 import { type Entry, type Fault, isFault } from "../line.ts";
-import { MissingSegment } from "../log_source.ts";
-import type { Line } from "./lines.ts";
+import { type LogSource, MissingSegment } from "../log_source.ts";
+import { entryOf, type Line, linesBackward, linesForward } from "./lines.ts";
 
 /** What a reader has to check rows with. */
 export interface Keys {
   /** Spellings of the HMAC secret. None where it is not at hand. */
   readonly secrets: readonly Uint8Array[];
   readonly hashing: Hashing;
+  /** Whether the logs may have other secrets, as in a fleet's store. A log with no row signed by ours is then unchecked. */
+  readonly otherSecrets?: boolean;
 }
 
 export interface PlacedFault extends Fault {
@@ -23,6 +25,7 @@ const BROKEN_LINK: Fault = {
   cause: "it does not follow the row before it: rows were removed, added or moved",
 };
 const WRONG_SECRET: Fault = { code: "wrong_secret", cause: "wrong secret: no row that was read is signed with it" };
+const BAD_SIGNATURE: Fault = { code: "bad_signature", cause: "the signature does not match the row" };
 const MISSING_START: Fault = { code: "missing_start", cause: "the rows before this one are missing" };
 
 /**
@@ -39,22 +42,41 @@ export class ChainCheck {
   readonly #hashing: Hashing;
   #keys: readonly ChainKey[];
   #keyKnown = false;
+  readonly #otherSecrets: boolean;
+  /** The first row that was taken to have another secret. It is forged if a later row has ours. */
+  #firstUnsigned: PlacedFault | undefined;
   #neighbour: { readonly entry: Entry; readonly start: number } | undefined;
   #line: number | null = null;
   #atStart = false;
 
-  constructor({ secrets, hashing }: Keys) {
+  constructor({ secrets, hashing, otherSecrets = false }: Keys) {
+    this.#otherSecrets = otherSecrets;
     this.#hashing = hashing;
     this.#keys = secrets.map((secret) => new ChainKey(secret, hashing));
   }
 
-  get hasSecret(): boolean {
-    return this.#keys.length > 0;
+  /** Looks at the log's first and last rows, so that forged rows at one end do not pass for another host's. */
+  static async open(source: LogSource, keys: Keys): Promise<ChainCheck> {
+    const check = new ChainCheck(keys);
+    if (!keys.otherSecrets || keys.secrets.length === 0) return check;
+    for (const batches of [linesForward(source, 0), linesBackward(source, await source.size())]) {
+      for await (const batch of batches) {
+        const entry = batch.map(entryOf).find((entry) => entry !== undefined);
+        if (entry && await check.#pickKey(entry)) return check;
+        if (entry) break;
+      }
+    }
+    return check;
   }
 
-  /** The signature of the row that was taken last. */
-  get head(): string | undefined {
-    return this.#neighbour?.entry.signature;
+  /** Whether signatures are checked. */
+  get hasSecret(): boolean {
+    return this.#keyKnown || (this.#keys.length > 0 && !this.#otherSecrets);
+  }
+
+  /** Whether rows were read, and all were taken to have another secret. */
+  get hasOtherSecret(): boolean {
+    return this.#firstUnsigned !== undefined && !this.#keyKnown;
   }
 
   /** Turns round after reading backward, to go on forward from the log's `last` line. */
@@ -88,6 +110,7 @@ export class ChainCheck {
       return false;
     }
     const key = this.#keyKnown ? this.#keys[0] : await this.#pickKey(content);
+    if (!key && this.#keys.length > 0) this.#firstUnsigned ??= { ...BAD_SIGNATURE, line: this.#line, position: start };
     const neighbour = this.#neighbour;
     if (neighbour) {
       const [before, after] = forward ? [neighbour.entry, content] : [content, neighbour.entry];
@@ -112,9 +135,7 @@ export class ChainCheck {
     for (const key of this.#keys) {
       if (await key.sign(entry.prevHash, entry.canonical) !== entry.signature) continue;
       [this.#keys, this.#keyKnown] = [[key], true];
-      if (this.fault?.code === "wrong_secret") {
-        this.fault = { ...this.fault, code: "bad_signature", cause: "the signature does not match the row" };
-      }
+      if (!this.fault || this.fault.code === "wrong_secret") this.fault = this.#firstUnsigned;
       return key;
     }
     return undefined;

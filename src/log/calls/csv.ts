@@ -1,7 +1,9 @@
 import { printable } from "../../bytes/text.ts";
 import type { CallRecord } from "./record.ts";
 
-const COLUMNS: readonly (keyof CallRecord)[] = [
+type Column = Exclude<keyof CallRecord, "v" | "lateDecision">;
+
+const COLUMNS: readonly Column[] = [
   "time",
   "server",
   "tool",
@@ -38,7 +40,7 @@ export function csvLine(record: CallRecord): string {
   return `${COLUMNS.map((name) => cell(record[name])).join(",")}\r\n`;
 }
 
-function cell(value: CallRecord[keyof CallRecord]): string {
+function cell(value: CallRecord[Column]): string {
   if (value === null || typeof value === "number" || typeof value === "boolean") return String(value ?? "");
   const text = printable(typeof value === "string" ? value : value.join(" ")).replace(FORMULA, "$1'");
   return /[",;]/.test(text) ? `"${text.replaceAll('"', '""')}"` : text;

@@ -12,8 +12,6 @@ export type FilterName = typeof FILTER_NAMES[number];
 /** A filter's value is wrong. The message starts with the filter's name, and does not repeat the value. */
 export class FilterError extends Error {}
 
-/** A result row begins a moment after its call's intent. A row this much before `since` is of no call that matters. */
-const SLACK_MS = 60_000;
 /** The table shows this much of a pseudonym, so that much finds it again. */
 export const SHORT_PSEUDONYM = 12;
 const ISO_8601 = /^(\d{4})-(\d\d)-(\d\d)(?:[T ](\d\d:\d\d(?::\d\d(?:\.\d+)?)?)(Z|[+-]\d\d(?::?\d\d)?)?)?$/i;
@@ -66,13 +64,15 @@ export class Filter {
     return new Filter(values, subject && salt !== undefined ? await pseudonym(subject, salt, hashing) : undefined);
   }
 
-  /** Whether a row may be part of a wanted call. It saves joining the rest. A person's decision always may. */
+  /**
+   * Whether a row may be part of a wanted call, which saves joining the rest. Time is not tested here: a clock that was
+   * set between two rows of a call would split it.
+   */
   admits({ row, evidence }: Entry): boolean {
     if (row.phase === "approval") return true;
     const { action, subject } = this.#values;
     if (action !== undefined && row.actionId !== action) return false;
     if (subject !== undefined && !this.#isSubject(member(row.subject, "selectorValue"))) return false;
-    if (this.#since > -Infinity && Date.parse(String(row.startedAt)) < this.#since - SLACK_MS) return false;
     return evidence === undefined || this.#marks.every((mark) => evidence.includes(mark));
   }
 

@@ -122,6 +122,19 @@ export class BackwardReader {
   }
 }
 
+/** The call that a row continues, as it stood before that row. Undefined if the log holds no earlier row of it. */
+export async function callBefore(
+  source: LogSource,
+  check: ChainCheck,
+  filter: Filter,
+  { entry, start }: Row,
+): Promise<Call | undefined> {
+  for await (const call of new BackwardReader(source, check, filter, { before: start, from: start }).calls()) {
+    if (call?.executionId === executionOf(entry)) return call;
+  }
+  return undefined;
+}
+
 export interface Found {
   /** Last first. */
   readonly calls: Call[];

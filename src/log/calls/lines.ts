@@ -1,5 +1,8 @@
+import { canonicalJson, isObject, member, textMember } from "../../bytes/json.ts";
 import { LF, LineSplitter } from "../../bytes/lines.ts";
-import { type Entry, type Fault, isTorn, MAX_LINE, parseLine } from "../line.ts";
+import { parseJson } from "../../bytes/parse_json.ts";
+import { decodeLossy } from "../../bytes/text.ts";
+import { type Entry, type Fault, isFault, isTorn, MAX_LINE, parseLine } from "../line.ts";
 import { type LogSource, MissingSegment } from "../log_source.ts";
 import { TOO_LONG } from "../read_entries.ts";
 
@@ -8,7 +11,30 @@ export interface Line {
   readonly start: number;
   readonly end: number;
   /** Undefined for a blank line. */
-  readonly content: Entry | Fault | MissingSegment | undefined;
+  readonly content: Entry | InvalidLine | MissingSegment | undefined;
+}
+
+interface InvalidLine extends Fault {
+  /** What the line claims, if it still holds a row. Its call is shown as not verified, rather than left out. */
+  readonly claimed?: Entry;
+}
+
+function readLine(bytes: Uint8Array): Line["content"] {
+  const content = parseLine(bytes);
+  if (!content || !isFault(content)) return content;
+  const parsed = parseJson(decodeLossy(bytes).trim());
+  const line = parsed.ok ? parsed.value : undefined;
+  const row = member(line, "row") ?? member(line, "payload"), evidence = member(line, "evidence");
+  if (!isObject(row)) return content;
+  const claimed = {
+    row,
+    tenantId: textMember(row, "tenantId") ?? "",
+    canonical: canonicalJson(row),
+    evidence: evidence === undefined ? undefined : canonicalJson(evidence),
+    prevHash: textMember(line, "prevHash") ?? "",
+    signature: textMember(line, "signature") ?? "",
+  };
+  return { ...content, claimed };
 }
 
 /** Few enough lines that a server can answer between two batches, and that they die young. */
@@ -25,8 +51,8 @@ export async function* linesForward(source: LogSource, start: number, end?: numb
   };
   const splitter = new LineSplitter(MAX_LINE, {
     line(bytes): void {
-      if (!ended) add(bytes.length, parseLine(bytes));
-      else if (!isTorn(bytes)) add(bytes.length - 1, parseLine(bytes));
+      if (!ended) add(bytes.length, readLine(bytes));
+      else if (!isTorn(bytes)) add(bytes.length - 1, readLine(bytes));
     },
     overflow(piece, last): void {
       skipped += piece.length;
@@ -60,7 +86,7 @@ export async function* linesBackward(source: LogSource, end: number): AsyncGener
     try {
       for await (const batch of source.backward(end)) {
         yield batch.filter(({ bytes }) => bytes.at(-1) === LF || !isTorn(bytes))
-          .map(({ start, bytes }) => ({ start, end: start + bytes.length, content: parseLine(bytes) }));
+          .map(({ start, bytes }) => ({ start, end: start + bytes.length, content: readLine(bytes) }));
       }
       return;
     } catch (error) {
@@ -71,6 +97,8 @@ export async function* linesBackward(source: LogSource, end: number): AsyncGener
   }
 }
 
+/** The line's row, valid or not. Only a `ChainCheck` can say which. */
 export function entryOf({ content }: Line): Entry | undefined {
-  return content !== undefined && "row" in content ? content : undefined;
+  if (content === undefined || content instanceof MissingSegment) return undefined;
+  return isFault(content) ? content.claimed : content;
 }

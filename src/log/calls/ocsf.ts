@@ -61,6 +61,7 @@ export function toOcsf(call: CallRecord): JsonObject {
       action,
       decision,
       decided_by: call.decidedBy,
+      late_decision: call.lateDecision && { ...call.lateDecision },
       pseudonymized: call.pseudonymized,
       prefetch: call.prefetch ?? undefined,
       saved_ms: call.savedMs ?? undefined,

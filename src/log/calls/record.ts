@@ -1,4 +1,4 @@
-import { type Call, type Decision, type Outcome, outcomeOf, type Result } from "./call.ts";
+import { type Call, type Decision, type LateDecision, type Outcome, outcomeOf, type Result } from "./call.ts";
 
 /** A call as `log --format jsonl`, the CSV and `/api/calls` give it. */
 export interface CallRecord {
@@ -11,6 +11,8 @@ export interface CallRecord {
   readonly pseudonymized: boolean;
   readonly decision: Decision;
   readonly decidedBy: readonly string[];
+  /** Left out where there is none. */
+  readonly lateDecision: LateDecision | undefined;
   readonly result: Result | null;
   readonly outcome: Outcome;
   readonly status: string | null;
@@ -38,6 +40,7 @@ export function toRecord(call: Call): CallRecord {
     pseudonymized: call.pseudonymized,
     decision: call.decision,
     decidedBy: call.decidedBy,
+    lateDecision: call.lateDecision,
     result: call.result,
     outcome: outcomeOf(call),
     status: call.status,

@@ -1,5 +1,5 @@
 import type { LogSource } from "../log_source.ts";
-import { type Call, isOpen } from "./call.ts";
+import { type Call, isFinal, isOpen } from "./call.ts";
 import type { ChainCheck } from "./chain_check.ts";
 import type { Filter } from "./filter.ts";
 import { Follower, MAX_OPEN } from "./follower.ts";
@@ -11,13 +11,13 @@ export interface Stop {
 }
 
 /**
- * Every wanted call of a log, in the order in which they began. One that is still open after `MAX_OPEN` later ones
- * stands aside, and is given when it closes.
+ * Every wanted call of a log, in the order in which they began. A call that has no outcome yet after `MAX_OPEN` later
+ * ones is set aside, and is given when it closes.
  */
 export async function* scanCalls(source: LogSource, check: ChainCheck, filter: Filter): AsyncGenerator<Call[], Stop> {
   const queue: Call[] = [];
   const aside = new Set<Call>();
-  const givenUp = new Set<Call>();
+  const givenUp = new WeakSet<Call>();
   const ready: Call[] = [];
   const follower = new Follower(source, 0, check, filter, {
     begun: (call) => void (filter.concerns(call) && queue.push(call)),
@@ -30,8 +30,9 @@ export async function* scanCalls(source: LogSource, check: ChainCheck, filter: F
     let taken = 0;
     for (const call of queue) {
       if (!isOpen(call) || givenUp.delete(call)) ready.push(call);
-      else if (queue.length - taken > MAX_OPEN) aside.add(call);
-      else break;
+      else if (queue.length - taken <= MAX_OPEN) break;
+      else if (isFinal(call)) ready.push(call);
+      else aside.add(call);
       taken++;
     }
     queue.splice(0, taken);

@@ -31,3 +31,13 @@ export function remark({ status, prefetch, savedMs }: Call): string | undefined 
   if (prefetch === null) return undefined;
   return prefetch === "hit" ? `prefetch hit, saved ${spanOfTime(savedMs ?? 0)}` : "prefetch miss";
 }
+
+/** Who decided on a call, worded so that an approver is never taken for the one who stopped it. */
+export function deciders({ decision, decidedBy, lateDecision }: Call): string | undefined {
+  const verb = decision === "approved" || decision === "denied" ? "" : "approved ";
+  const notes = [
+    ...decidedBy.length > 0 ? [`${verb}by ${decidedBy.join(", ")}`] : [],
+    ...lateDecision ? [`request later ${lateDecision.verdict} by ${lateDecision.by.join(", ")}`] : [],
+  ];
+  return notes.join("; ") || undefined;
+}

@@ -1,6 +1,6 @@
 import { type Call, outcomeOf } from "../../log/calls/call.ts";
 import type { FilterValues } from "../../log/calls/filter.ts";
-import { localTime, localZone, remark, shortSubject, spanOfTime } from "../../log/calls/words.ts";
+import { deciders, localTime, localZone, remark, shortSubject, spanOfTime } from "../../log/calls/words.ts";
 import { NAME } from "../../version.ts";
 import type { Page } from "../search.ts";
 import { html, linkTo, type Markup, shown } from "./markup.ts";
@@ -26,7 +26,7 @@ const NO_MATCH = html`
 `;
 
 function callView(call: Call, logs: readonly string[]): Markup {
-  const { at, executionId, durationMs, decision, result, decidedBy } = call;
+  const { at, executionId, durationMs, decision, result } = call;
   const log = logs.indexOf(call.log);
   const key = `${log}-${call.places[0]?.[0]}`;
   const rows = linkTo({ log: String(log), id: executionId, at: call.places.map((place) => place.join("-")).join("_") });
@@ -34,7 +34,8 @@ function callView(call: Call, logs: readonly string[]): Markup {
   const outcome = outcomeOf(call), note = remark(call), forged = call.verified === false;
   const time = html`<span class="day">${day}</span> ${clock}`;
   const subject = `${call.pseudonymized ? "Pseudonym " : ""}${shown(call.subject, 1000)}`;
-  const by = decidedBy.length > 0 && html`<small>by ${shown(decidedBy.join(", "))}</small>`;
+  const people = deciders(call);
+  const by = people !== undefined && html`<small>${shown(people)}</small>`;
   return html`
     <tbody id="call-${key}" data-at="${at}" data-rows="/page/rows${rows}" class="${forged && "forged"}">
       <tr>
