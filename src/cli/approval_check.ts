@@ -5,7 +5,7 @@ import { Refutation } from "../log/checkpoint.ts";
 import type { Entry } from "../log/line.ts";
 import { type Policy, signersFor } from "../policy/policy.ts";
 import { readMapping } from "./mapping_file.ts";
-import type { ApprovalCheck, ApprovalsReport } from "./verification.ts";
+import type { ApprovalCheck, ApprovalsReport } from "./verification_types.ts";
 
 /** Gives what makes a new check for each log. */
 export async function readApprovers(paths: readonly string[]): Promise<() => ApprovalCheck> {

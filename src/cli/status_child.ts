@@ -3,6 +3,7 @@ import process from "node:process";
 import { createInterface } from "node:readline";
 import { within } from "../bytes/later.ts";
 import { causeOf, encode } from "../bytes/text.ts";
+import { VerifierKey } from "../log/note.ts";
 import { nodeHashing } from "../os/hashing.ts";
 import { FileLogSource } from "../os/log_source.ts";
 import { whyNotWritable } from "../os/writable.ts";
@@ -19,7 +20,7 @@ export async function serveForProxy(): Promise<number> {
   const input = createInterface({ input: process.stdin });
   const proxyGone = new Promise((resolve) => input.once("close", resolve));
   const nextLine = (): Promise<string> => new Promise((resolve) => input.once("line", resolve));
-  const { port, logPath, secret, salt, token, origin, proxy }: Briefing = JSON.parse(await nextLine());
+  const { port, logPath, secret, salt, checkpointKey, token, origin, proxy }: Briefing = JSON.parse(await nextLine());
 
   // However many requests come, the proxy has one question at most before it.
   let question: Promise<string> | undefined;
@@ -31,9 +32,11 @@ export async function serveForProxy(): Promise<number> {
   }
 
   try {
+    const checkpointKeys = checkpointKey === undefined ? [] : [await VerifierKey.parse(checkpointKey)];
     const endpoint = await openEndpoint(port, {
       sources: [new FileLogSource(logPath)],
       keys: { secrets: [encode(secret)], hashing: nodeHashing },
+      checkpointKeys: () => Promise.resolve(checkpointKeys),
       salt,
       token,
       proxy,

@@ -3,6 +3,7 @@ import process from "node:process";
 import { within } from "../bytes/later.ts";
 import { causeOf } from "../bytes/text.ts";
 import type { Companion, OpenLog } from "./audit.ts";
+import { findSignerKey } from "./checkpoint_key.ts";
 import { readPort, statusToken } from "./status_access.ts";
 import { type Briefing, FOR_PROXY } from "./status_pipe.ts";
 import { warn } from "./terminal.ts";
@@ -13,13 +14,14 @@ const STOP_MS = 1000;
 
 /** The proxy's side of `wrap --status`. Whatever goes wrong with the endpoint is a warning. */
 export async function launchStatus(open: OpenLog): Promise<Companion | undefined> {
-  const { args, policy, log, logPath, identity: { secret, salt }, upstream } = open;
+  const { args, home, policy, log, logPath, identity: { secret, salt }, upstream } = open;
   const port = readPort(args, "status") ?? 0;
   const carryOn = (cause: string): void => warn(`${cause}; the proxy carries on with no status endpoint`);
   let briefing: Briefing;
   try {
     const proxy = { server: args.text("name") ?? policy.connector.id, upstream, mapping: policy.hash };
-    briefing = { port, logPath, secret, salt, proxy, ...statusToken(logPath) };
+    const checkpointKey = (await findSignerKey(home))?.verifier.toString();
+    briefing = { port, logPath, secret, salt, checkpointKey, proxy, ...statusToken(logPath) };
   } catch (error) {
     carryOn(causeOf(error));
     return undefined;

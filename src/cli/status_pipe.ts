@@ -12,6 +12,8 @@ export interface Briefing {
   readonly logPath: string;
   readonly secret: string;
   readonly salt: string;
+  /** The verifier key of the log's checkpoints, if the proxy signs any. */
+  readonly checkpointKey: string | undefined;
   readonly token: string;
   /** Where the token is kept. */
   readonly origin: string;

@@ -1,6 +1,6 @@
 import { type Json, member, textMember } from "../bytes/json.ts";
 import { count, quote } from "../bytes/text.ts";
-import type { FailureReport, LogReport, ProofReport, Report } from "./verification.ts";
+import type { FailureReport, LogReport, ProofReport, Report } from "./verification_types.ts";
 
 /** A report in words. `held` is whether the checkpoint came from the one who verifies, and not from beside the log. */
 export function describe(name: string, report: Report, held: boolean): string[] {

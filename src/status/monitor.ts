@@ -1,12 +1,13 @@
 import { within } from "../bytes/later.ts";
 import { causeOf } from "../bytes/text.ts";
 import { Filter, type FilterValues } from "../log/calls/filter.ts";
+import type { Chain } from "./chain.ts";
 import { Labels } from "./labels.ts";
 import type { OpenRequest, StatusSettings } from "./ports.ts";
 import { type Page, search } from "./search.ts";
 import { type Totals, totalsOf } from "./tally.ts";
 import { type Bar, barsOf, type Range } from "./timeline.ts";
-import { type Chain, Watch } from "./watch.ts";
+import { Watch } from "./watch.ts";
 
 const STORE_PATIENCE_MS = 3000;
 
@@ -30,9 +31,9 @@ export class Monitor {
   #listing: Promise<readonly OpenRequest[]> | undefined;
 
   private constructor(settings: StatusSettings, scope: Filter) {
-    const { sources, keys } = settings, labels = new Labels();
+    const labels = new Labels();
     this.settings = settings;
-    this.#watches = sources.map((source) => new Watch(source, keys, scope, labels, sources.length));
+    this.#watches = settings.sources.map((source) => new Watch(source, settings, scope, labels));
   }
 
   static async open(settings: StatusSettings): Promise<Monitor> {

@@ -1,201 +1,163 @@
 import { sleep } from "../bytes/later.ts";
 import { causeOf, count } from "../bytes/text.ts";
-import type { Call } from "../log/calls/call.ts";
-import { ChainCheck, describeFault, type Keys, type PlacedFault } from "../log/calls/chain_check.ts";
 import type { Filter } from "../log/calls/filter.ts";
-import { Follower } from "../log/calls/follower.ts";
 import { entryOf, linesBackward } from "../log/calls/lines.ts";
 import { sizeOrAbsent } from "../log/calls/size.ts";
-import { parseCheckpoint } from "../log/checkpoint.ts";
-import { type LogSource, MissingSegment, readRange } from "../log/log_source.ts";
+import { type LogSource, MissingSegment } from "../log/log_source.ts";
+import type { Chain, ChainFault, ChainStatus } from "./chain.ts";
 import type { Labels } from "./labels.ts";
-import { Pace } from "./pace.ts";
+import type { EditDetector, StatusSettings } from "./ports.ts";
+import { Reading } from "./reading.ts";
 import { Tally } from "./tally.ts";
 
-export type ChainState = "verified" | "verifying" | "broken" | "incomplete" | "unchecked" | "empty" | "unreadable";
-
-/** What is known of one log's chain. `/status` gives it as it stands. */
-export interface Chain {
-  readonly log: string;
-  readonly state: ChainState;
-  /** How many rows have passed, up to the first fault. */
-  readonly rows: number;
-  /** The signature of the last row that was read. */
-  readonly head: string | null;
-  readonly bytes: number;
-  readonly bytesRead: number;
-  /** When the last reading from the log's start began, of those that reached its end. */
-  readonly checkedAt: string | null;
-  readonly fault: { readonly code: string; readonly line: number | null; readonly cause: string } | null;
-}
-
-const POLL_MS = 300, POLL_MS_EACH = 20;
-/** An edit to an old row shows only when the log is read anew. That gets a thirtieth of the time. */
-const REST_FACTOR = 30;
+const POLL_MS = 300, POLL_MS_PER_LOG = 20;
+/** After reading or hashing the whole log, the wait until the next time is this many times as long as that took. */
+const READ_REST_FACTOR = 30, HASH_REST_FACTOR = 10;
 const SHORTEST_REST_MS = 2000, LONGEST_REST_MS = 3_600_000;
 
-/** One reading of a log from its start, which then follows its end. */
-interface Pass {
-  readonly check: ChainCheck;
-  readonly tally: Tally;
-  readonly follower: Follower;
-  readonly began: number;
-  /** When the next pass is due. Undefined until this one has reached the end. */
-  renewAt: number | undefined;
-  /** How many rows the checkpoint claimed when the pass began. */
-  signedRows?: number;
-}
-
-/** Keeps verifying and counting one log in the background. */
+/**
+ * Keeps verifying and counting one log in the background. New rows are read as they come. An edit to an old row takes
+ * a new reading from the start, which begins when the files' metadata show an edit, when the hash of a growing log
+ * differs (an append hides an edit from the metadata), and at intervals in any case.
+ */
 export class Watch {
   readonly source: LogSource;
-  readonly #newPass: () => Pass;
-  readonly #crowd: number;
-  #pass: Pass;
-  /** Takes the place of `#pass` once it has caught up. */
-  #renewal: Pass | undefined;
-  /** The furthest row that ever passed. A shorter chain would verify too, so only this memory shows a cut. */
-  #witness: { readonly position: number; readonly head: string; readonly rows: number } | undefined;
-  #lost: PlacedFault | undefined;
-  /** What a shipper found wrong with the original of this copy. */
+  readonly #newReading: () => Reading;
+  readonly #edits: EditDetector | undefined;
+  /** How many logs are watched. They share one allowance of time. */
+  readonly #logCount: number;
+  readonly #hasSecret: boolean;
+  #current: Reading;
+  /** Replaces `#current` once it has caught up, so that the counts do not fall meanwhile. */
+  #next: Reading | undefined;
+  /** The furthest row that ever passed. A shorter chain would verify too, so this reveals a cut past the checkpoint. */
+  #furthest: { readonly position: number; readonly head: string; readonly rows: number } | undefined;
+  #loss: ChainFault | undefined;
   #alarm: string | undefined;
   #size = 0;
-  #failure: string | undefined;
+  #readFailure: string | undefined;
+  #lastHashing = { size: 0, nextAt: 0 };
 
-  /** `crowd` is how many logs are watched. They share one allowance of time. */
-  constructor(source: LogSource, keys: Keys, filter: Filter, labels: Labels, crowd: number) {
+  constructor(source: LogSource, settings: StatusSettings, filter: Filter, labels: Labels) {
+    const edits = this.#edits = settings.editDetector(source);
     this.source = source;
-    this.#crowd = crowd;
-    this.#newPass = () => {
-      const check = new ChainCheck(keys), tally = new Tally(labels);
-      const add = (weight: 1 | -1) => (call: Call): void => void (filter.concerns(call) && tally.add(call, weight));
-      const follower = new Follower(source, 0, check, filter, { begun: add(1), changing: add(-1), changed: add(1) });
-      return { check, tally, follower, began: Date.now(), renewAt: undefined };
-    };
-    this.#pass = this.#newPass();
+    this.#logCount = settings.sources.length;
+    this.#hasSecret = settings.keys.secrets.length > 0;
+    this.#newReading = () =>
+      new Reading({ source, verification: settings.verification(source), filter, tally: new Tally(labels), edits });
+    this.#current = this.#newReading();
   }
 
   get tally(): Tally {
-    return this.#pass.tally;
+    return this.#current.tally;
   }
 
   /** Whether the tally covers the whole log. */
   get caughtUp(): boolean {
-    return this.#pass.renewAt !== undefined;
+    return this.#current.caughtUpAt !== undefined;
   }
 
   chain(): Chain {
-    const { follower, began } = this.#pass;
-    const check = this.#renewal?.check.fault ? this.#renewal.check : this.#pass.check;
+    const current = this.#current, next = this.#next;
+    const rereading = current.outdated && current.status.state !== "broken";
+    const reading = next && (next.status.state === "broken" || rereading) ? next : current;
+    const status = this.#statusOf(reading);
     return {
       log: this.source.name,
-      ...this.#verdict(check),
-      rows: check.rows,
-      head: this.#pass.check.head ?? null,
-      bytes: Math.max(this.#size, follower.position),
-      bytesRead: follower.position,
-      checkedAt: this.caughtUp ? new Date(began).toISOString() : null,
+      ...status,
+      rows: reading.verification.rows,
+      head: reading.head ?? null,
+      bytes: Math.max(this.#size, reading.position),
+      bytesRead: reading.position,
+      checkedAt: this.caughtUp ? new Date(current.began).toISOString() : null,
+      otherSecret: (status.state === "unchecked" && this.#hasSecret) || undefined,
     };
   }
 
-  /** Another reader has met a fault. If we know of none, the log is read anew at once. */
+  /** Another reader has met a fault. If none is known here, the log is read again at once. */
   suspect(): void {
-    if (this.caughtUp && !this.#pass.check.fault) this.#pass.renewAt = 0;
+    const { state } = this.#current.status;
+    if (this.caughtUp && state !== "broken") this.#current.outdated = true;
   }
 
-  /** Resolves once `signal` has aborted and the log is left alone. */
+  /** Resolves once `signal` has aborted and all reading has stopped. */
   async run(signal: AbortSignal): Promise<void> {
-    await Promise.all([
-      this.#repeat(() => this.#follow(signal), signal),
-      this.#repeat(() => this.#renew(signal), signal),
-    ]);
+    const steps = [this.#follow, this.#reread, this.#checkMetadata, this.#checkHash];
+    await Promise.all(steps.map(async (step) => {
+      while (!signal.aborted) {
+        await step.call(this, signal);
+        await sleep(Math.max(POLL_MS, POLL_MS_PER_LOG * this.#logCount), signal);
+      }
+    }));
   }
 
-  async #repeat(step: () => Promise<void>, signal: AbortSignal): Promise<void> {
-    while (!signal.aborted) {
-      await step();
-      await sleep(Math.max(POLL_MS, POLL_MS_EACH * this.#crowd), signal);
-    }
-  }
-
-  #verdict(check: ChainCheck): Pick<Chain, "state" | "fault"> {
-    const fault = check.fault ?? this.#lost;
-    const [segment] = check.missing;
-    if (fault) return { state: "broken", fault: { code: fault.code, line: fault.line, cause: describeFault(fault) } };
-    if (this.#alarm) return { state: "broken", fault: { code: "alarm", line: null, cause: this.#alarm } };
-    if (this.#failure) return { state: "unreadable", fault: { code: "unreadable", line: null, cause: this.#failure } };
-    if (!this.caughtUp) return { state: "verifying", fault: null };
-    if (segment !== undefined) {
-      const cause = `the segment ${segment} is missing`;
-      return { state: "incomplete", fault: { code: "missing_segment", line: null, cause } };
-    }
-    const { signedRows = 0 } = this.#pass;
-    if (check.rows < signedRows) {
-      const cause = `the log was cut: its checkpoint covers ${count(signedRows, "row")}`;
-      return { state: "broken", fault: { code: "truncated", line: null, cause } };
-    }
-    return { state: check.rows === 0 ? "empty" : check.hasSecret ? "verified" : "unchecked", fault: null };
+  #statusOf({ status, outdated }: Reading): ChainStatus {
+    if (status.state === "broken") return status;
+    if (this.#loss) return { state: "broken", fault: this.#loss };
+    const cause = this.#readFailure;
+    if (cause !== undefined) return { state: "unreadable", fault: { code: "unreadable", line: null, cause } };
+    return outdated && status.state !== "unreadable" ? { state: "verifying", fault: null } : status;
   }
 
   async #follow(signal: AbortSignal): Promise<void> {
     try {
-      const read = this.#pass.follower.position;
+      const read = this.#current.position;
       this.#size = await sizeOrAbsent(this.source) ?? 0;
-      const lost = await this.#findLoss();
-      if ((lost && !this.#lost) || this.#size < read) {
-        [this.#pass, this.#renewal] = [this.#newPass(), undefined];
+      const loss = await this.#findLoss();
+      if ((loss && !this.#loss) || this.#size < read) [this.#current, this.#next] = [this.#newReading(), undefined];
+      this.#loss = loss;
+      const reading = this.#current, alarm = await this.source.alarm?.();
+      // A file's checkpoint is cheap to read each time. A store's arrives with its rows.
+      const due = this.#edits || this.#size > reading.position || alarm !== this.#alarm;
+      if (due || !this.caughtUp || reading.status.state === "unreadable") {
+        await reading.advance(() =>
+          signal.aborted || reading !== this.#current || (reading.outdated && !this.caughtUp)
+        );
       }
-      this.#lost = lost;
-      this.#alarm = await this.source.alarm?.();
-      const pass = this.#pass;
-      if (!this.caughtUp || this.#size > pass.follower.position) await this.#advance(pass, signal);
-      const { fault, head, rows } = pass.check;
-      const { position } = pass.follower;
-      if (!lost && !fault && head !== undefined) this.#witness = { position, head, rows };
-      this.#failure = undefined;
+      const { verdict, head, position, outdated, verification: { rows } } = reading;
+      if (!loss && !outdated && verdict?.ok && head !== undefined) this.#furthest = { position, head, rows };
+      [this.#alarm, this.#readFailure] = [alarm, undefined];
     } catch (error) {
-      this.#failure = causeOf(error);
+      this.#readFailure = causeOf(error);
     }
   }
 
-  async #renew(signal: AbortSignal): Promise<void> {
-    if (Date.now() < (this.#pass.renewAt ?? Infinity)) return;
-    const renewal = this.#renewal = this.#newPass();
-    try {
-      // It must not take over while behind, or the counts would fall.
-      for (let read = -1; read < renewal.follower.position && !signal.aborted;) {
-        read = renewal.follower.position;
-        await this.#advance(renewal, signal);
-        if (renewal.follower.position >= this.#pass.follower.position) break;
-      }
-      if (this.#renewal === renewal) this.#pass = renewal;
-    } catch (error) {
-      // The old pass would go on saying "verified" of rows that can no longer be read.
-      [this.#pass, this.#failure] = [renewal, causeOf(error)];
+  async #reread(signal: AbortSignal): Promise<void> {
+    const { outdated, began, caughtUpAt = Infinity } = this.#current;
+    if (!outdated && Date.now() < caughtUpAt + this.#rest(caughtUpAt - began, READ_REST_FACTOR)) return;
+    const next = this.#next = this.#newReading();
+    const givenUp = (): boolean => signal.aborted || next.outdated || this.#next !== next;
+    for (let read = -1; read < next.position && !givenUp();) {
+      read = next.position;
+      await next.advance(givenUp);
+      if (next.position >= this.#current.position) break;
     }
-    this.#renewal = undefined;
+    if (!givenUp()) this.#current = next;
+    this.#next = undefined;
   }
 
-  async #advance(pass: Pass, signal: AbortSignal): Promise<void> {
-    const pace = new Pace();
-    pass.tally.now = Date.now();
-    pass.signedRows ??= await signedRows(this.source);
-    const size = await sizeOrAbsent(this.source);
-    // A folder and a pipe have no size either. This throws for them.
-    if (size === 0) await readRange(this.source, 0, 0);
-    if (size !== undefined && size > pass.follower.position) {
-      for await (const _ of pass.follower.advance()) {
-        await pace.breathe();
-        if (signal.aborted) return;
-      }
-    }
-    const rest = (Date.now() - pass.began) * REST_FACTOR * this.#crowd;
-    pass.renewAt ??= Date.now() + Math.min(LONGEST_REST_MS, Math.max(SHORTEST_REST_MS, rest));
+  async #checkMetadata(): Promise<void> {
+    if (!await this.#edits?.edited()) return;
+    this.#current.outdated = true;
+    if (this.#next) this.#next.outdated = true;
   }
 
-  async #findLoss(): Promise<PlacedFault | undefined> {
-    if (!this.#witness) return undefined;
-    const { position, head, rows } = this.#witness;
+  async #checkHash(signal: AbortSignal): Promise<void> {
+    const reading = this.#current, size = this.#size, began = Date.now();
+    if (!this.caughtUp || reading.outdated || size === this.#lastHashing.size || began < this.#lastHashing.nextAt) {
+      return;
+    }
+    if (await reading.bytesChanged(signal).catch(() => true)) reading.outdated = true;
+    this.#lastHashing = { size, nextAt: Date.now() + this.#rest(Date.now() - began, HASH_REST_FACTOR) };
+  }
+
+  #rest(tookMs: number, factor: number): number {
+    return Math.min(LONGEST_REST_MS, Math.max(SHORTEST_REST_MS, tookMs * factor * this.#logCount));
+  }
+
+  async #findLoss(): Promise<ChainFault | undefined> {
+    if (!this.#furthest) return undefined;
+    const { position, head, rows } = this.#furthest;
     if (position <= this.#size) {
       for await (const batch of linesBackward(this.source, position)) {
         const line = batch.find(({ content }) => content !== undefined);
@@ -205,12 +167,6 @@ export class Watch {
       }
     }
     const cause = `the log was cut or rewritten: it had ${count(rows, "row")}, and the last of them is no longer there`;
-    return { code: "head_missing", cause, line: null, position };
+    return { code: "head_missing", cause, line: null };
   }
-}
-
-/** The claim needs no signature here, since it can only raise an alarm. */
-async function signedRows(source: LogSource): Promise<number> {
-  const saved = await source.checkpoint();
-  return saved === undefined ? 0 : parseCheckpoint(saved, "the log's checkpoint").rows;
 }

@@ -1,9 +1,11 @@
 import process from "node:process";
 import { count, printable } from "../../bytes/text.ts";
+import type { VerifierKey } from "../../log/note.ts";
 import { nodeHashing } from "../../os/hashing.ts";
 import { FileLogSource } from "../../os/log_source.ts";
 import { whyNotWritable } from "../../os/writable.ts";
 import type { Arguments } from "../arguments.ts";
+import { findSignerKey } from "../checkpoint_key.ts";
 import { findLog, Home } from "../home.ts";
 import { findSources } from "../log_sources.ts";
 import { PII_SALT, SecretSource } from "../secrets.ts";
@@ -21,6 +23,7 @@ export async function run(args: Arguments): Promise<number> {
   const port = readPort(args, "port") ?? DEFAULT_PORT;
   const secrets = SecretSource.forReading(args)?.spellings() ?? [];
   const salt = SecretSource.find(PII_SALT, Home.givenOrDefault(args))?.text();
+  let ownKeys: Promise<VerifierKey[]> | undefined;
   const sources = await findSources(args, args.operands);
   try {
     const files = sources.filter((source) => source instanceof FileLogSource).map(({ name }) => name);
@@ -30,7 +33,9 @@ export async function run(args: Arguments): Promise<number> {
     const stopped = new Promise((resolve) => process.on("SIGINT", resolve).on("SIGTERM", resolve));
     const endpoint = await openEndpoint(port, {
       sources,
-      keys: { secrets, hashing: nodeHashing },
+      keys: { secrets, hashing: nodeHashing, otherSecrets: args.has("store") },
+      checkpointKeys: () =>
+        ownKeys ??= findSignerKey(Home.givenOrDefault(args)).then((key) => key ? [key.verifier] : []),
       salt,
       token,
       proxy: undefined,

@@ -8,9 +8,11 @@ import { findSignerKey, readVerifierKeys } from "../checkpoint_key.ts";
 import { Failure, UsageError } from "../errors.ts";
 import { Home } from "../home.ts";
 import { findSources } from "../log_sources.ts";
+import { withProgress } from "../progress.ts";
 import { SecretSource } from "../secrets.ts";
 import { print } from "../terminal.ts";
-import { type Trust, verify } from "../verification.ts";
+import { verify } from "../verification.ts";
+import type { Trust } from "../verification_types.ts";
 import { describe } from "../verify_text.ts";
 
 export async function run(args: Arguments): Promise<number> {
@@ -22,7 +24,9 @@ export async function run(args: Arguments): Promise<number> {
     let status = 0;
     for (const source of sources) {
       const { name } = source;
-      const report = await verify(source, trust);
+      const report = await verify(source, trust, {
+        chunks: (chunks, start, size) => withProgress(chunks, size - start),
+      });
       const lines = args.has("json")
         ? [compactJson({ log: name, ...report } as JsonObject)]
         : describe(name, report, args.has("checkpoint"));

@@ -37,7 +37,7 @@ export function overview(monitor: Monitor, snapshot: Snapshot, range: Range | un
     return html`<datalist id="${name}-names">${items}</datalist>`;
   };
   // The table is read again only when this changes.
-  const stamp = chains.map(({ bytes, fault }) => `${bytes}${fault?.code ?? ""}`).join();
+  const stamp = chains.map(({ bytes, state, fault, checkedAt }) => `${bytes}${state}${fault ? checkedAt : ""}`).join();
   const regions = html`
     ${verdictView(snapshot)} ${requestsView(snapshot)} ${activityView(snapshot, period, monitor.bars(period, now))}
     ${options("tool")} ${options("server")} <span id="stamp" hidden>${stamp}</span>

@@ -1,7 +1,7 @@
 import { count } from "../../bytes/text.ts";
 import { localTime } from "../../log/calls/words.ts";
+import type { Chain, ChainFault, ChainState } from "../chain.ts";
 import type { Snapshot } from "../monitor.ts";
-import type { Chain, ChainState } from "../watch.ts";
 import { digits, html, type Markup, shown } from "./markup.ts";
 
 type Tone = "bad" | "warn" | "calm" | "good";
@@ -33,14 +33,20 @@ export function icon(tone: Tone): Markup {
   `;
 }
 
-function headline({ state, rows, fault }: Chain): string {
+/** The cause, and the segment that holds the line. The headline has the line's number in the whole log. */
+function causeText({ cause, at }: ChainFault): string {
+  const place = at ? `. That is line ${digits(at.line)} of ${shown(at.path, 400)}` : "";
+  return shown(cause.replace(/^line \d+: /, ""), 400) + place;
+}
+
+function headline({ state, rows, fault, otherSecret }: Chain): string {
   if (fault?.code === "wrong_secret") return "Wrong secret, or no row is genuine";
   return {
     verified: `Chain verified up to row ${digits(rows)}`,
     verifying: "Verifying the chain",
     broken: fault?.line ? `Chain broken at line ${digits(fault.line)}` : "Chain broken",
     incomplete: "Part of the log is missing",
-    unchecked: "Chain not verified: no secret",
+    unchecked: `Chain not verified: ${otherSecret ? "it is signed with another secret" : "no secret"}`,
     empty: "The log is empty",
     unreadable: "The log cannot be read",
   }[state];
@@ -48,9 +54,12 @@ function headline({ state, rows, fault }: Chain): string {
 
 function detail({ state, rows, head, fault, bytes, bytesRead, checkedAt }: Chain): Markup {
   if (fault) {
-    const passed = state === "incomplete" ? "that are here" : "before that";
-    const cause = shown(fault.cause.replace(/^line \d+: /, ""), 400);
-    return html`<p class="cause">${cause}.</p>${rows > 0 && html`<p>${count(rows, "row")} ${passed} passed.</p>`}`;
+    const passed = fault.line === null ? "that are here" : "before that";
+    const cause = causeText(fault);
+    return html`<p class="cause">${cause}.</p>${
+      rows > 0 && (state === "incomplete" || fault.line !== null) &&
+      html`<p>${count(rows, "row")} ${passed} passed.</p>`
+    }`;
   }
   if (state === "verifying") {
     return html`<p>${count(rows, "row")} so far <progress max="${bytes || 1}" value="${bytesRead}"></progress></p>`;
@@ -66,7 +75,7 @@ function detail({ state, rows, head, fault, bytes, bytesRead, checkedAt }: Chain
 function eachLog(chains: readonly Chain[]): Markup {
   const item = (chain: Chain): Markup =>
     html`<li class="${TONES[chain.state]}"><b>${shown(chain.log)}</b> ${headline(chain)}${
-      chain.fault && html`: ${shown(chain.fault.cause.replace(/^line \d+: /, ""), 400)}`
+      chain.fault && html`: ${causeText(chain.fault)}`
     }</li>`;
   return html`<ul class="logs" tabindex="0" aria-label="Logs">${chains.map(item)}</ul>`;
 }
