@@ -8,6 +8,7 @@ import { Scratch } from "./support/scratch.ts";
 
 const isCall = (visit) => visit.rpc === "tools/call";
 const isGet = (visit) => visit.method === "GET";
+const inFirstSession = ({ message, headers }) => message?.id && headers["mcp-session-id"] === "session-1";
 const methods = (mock) => mock.visits.map(({ rpc }) => rpc).filter((rpc) => rpc);
 
 const LOST_SESSION = {
@@ -22,12 +23,9 @@ const LOST_SESSION = {
 
 for (const [name, report] of Object.entries(LOST_SESSION)) {
   Deno.test(`a session that is reported lost by ${name} is renewed, and its call is not sent again`, async () => {
-    let lost;
-    const inLost = ({ message, headers }) => lost && message?.id && headers["mcp-session-id"] === lost;
-    await using mock = await mockRemote("json", (visit) => inLost(visit) && report(visit));
+    await using mock = await mockRemote("json", (visit) => inFirstSession(visit) && report(visit));
     await using scratch = new Scratch();
     const session = await greet(wrapRemote(scratch, mock.url));
-    lost = "session-1";
     assert.ok((await session.call("listed")).error);
     assert.ok((await session.call("listed")).result);
     const renewal = ["ping", "initialize", "notifications/initialized"];
@@ -45,8 +43,7 @@ Deno.test("a call whose own error comes with a 404 may have run, and is not sent
 });
 
 Deno.test("a listing that meets a lost session goes again in the new one", async () => {
-  const inFirst = ({ message, headers }) => message?.id && headers["mcp-session-id"] === "session-1";
-  await using mock = await mockRemote("json", (visit) => inFirst(visit) && visit.reply(400));
+  await using mock = await mockRemote("json", (visit) => inFirstSession(visit) && visit.reply(400));
   await using scratch = new Scratch();
   const session = await greet(wrapRemote(scratch, mock.url));
   assert.deepEqual((await session.request("tools/list")).result, { tools: [] });
