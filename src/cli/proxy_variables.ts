@@ -15,11 +15,11 @@ export function proxyFor(url: URL, read: (name: string) => string | undefined = 
   const text = read(name)?.trim() ?? "";
   const proxy = URL.parse(text.includes("://") ? text : `http://${text}`);
   if (proxy?.protocol === "http:" || proxy?.protocol === "https:") return proxy;
-  // A runtime would go round a proxy that it does not understand.
+  // The runtime would ignore a proxy of another scheme, and connect directly.
   throw new Failure(`Cannot use ${name}: it must be the URL of an http:// or https:// proxy`);
 }
 
-/** As curl reads the list: a name covers its subdomains, and an IPv4 address may have a prefix length. */
+/** Matches `NO_PROXY` as curl does: a name covers its subdomains, and an IPv4 address may have a prefix length. */
 function isExempt({ hostname, port, protocol }: URL, list: string): boolean {
   const ownPort = port || (protocol === "https:" ? "443" : "80");
   return list.toLowerCase().split(/[\s,]+/).some((entry) => {

@@ -12,7 +12,7 @@ import { warn } from "./terminal.ts";
 import type { Remote, Upstream } from "./upstream.ts";
 import { variable } from "./variables.ts";
 
-/** Prepares the way to a remote server. Nothing is sent until the client speaks. */
+/** Sets up the connection to a remote server. Nothing is sent until the client's first message. */
 export async function connectRemote(remote: Remote): Promise<Upstream> {
   const { url, headers, validateUrl, transport, maxMessage, timeoutMs } = remote;
   const urls = validateUrl ? [url, validateUrl] : [url];
@@ -23,7 +23,7 @@ export async function connectRemote(remote: Remote): Promise<Upstream> {
     const service = new Origin({ url: validateUrl, headers, scrubber, http: await clientFor(validateUrl, headers) });
     const gate = admission = new Admission(() => validate(service, timeoutMs), warn);
     const send = http;
-    // The client is held back at the gate. This holds back the requests that we make ourselves.
+    // `Admission.guard` blocks the client's requests. This blocks the proxy's own.
     http = (request) => gate.passed ? send(request) : Promise.reject(new Error("validation has not passed"));
   }
   const origin = new Origin({ url, headers, http, scrubber });

@@ -10,9 +10,9 @@ import { headersFromVariables, parseUrlArgument } from "./remote_address.ts";
 import { readServerEntry, type RemoteEntry } from "./server_entry.ts";
 import { childEnvironment } from "./variables.ts";
 
-/** A string cannot be much longer in every runtime, and a message is parsed as one. */
+/** A message is parsed as one string, and some runtimes cannot hold a much longer one. */
 const LARGEST_MAX_MESSAGE = 256 * 1024 * 1024;
-/** A timer cannot hold much more. */
+/** Timers overflow at 2^31 ms, just under 25 days. */
 const LONGEST_TIMEOUT_MS = 24 * 86_400_000;
 const REMOTE_ONLY: readonly string[] = ["transport", "header-env", "bearer-env", "validate-url", "request-timeout"];
 
@@ -25,11 +25,11 @@ export interface Remote extends RemoteEntry {
 /** A server that has been started or connected to. */
 export interface Upstream {
   readonly peer: Peer;
-  /** Set where a service must accept the credentials before anything is sent. */
+  /** Set if a validation service must accept the credentials before anything is sent. */
   readonly admission?: Admission;
-  /** Passes on a signal that we got, and ends the peer soon after. */
+  /** Forwards a signal that the proxy received, and ends the peer soon after. */
   interrupt(signal: NodeJS.Signals): void;
-  /** Ends the server, and gives the status with which we should exit. */
+  /** Ends the server, and returns the proxy's exit status. */
   finish(): Promise<number>;
 }
 

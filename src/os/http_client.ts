@@ -9,11 +9,15 @@ import { errorCode } from "./errors.ts";
 
 type Receive = (chunk: Uint8Array) => Flow;
 
-/** For making a connection. A request that has left may wait for ever. */
-const PATIENCE_MS = 30_000;
-/** Many servers close a connection that is idle for 5 s, and a call that meets that moment cannot be sent again. */
+/** Applies only to connecting. A request that has been sent has no timeout. */
+const CONNECT_TIMEOUT_MS = 30_000;
+const TCP_KEEP_ALIVE_MS = 30_000;
+/**
+ * Idle connections are closed before the 5 s at which many servers close them, since a call that races with the
+ * server's close cannot be repeated.
+ */
 const IDLE_MS = 4000;
-/** A body that nobody wants is read to keep its connection, unless it goes on for this long. */
+/** A discarded body is drained so that its connection can be reused, for at most this long. */
 const DISCARD_MS = 2000;
 
 const TIMED_OUT = "the connection timed out";
@@ -51,23 +55,23 @@ export async function httpClient(origin: URL, proxy: URL | undefined, userAgent:
       const outgoing: ClientRequest = request(url, {
         method,
         agent,
-        timeout: PATIENCE_MS,
+        timeout: CONNECT_TIMEOUT_MS,
         headers: { ...usual, ...headers },
       });
-      // A request that still waits for a proxy's tunnel would report its own end only once it had one.
+      // Reject directly: a request that is waiting for a proxy's tunnel emits no error until the tunnel opens.
       const giveUp = (cause: string): void => {
         reject(failure(cause));
         outgoing.destroy(new Error(cause));
       };
       const abort = (): void => giveUp("the request was cancelled");
-      const timer = setTimeout(() => isConnected(outgoing) || giveUp(TIMED_OUT), PATIENCE_MS);
+      const timer = setTimeout(() => isConnected(outgoing) || giveUp(TIMED_OUT), CONNECT_TIMEOUT_MS);
       signal.addEventListener("abort", abort);
       outgoing.on("error", (error) => reject(failure(error))).on("close", () => {
         clearTimeout(timer);
         signal.removeEventListener("abort", abort);
       });
-      // Probes find a peer that vanished while a stream was quiet, and keep address translators from forgetting it.
-      outgoing.on("socket", (socket) => outgoing.reusedSocket || socket.setKeepAlive(true, PATIENCE_MS));
+      // TCP keep-alive detects a dead peer on a quiet stream, and keeps NAT entries from expiring.
+      outgoing.on("socket", (socket) => outgoing.reusedSocket || socket.setKeepAlive(true, TCP_KEEP_ALIVE_MS));
       outgoing.on("response", (incoming) => resolve(toResponse(url, incoming)));
       outgoing.end(body, onSent);
     });
@@ -77,7 +81,7 @@ function isConnected({ socket }: ClientRequest): boolean {
   return socket !== null && !socket.connecting && !("authorized" in socket && !socket.authorized);
 }
 
-/** The binary is built to trust the system's store. Node must be told, which it can be from 22.19 on. */
+/** The binary trusts the system's CA store through a build flag. Node needs this call, which it has from 22.19. */
 async function trustSystemStore(): Promise<void> {
   const tls = await import("node:tls");
   tls.setDefaultCACertificates?.([...tls.getCACertificates("default"), ...tls.getCACertificates("system")]);
@@ -91,7 +95,7 @@ function runtimeHasProxies(): boolean {
 
 function describe(error: unknown): string {
   const code = errorCode(error) ?? "";
-  // Node names a proxy together with its password.
+  // Node's errors include the proxy's URL, with its password.
   const words = causeOf(error).replace(/\/\/[^/\s]*@/g, "//").trim() || code;
   return CAUSES[code] ?? (/SELF_SIGNED|UNABLE_TO_(?:GET_ISSUER|VERIFY)/.test(code) ? words + UNTRUSTED : words);
 }

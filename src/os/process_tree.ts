@@ -7,7 +7,10 @@ const WINDOWS = process.platform === "win32";
 /** On Unix a server leads a process group of its own, so that one signal reaches all that its launcher started. */
 export const OWN_GROUP: boolean = !WINDOWS;
 
-/** Waits for the end of its input, which comes when we die, however we die. Then it stops the group. */
+/**
+ * A shell script that waits for the end of its stdin, which comes however the proxy dies, and then kills the server's
+ * process group.
+ */
 const WATCHDOG = 'read _; sleep 1; kill -s TERM -- "-$0" && sleep 1 && kill -s KILL -- "-$0"';
 
 /** A server with all the processes that it started. */
@@ -17,8 +20,8 @@ export class ProcessTree {
 
   constructor(pid: number) {
     this.#pid = pid;
-    // Clients kill without warning, and their own group kill misses a server in another group. On Windows the
-    // runtime puts children in a job that ends with us.
+    // A client may SIGKILL the proxy or its process group, which misses the server's own group. Windows needs no
+    // watchdog: the runtime puts children in a job object that ends with the proxy.
     if (WINDOWS) return;
     this.#watchdog = spawn("/bin/sh", ["-c", WATCHDOG, String(pid)], {
       stdio: ["pipe", "ignore", "ignore"],
@@ -26,11 +29,11 @@ export class ProcessTree {
       cwd: "/",
       env: { PATH: "/usr/bin:/bin" },
     });
-    // A host with no shell is a container, where everything ends with us anyway.
+    // A machine with no shell is a container, where every process ends with the proxy anyway.
     this.#watchdog.on("error", () => undefined).unref();
   }
 
-  /** False if no process is left. Signal 0 only asks. */
+  /** Returns false if no process is left. Signal 0 only checks for that. */
   signal(signal: NodeJS.Signals | 0): boolean {
     if (WINDOWS) {
       const taskkill = join(process.env.SystemRoot ?? "C:\\Windows", "System32", "taskkill.exe");
@@ -44,7 +47,7 @@ export class ProcessTree {
     }
   }
 
-  /** Call once the tree has ended, before its number can go to another process. */
+  /** Stops the watchdog. Call once the tree has ended, before its process group id can be reused. */
   release(): void {
     this.#watchdog?.kill("SIGKILL");
   }

@@ -32,9 +32,9 @@ export class LaunchError extends Error {
 }
 
 const SHELL = "/bin/sh";
-/** From a signal to SIGKILL. */
+/** How long a server has to exit before it gets the next, harsher signal. */
 const KILL_AFTER_MS = 2000;
-/** How long a dead server's output is still read, if something that it started holds the pipe open. */
+/** How long an exited server's output is still read, if one of its children holds the pipe open. */
 const LINGER_MS = 500;
 const MAX_LINGER_ROUNDS = 1000;
 
@@ -42,7 +42,7 @@ export function exitStatus(code: number | null, signal: NodeJS.Signals | null): 
   return signal === null ? code ?? 1 : 128 + constants.signals[signal];
 }
 
-/** A stdio server. Its stderr is ours. */
+/** A stdio server's process. It inherits the proxy's stderr. */
 export class ServerProcess implements Channel {
   readonly #streams: StreamChannel;
   readonly #tree: ProcessTree;
@@ -58,7 +58,7 @@ export class ServerProcess implements Channel {
     });
   }
 
-  /** Call `read` without waiting in between: the output of a process that has exited is not kept. */
+  /** Call `read` right after this resolves: the runtime discards the unread output of a process that has exited. */
   static async start(launch: Launch): Promise<ServerProcess> {
     const { command, args, env, cwd } = launch;
     try {
@@ -92,7 +92,7 @@ export class ServerProcess implements Channel {
       return flow;
     });
     await Promise.race([ended, this.#exited]);
-    // A slow client must not cost the server its last words.
+    // Keep reading while the delay is backpressure from the client, or the last output would be lost.
     for (let round = 0; round < MAX_LINGER_ROUNDS && !await within(LINGER_MS, ended) && slowed; round++) {
       slowed = false;
       await this.#streams.held;
@@ -109,13 +109,16 @@ export class ServerProcess implements Channel {
     return this.#streams.end();
   }
 
-  /** Sends the whole tree a signal, and SIGKILL if the server has not gone soon after. Safe to call again. */
+  /**
+   * Signals the server and its descendants, and sends SIGKILL if the server has not exited soon after. Safe to call
+   * again.
+   */
   stop(signal: NodeJS.Signals = "SIGTERM"): void {
     this.#tree.signal(signal);
     within(KILL_AFTER_MS, this.#exited).then((gone) => gone || this.#tree.signal("SIGKILL"));
   }
 
-  /** Ends the server and all that it left running, and gives its exit status. */
+  /** Ends the server and any descendants that outlive it, and returns its exit status. */
   async finish(): Promise<number> {
     this.end();
     if (!await within(KILL_AFTER_MS, this.#exited)) this.stop();

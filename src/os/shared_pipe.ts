@@ -3,7 +3,7 @@ import { sleep } from "../bytes/later.ts";
 import { encode } from "../bytes/text.ts";
 import { errorCode } from "./errors.ts";
 
-/** Past this much unread text, more is dropped rather than kept in memory. */
+/** Once this much text is queued, further writes are dropped. */
 const MAX_UNREAD = 1024 * 1024;
 const RETRY_MS = 10;
 
@@ -39,7 +39,7 @@ export class SharedPipe {
     this.#writing = undefined;
   }
 
-  /** How many of the bytes are dealt with. Those for a reader that has gone are dropped. */
+  /** Returns how many bytes were consumed. If the reader has gone, all are dropped. */
   #writeSome(bytes: Uint8Array): Promise<number> {
     return new Promise((resolve) =>
       write(this.#fd, bytes, (error, written) => {

@@ -27,12 +27,12 @@ export class StreamChannel implements Channel {
     input.on("error", () => this.#stopped.resolve());
   }
 
-  /** Set while the receiver holds reading back. */
+  /** Set while reading is paused for the receiver's backpressure. */
   get held(): Flow {
     return this.#held;
   }
 
-  /** Resolves when the other side no longer listens. */
+  /** Resolves when the output stream closes or fails. */
   get outputGone(): Promise<void> {
     return this.#outputGone.promise;
   }
@@ -59,7 +59,7 @@ export class StreamChannel implements Channel {
     return (this.#drained ??= Promise.withResolvers()).promise;
   }
 
-  /** An exit before this resolves would lose whatever a pipe has not yet taken. */
+  /** Flushes and closes the output. Exiting before this resolves would lose buffered data. */
   async end(): Promise<void> {
     if (!this.#writable) return;
     this.#writable = false;

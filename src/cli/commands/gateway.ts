@@ -15,7 +15,7 @@ const DEFAULT_SERVICE = "http://localhost:8000";
 
 export async function run(args: Arguments): Promise<number> {
   const [key, address] = [variable("CLIENT_API_KEY"), args.operands[0]];
-  // Scripts written for the gateway wrapper match these two lines, so they go out without our name.
+  // Scripts written for the gateway wrapper match these two lines, so they are printed without the program's name.
   if (key === undefined) printError("Error: CLIENT_API_KEY environment variable is required\n");
   if (!address) printError(`Error: Gateway URL is required\n${usage(gateway)}\n`);
   if (key === undefined || !address) return address ? 1 : 2;

@@ -5,7 +5,10 @@ import type { Denial } from "./validator.ts";
 
 type Receive = (frames: readonly (Frame | Flaw)[]) => Flow;
 
-/** Whether the credentials have passed validation. A pass lasts until the next `initialize`; a failure is not kept. */
+/**
+ * Tracks whether the credentials have passed validation. A pass lasts until the next `initialize`; a failure is not
+ * cached.
+ */
 export class Admission {
   readonly #validate: () => Promise<Denial | undefined>;
   readonly #warn: (message: string) => void;
@@ -20,7 +23,7 @@ export class Admission {
     return this.#passed;
   }
 
-  /** Asks the service, and gives the error for a client that may not go on. */
+  /** Asks the validation service. Returns the error to send the client, or undefined if the credentials are valid. */
   async check(): Promise<RpcError | undefined> {
     const denial = await this.#validate();
     this.#passed = denial === undefined;
@@ -31,14 +34,14 @@ export class Admission {
   }
 
   /**
-   * The client, less all that it says before validation has passed. This stands before the policy, so that a call that
-   * is turned away uses up no approval and is not recorded as one that may have run.
+   * Wraps the client so that nothing is read from it until validation has passed. This runs before the policy, so a
+   * rejected call uses up no approval and is not logged as one that may have run.
    */
   guard(client: Peer): Peer {
     return {
       read: (receive) =>
         client.read((frames) =>
-          this.#passed && !frames.some(greets) ? receive(frames) : this.#screen(frames, client, receive)
+          this.#passed && !frames.some(hasInitialize) ? receive(frames) : this.#screen(frames, client, receive)
         ),
       write: (frames) => client.write(frames),
       end: () => client.end(),
@@ -46,12 +49,12 @@ export class Admission {
     };
   }
 
-  /** Frames that came together share one verdict. */
+  /** Frames from one read share one validation result. */
   async #screen(frames: readonly (Frame | Flaw)[], client: Peer, receive: Receive): Promise<void> {
     let error: RpcError | undefined;
     for (const frame of frames) {
       const ids = frame.kind === "flaw" ? [] : frame.messages.filter((m) => m.kind === "request").map(({ id }) => id);
-      if (ids.length > 0 && (greets(frame) || (!this.#passed && !error))) error = await this.check();
+      if (ids.length > 0 && (hasInitialize(frame) || (!this.#passed && !error))) error = await this.check();
       if (this.#passed || (frame.kind === "flaw" && frame.role !== "response")) await receive([frame]);
       else if (error && ids[0] !== undefined) {
         const refusal = error;
@@ -63,7 +66,7 @@ export class Admission {
   }
 }
 
-function greets(frame: Frame | Flaw): boolean {
+function hasInitialize(frame: Frame | Flaw): boolean {
   return frame.kind === "frame" &&
     frame.messages.some((each) => each.kind === "request" && each.method === "initialize");
 }

@@ -10,7 +10,7 @@ import type { Flow } from "../peer.ts";
 import type { HttpResponse } from "./http.ts";
 
 const LINE_END = Uint8Array.of(LF);
-/** Room for the field names and the id around a message of the largest size. */
+/** Allowance for an event's field names and id, on top of the largest message. */
 const EVENT_OVERHEAD = 4096;
 
 export class TooLarge extends Error {
@@ -32,7 +32,10 @@ export async function readBody(response: HttpResponse, limit: number): Promise<U
   return body[0] === 0xef && body[1] === 0xbb && body[2] === 0xbf ? body.subarray(3) : body;
 }
 
-/** Makes one stdio line of JSON that may span several. It is parsed first, so only blank space can be removed. */
+/**
+ * Turns a JSON body, which may span lines, into one stdio line. Line ends are removed only after the body has parsed,
+ * so removing them cannot make invalid JSON valid.
+ */
 export function bodyFrame(json: Uint8Array): Frame | Flaw | undefined {
   const frame = parseFrame(concat([json, LINE_END]), "server");
   if (frame?.kind !== "frame" || !(json.includes(LF) || json.includes(CR))) return frame;
@@ -52,7 +55,7 @@ export function splitBatch(batch: Frame): Frame[] {
   return parsed.ok && isList(parsed.value) ? parsed.value.map((message) => makeFrame(message)) : [batch];
 }
 
-/** How far a stream has come, for the request that resumes it. */
+/** An event stream's last event id and `retry` interval, which are needed to resume it. */
 export interface Cursor {
   lastId?: string;
   retryMs?: number;
@@ -64,7 +67,7 @@ interface EventSink {
   endpoint?(address: string): void;
 }
 
-/** Reads server-sent events to the stream's end. An event that the end cuts short is dropped. */
+/** Reads server-sent events until the stream ends. An incomplete last event is dropped. */
 export function readEvents(response: HttpResponse, limit: number, sink: EventSink): Promise<void> {
   const decoder = new TextDecoder();
   let flow: Flow;

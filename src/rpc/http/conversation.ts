@@ -4,8 +4,8 @@ import { shorten } from "../../bytes/text.ts";
 import { type Frame, makeFrame } from "../frame.ts";
 import type { Request, Response } from "../message.ts";
 import type { Errand } from "./errand.ts";
-import { type Link, STEP_PATIENCE_MS } from "./link.ts";
-import { mayMeanStale, mentionsSession, pauseMs, type Session } from "./session.ts";
+import { type Link, STEP_TIMEOUT_MS } from "./link.ts";
+import { backoffMs, mayMeanStale, mentionsSession, type Session } from "./session.ts";
 import { SseSession } from "./sse_session.ts";
 import { StreamableSession } from "./streamable_session.ts";
 
@@ -13,34 +13,39 @@ export type Transport = "auto" | "http" | "sse";
 
 const INITIALIZED = "notifications/initialized";
 const OLD_TRANSPORT: readonly number[] = [400, 404, 405];
-/** A session that lasted this long starts the pauses between renewals afresh. */
+/** The backoff between renewals resets after a session has lasted this long. */
 const STEADY_MS = 30_000;
 /** A server that ignores `ping` holds up the next request for this long. */
 const PING_TIMEOUT_MS = 5000;
 /** Requests that change nothing, and cause no messages on the GET stream. */
 const READ_ONLY = /^(?:ping|.*\/list)$/;
 
-/** Keeps a client of 2025-11-25 or earlier in a session: it orders the handshake, and repeats it when one expires. */
+/**
+ * Keeps a session open for a client of 2025-11-25 or earlier. Orders requests after the handshake, and repeats the
+ * handshake when the server forgets the session.
+ */
 export class Conversation {
-  readonly #link: Link;
+  readonly #router: Link;
   readonly #closing = new AbortController();
   #transport: Transport;
   #session: Session;
-  /** Handshake steps run one at a time. Requests wait for those that came before them, and then run side by side. */
+  /**
+   * Handshake steps run one at a time. A request waits for the steps queued before it; requests then run concurrently.
+   */
   #steps: Promise<unknown> = Promise.resolve();
   #renewal: Promise<void> | undefined;
   /** The client's `initialize`, once it has succeeded. */
-  #greeting: Request | undefined;
-  /** Requests whose effect lasts as long as a session, by what they set. */
+  #initializeRequest: Request | undefined;
+  /** The log level and resource subscriptions, as the requests that set them. A new session needs them again. */
   readonly #settings = new Map<string, Request>();
   /** A handshake that was made before the client asked for it: the canonical params, and the server's result. */
   #early: { readonly params: string; readonly result: Json | undefined } | undefined;
-  #revivals = 0;
-  #reviving = false;
+  #backgroundRenewals = 0;
+  #renewingInBackground = false;
   #since = 0;
 
-  constructor(link: Link, transport: Transport) {
-    this.#link = link;
+  constructor(router: Link, transport: Transport) {
+    this.#router = router;
     this.#transport = transport;
     this.#session = this.#newSession();
   }
@@ -49,56 +54,56 @@ export class Conversation {
     return this.#transport;
   }
 
-  get greeted(): boolean {
-    return this.#greeting !== undefined;
+  get initialized(): boolean {
+    return this.#initializeRequest !== undefined;
   }
 
-  async send(errand: Errand): Promise<void> {
-    const { request, frame: { messages: [first] } } = errand;
-    if (request?.method === "initialize") return await this.#step(() => this.#greet(errand, request));
+  async send(pending: Errand): Promise<void> {
+    const { request, frame: { messages: [first] } } = pending;
+    if (request?.method === "initialize") return await this.#step(() => this.#initialize(pending, request));
     if (first?.kind === "notification" && first.method === INITIALIZED) {
-      return await this.#step(() => this.#ready(this.#session, errand));
+      return await this.#step(() => this.#ready(this.#session, pending));
     }
     // The server may be waiting for a response before it ends a handshake step.
-    if (first?.kind === "response") return await sendOnce(this.#session, errand);
-    if (request) this.#noteSetting(errand, request);
+    if (first?.kind === "response") return await sendOnce(this.#session, pending);
+    if (request) this.#noteSetting(pending, request);
     const readOnly = READ_ONLY.test(request?.method ?? "");
-    onAnswer(errand, ({ error }) => this.#session.doubted ||= mentionsSession(error));
+    onAnswer(pending, ({ error }) => this.#session.doubted ||= mentionsSession(error));
     for (let attempt = 1;; attempt++) {
       await this.#steps;
       if (this.#session.expired || this.#session.doubted) await this.#renew();
       const session = this.#session;
       if (!readOnly) await session.listening;
-      if (errand.over) return;
-      const rejection = await session.send(errand);
+      if (pending.over) return;
+      const rejection = await session.send(pending);
       if (!rejection) return;
       session.doubted ||= request !== undefined && !rejection.stale && mayMeanStale(rejection);
-      if (attempt === 2) return errand.refuse(rejection);
+      if (attempt === 2) return pending.refuse(rejection);
       if (rejection.stale) continue;
       // The request may have run, so only one that changes nothing can go again, and only to a new session.
       if (readOnly && session.doubted) await this.#renew();
-      if (!readOnly || this.#session === session) return errand.refuse(rejection);
+      if (!readOnly || this.#session === session) return pending.refuse(rejection);
     }
   }
 
   /** Makes the handshake that the client is expected to ask for next, and says whether the server accepted it. */
-  async greetEarly(params: JsonObject): Promise<boolean> {
+  async initializeEarly(params: JsonObject): Promise<boolean> {
     let accepted = false;
-    const send = (errand: Errand): Promise<void> => {
-      onSuccess(errand, ({ result }) => {
+    const send = (pending: Errand): Promise<void> => {
+      onSuccess(pending, ({ result }) => {
         accepted = true;
         this.#early = { params: canonicalJson(params), result };
       });
-      return this.send(errand);
+      return this.send(pending);
     };
-    await this.#link.ask("initialize", params, send).catch(() => undefined);
+    await this.#router.ask("initialize", params, send).catch(() => undefined);
     return accepted;
   }
 
-  /** Sends a cancellation, which means something only in the session at hand. */
-  async interject(errand: Errand): Promise<void> {
-    if (this.#session.expired) errand.close();
-    else await sendOnce(this.#session, errand);
+  /** Sends a cancellation. An expired session is not renewed for it, since the request was in the old one. */
+  async sendCancellation(pending: Errand): Promise<void> {
+    if (this.#session.expired) pending.close();
+    else await sendOnce(this.#session, pending);
   }
 
   close(): Promise<void> {
@@ -113,7 +118,7 @@ export class Conversation {
   }
 
   #newSession(transport: Transport = this.#transport): Session {
-    return new (transport === "sse" ? SseSession : StreamableSession)(this.#link, () => this.#revive());
+    return new (transport === "sse" ? SseSession : StreamableSession)(this.#router, () => this.#renewInBackground());
   }
 
   #replaceSession(transport?: Transport): Session {
@@ -123,7 +128,7 @@ export class Conversation {
 
   #retire(session: Session): void {
     session.close();
-    this.#link.withdrawQuestions();
+    this.#router.cancelServerRequests();
   }
 
   #startSession(transport?: Transport): Session {
@@ -132,45 +137,45 @@ export class Conversation {
     return this.#session = this.#newSession(transport);
   }
 
-  async #greet(errand: Errand, request: Request): Promise<void> {
+  async #initialize(pending: Errand, request: Request): Promise<void> {
     const early = this.#early;
     this.#early = undefined;
     if (early?.params === canonicalJson(request.params ?? null)) {
-      errand.answer(makeFrame({ jsonrpc: "2.0", id: request.id, result: early.result }));
-      return errand.close();
+      pending.answer(makeFrame({ jsonrpc: "2.0", id: request.id, result: early.result }));
+      return pending.close();
     }
     let transport = this.#transport;
-    this.#greeting = undefined;
+    this.#initializeRequest = undefined;
     this.#settings.clear();
-    onSuccess(errand, ({ result }) => {
-      this.#greeting = request;
+    onSuccess(pending, ({ result }) => {
+      this.#initializeRequest = request;
       this.#transport = transport === "sse" ? "sse" : "http";
       this.#session.version = textMember(result, "protocolVersion");
     });
-    const rejection = await this.#replaceSession().send(errand);
+    const rejection = await this.#replaceSession().send(pending);
     if (
-      rejection && transport === "auto" && OLD_TRANSPORT.includes(rejection.status) && !errand.isAnsweredBy(rejection)
+      rejection && transport === "auto" && OLD_TRANSPORT.includes(rejection.status) && !pending.isAnsweredBy(rejection)
     ) {
       transport = "sse";
-      await sendOnce(this.#replaceSession("sse"), errand).catch((error) => {
-        errand.fail(`${rejection.cause}; and as HTTP+SSE: ${this.#link.origin.explain(error)}`);
+      await sendOnce(this.#replaceSession("sse"), pending).catch((error) => {
+        pending.fail(`${rejection.cause}; and as HTTP+SSE: ${this.#router.origin.explain(error)}`);
       });
-    } else if (rejection) errand.refuse(rejection);
-    await errand.ended;
+    } else if (rejection) pending.refuse(rejection);
+    await pending.ended;
   }
 
-  async #ready(session: Session, errand: Errand): Promise<void> {
-    errand.limit(STEP_PATIENCE_MS);
-    await sendOnce(session, errand);
-    if (this.#greeting && !session.expired) await session.listen();
+  async #ready(session: Session, pending: Errand): Promise<void> {
+    pending.limit(STEP_TIMEOUT_MS);
+    await sendOnce(session, pending);
+    if (this.#initializeRequest && !session.expired) await session.listen();
   }
 
-  #noteSetting(errand: Errand, request: Request): void {
+  #noteSetting(pending: Errand, request: Request): void {
     const { method, params } = request;
     const uri = method.startsWith("resources/") ? textMember(params, "uri") : undefined;
-    if (method === "logging/setLevel") onSuccess(errand, () => this.#settings.set("level", request));
-    else if (method === "resources/subscribe") onSuccess(errand, () => this.#settings.set(`uri ${uri}`, request));
-    else if (method === "resources/unsubscribe") onSuccess(errand, () => this.#settings.delete(`uri ${uri}`));
+    if (method === "logging/setLevel") onSuccess(pending, () => this.#settings.set("level", request));
+    else if (method === "resources/subscribe") onSuccess(pending, () => this.#settings.set(`uri ${uri}`, request));
+    else if (method === "resources/unsubscribe") onSuccess(pending, () => this.#settings.delete(`uri ${uri}`));
   }
 
   /** Replaces the session if the server has forgotten it. Concurrent callers share one renewal. */
@@ -181,20 +186,20 @@ export class Conversation {
   async #replay(): Promise<void> {
     const old = this.#session;
     if (!old.expired && !await this.#failsCheck(old)) return;
-    // A server in trouble fails the check too. Its session is kept unless the server can start a new one.
+    // A server in an outage fails the check too. Its session is kept unless the server can start a new one.
     const certain = old.expired;
     const session = certain ? this.#replaceSession() : this.#startSession();
-    if (!this.#greeting) return;
+    if (!this.#initializeRequest) return;
     const ask = ({ method, params }: Request): Promise<Response> =>
-      this.#link.ask(method, isObject(params) ? params : undefined, (errand) => sendOnce(session, errand));
+      this.#router.ask(method, isObject(params) ? params : undefined, (pending) => sendOnce(session, pending));
     try {
-      const { result, error } = await ask(this.#greeting);
+      const { result, error } = await ask(this.#initializeRequest);
       if (error !== undefined) throw new Error(textMember(error, "message")?.replace(/^Request failed: /, ""));
       old.expired = true;
       if (!certain) this.#retire(old);
       session.version = textMember(result, "protocolVersion");
       if (session.version !== old.version) throw new Error("the server now speaks another protocol version");
-      const initialized = this.#link.open(makeFrame({ jsonrpc: "2.0", method: INITIALIZED }));
+      const initialized = this.#router.open(makeFrame({ jsonrpc: "2.0", method: INITIALIZED }));
       await this.#ready(session, initialized).finally(() => initialized.close());
       for (const setting of this.#settings.values()) await ask(setting);
     } catch (error) {
@@ -202,7 +207,7 @@ export class Conversation {
       this.#session = old;
       if (this.#closing.signal.aborted) old.close();
       if (!old.expired) return;
-      throw new Error(`the session ended, and renewing it failed: ${shorten(this.#link.origin.explain(error), 600)}`);
+      throw new Error(`the session ended, and renewing it failed: ${shorten(this.#router.origin.explain(error), 600)}`);
     }
   }
 
@@ -210,49 +215,49 @@ export class Conversation {
   async #failsCheck(session: Session): Promise<boolean> {
     const { doubted } = session;
     let failed = false;
-    const send = async (errand: Errand): Promise<void> => {
-      onAnswer(errand, ({ error }) => failed = mentionsSession(error));
-      const rejection = await session.send(errand);
+    const send = async (pending: Errand): Promise<void> => {
+      onAnswer(pending, ({ error }) => failed = mentionsSession(error));
+      const rejection = await session.send(pending);
       if (!rejection) return;
       failed = rejection.stale || mayMeanStale(rejection);
-      errand.close();
+      pending.close();
     };
-    if (doubted && this.#greeting) {
-      await this.#link.ask("ping", undefined, send, PING_TIMEOUT_MS).catch(() => undefined);
+    if (doubted && this.#initializeRequest) {
+      await this.#router.ask("ping", undefined, send, PING_TIMEOUT_MS).catch(() => undefined);
     }
     session.doubted = false;
     return failed;
   }
 
-  /** Renews a session that was lost while the client was quiet, so that the server's notifications go on. */
-  async #revive(): Promise<void> {
-    if (this.#reviving) return;
-    this.#reviving = true;
+  /** Renews a session that was lost while the client was idle, so that the server's notifications keep arriving. */
+  async #renewInBackground(): Promise<void> {
+    if (this.#renewingInBackground) return;
+    this.#renewingInBackground = true;
     const { signal } = this.#closing;
-    if (performance.now() - this.#since > STEADY_MS) this.#revivals = 0;
-    const lost = (): boolean => this.#greeting !== undefined && this.#session.expired && !signal.aborted;
+    if (performance.now() - this.#since > STEADY_MS) this.#backgroundRenewals = 0;
+    const lost = (): boolean => this.#initializeRequest !== undefined && this.#session.expired && !signal.aborted;
     while (lost()) {
-      await sleep(pauseMs(undefined, this.#revivals++), signal);
+      await sleep(backoffMs(undefined, this.#backgroundRenewals++), signal);
       if (lost()) await this.#renew().catch(() => undefined);
     }
-    this.#reviving = false;
+    this.#renewingInBackground = false;
   }
 }
 
-async function sendOnce(session: Session, errand: Errand): Promise<void> {
-  const rejection = await session.send(errand);
-  if (rejection) errand.refuse(rejection);
+async function sendOnce(session: Session, pending: Errand): Promise<void> {
+  const rejection = await session.send(pending);
+  if (rejection) pending.refuse(rejection);
 }
 
-function onAnswer(errand: Errand, listener: (response: Response) => void): void {
-  const { deliver } = errand;
-  errand.deliver = (frame: Frame) => {
+function onAnswer(pending: Errand, listener: (response: Response) => void): void {
+  const { deliver } = pending;
+  pending.deliver = (frame: Frame) => {
     const [answer] = frame.messages;
     if (answer?.kind === "response" && !frame.local) listener(answer);
     return deliver(frame);
   };
 }
 
-function onSuccess(errand: Errand, listener: (response: Response) => void): void {
-  onAnswer(errand, (response) => response.error === undefined && listener(response));
+function onSuccess(pending: Errand, listener: (response: Response) => void): void {
+  onAnswer(pending, (response) => response.error === undefined && listener(response));
 }

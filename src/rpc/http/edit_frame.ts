@@ -3,7 +3,7 @@ import { parseJson } from "../../bytes/parse_json.ts";
 import { decodeLossy } from "../../bytes/text.ts";
 import { type Frame, makeFrame } from "../frame.ts";
 
-/** Changes each message of a frame. A frame in which nothing changes keeps its bytes. */
+/** Applies `edit` to each message of a frame. If nothing changes, the frame keeps its bytes. */
 export function editFrame(frame: Frame, edit: (message: JsonObject) => JsonObject): Frame {
   const parsed = parseJson(decodeLossy(frame.bytes));
   if (!parsed.ok) return frame;

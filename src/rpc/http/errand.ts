@@ -4,23 +4,28 @@ import { errorResponse, type Id, idKey, type Request, requestFailed } from "../m
 import type { Flow } from "../peer.ts";
 import type { Refusal } from "./origin.ts";
 
-/** How long a stream is still read once nobody waits for it: for its orderly end, or a cancelled call's late result. */
+/**
+ * How long a response is still read after its request has ended, to reach its clean end or a cancelled call's late
+ * result.
+ */
 const LINGER_MS = 5000;
-/** The errors by which a client knows a 2026-07-28 server, and picks a version. */
+/** Error codes that identify a 2026-07-28 server. The client needs them unchanged to pick a version. */
 const MODERN_CODES: readonly unknown[] = [-32020, -32021, -32022];
 
 function isModernError({ error }: Refusal): boolean {
   return MODERN_CODES.includes(error?.code);
 }
 
-/** One frame on its way to the server. It gives each of the frame's requests one answer, or none once cancelled. */
+/**
+ * One frame being sent to the server. Each request in the frame gets exactly one answer, or none if it is cancelled.
+ */
 export class Errand {
   readonly frame: Frame;
-  /** The request, where the frame is a single one. */
+  /** The frame's request, unless the frame is a batch. */
   readonly request: Request | undefined;
-  /** Takes each answer, the server's or ours. */
+  /** Receives each answer: the server's, or an error that the proxy made. */
   deliver: (answer: Frame) => Flow;
-  /** Set once it has been handed to HTTP. */
+  /** Set once the frame has been handed to the HTTP client. */
   started = false;
   readonly #waiting: Id[];
   readonly #controller = new AbortController();
@@ -54,12 +59,12 @@ export class Errand {
     return this.#waiting;
   }
 
-  /** Whether nobody waits for it any more. */
+  /** Whether the send has been answered, has failed or has been cancelled. */
   get over(): boolean {
     return this.#over;
   }
 
-  /** Resolves once it has left, or never will. */
+  /** Resolves once the HTTP request has been written, or never will be. */
   get sent(): Promise<void> {
     return this.#sent.promise;
   }
@@ -68,7 +73,7 @@ export class Errand {
     return this.#ended.promise;
   }
 
-  /** Resolves once not even a late answer is taken. */
+  /** Resolves once late answers are no longer accepted. */
   get closed(): Promise<void> {
     return this.#closed.promise;
   }
@@ -79,7 +84,7 @@ export class Errand {
     return this.#indexOf(id) >= 0;
   }
 
-  /** Takes a frame from the server that holds an answer for which this errand waits. */
+  /** Delivers a frame that answers one or more of the waiting requests. */
   answer(frame: Frame): Flow {
     for (const message of frame.messages) {
       const at = message.kind === "response" ? this.#indexOf(message.id) : -1;
@@ -89,7 +94,9 @@ export class Errand {
     return this.deliver(frame);
   }
 
-  /** Passes on the server's own error where it answers the request, and otherwise fails. */
+  /**
+   * Handles an HTTP error. Forwards the JSON-RPC error in its body if that answers the request, and otherwise fails.
+   */
   refuse(refusal: Refusal): void {
     const { request } = this;
     if (!request || !this.isAnsweredBy(refusal) || this.#over) return this.fail(refusal.cause);
@@ -101,7 +108,7 @@ export class Errand {
     return isModernError(refusal) || (refusal.id !== undefined && this.awaits(refusal.id));
   }
 
-  /** Answers whatever still waits with an error of ours. */
+  /** Answers each waiting request with -32603. */
   fail(cause: string): void {
     const errors = this.#waiting.map((id) => errorResponse(id, requestFailed(cause)));
     const silent = this.#over;
@@ -111,20 +118,20 @@ export class Errand {
     if (errors[0]) this.deliver({ ...makeFrame(this.frame.batch ? errors : errors[0]), local: true });
   }
 
-  /** Fails, while the connection may still be open. */
+  /** Fails, and closes the connection. */
   abandon(cause: string): void {
     this.fail(cause);
     this.abort();
   }
 
-  /** Abandons the errand unless it has ended by then, and says whether it did so. */
+  /** Abandons the send unless it ends within `ms`. Returns whether it timed out. */
   async limit(ms: number): Promise<boolean> {
     const late = !await within(ms, this.ended) && !this.#over;
     if (late) this.abandon(`no answer within ${ms / 1000} s`);
     return late;
   }
 
-  /** Stops waiting. The server's answer is still taken for a short while, but no error is made. */
+  /** Stops waiting without an error. A late answer is still delivered for `LINGER_MS`. */
   end(): void {
     if (this.#over) return;
     this.#linger = setTimeout(() => this.abort(), LINGER_MS);
@@ -137,7 +144,7 @@ export class Errand {
     this.#controller.abort();
   }
 
-  /** Stops waiting, where no connection is left to close. */
+  /** Stops waiting, and leaves the connection alone. */
   close(): void {
     clearTimeout(this.#linger);
     this.#waiting.length = 0;

@@ -6,7 +6,7 @@ export function isHeaderName(name: string): boolean {
   return TOKEN.test(name);
 }
 
-/** Whether the transport sets this header itself. */
+/** Whether the transport sets this header itself, so that users may not configure it. */
 export function isTransportHeader(name: string): boolean {
   return TRANSPORT.test(name);
 }

@@ -1,6 +1,6 @@
 import type { Flow } from "../peer.ts";
 
-/** Names are in lower case. */
+/** Header names are in lower case. */
 export type HeaderMap = Readonly<Record<string, string>>;
 
 export interface HttpRequest {
@@ -10,7 +10,7 @@ export interface HttpRequest {
   readonly body?: Uint8Array;
   /** Closes the connection, before or after the response has begun. */
   readonly signal: AbortSignal;
-  /** Called once the whole request has left. */
+  /** Called once the whole request has been written. */
   readonly onSent?: () => void;
 }
 

@@ -10,12 +10,12 @@ import type { Errand } from "./errand.ts";
 import { Link, type LinkSettings } from "./link.ts";
 import { statedVersion, Stateless } from "./stateless.ts";
 
-/** Past either of these, no more is read from the client until the server has taken some. */
+/** Past either limit, reading from the client pauses until the server has accepted some frames. */
 const MAX_UNSENT_BYTES = 8 * 1024 * 1024;
 const MAX_UNSENT_FRAMES = 256;
 const CANCELLED = "notifications/cancelled";
-/** Requests that stay open by design. */
-const PATIENT: readonly unknown[] = ["subscriptions/listen", "tasks/result"];
+/** Requests that stay open by design, and so get no timeout. */
+const LONG_LIVED: readonly unknown[] = ["subscriptions/listen", "tasks/result"];
 
 interface HttpPeerSettings extends LinkSettings {
   readonly transport: Transport;
@@ -23,18 +23,21 @@ interface HttpPeerSettings extends LinkSettings {
   readonly timeoutMs?: number;
 }
 
-/** A remote server. The era is chosen for each message, by what the message says of itself. */
+/**
+ * A remote server as a `Peer`. A message that names its protocol version in `_meta` is sent statelessly (2026-07-28);
+ * any other is sent in a session.
+ */
 export class HttpPeer implements Peer {
   readonly parallel = true;
-  readonly #link: Link;
-  readonly #conversation: Conversation;
+  readonly #router: Link;
+  readonly #sessionKeeper: Conversation;
   readonly #stateless: Stateless;
   readonly #timeoutMs: number | undefined;
   readonly #room = new Condition();
   readonly #stopped = Promise.withResolvers<void>();
   #receive: (frames: readonly Frame[]) => Flow = () => undefined;
   #closed: Promise<void> | undefined;
-  /** The version in the latest request, for the notifications that name none. */
+  /** The protocol version of the latest request. Stateless notifications name none, and are sent with this one. */
   #version: string | undefined;
   #probed = false;
   #unsentBytes = 0;
@@ -42,9 +45,9 @@ export class HttpPeer implements Peer {
 
   constructor(settings: HttpPeerSettings) {
     const warn = (message: string): void => this.#closed ? undefined : settings.warn(message);
-    this.#link = new Link({ ...settings, warn }, (frame) => this.#closed ? undefined : this.#receive([frame]));
-    this.#conversation = new Conversation(this.#link, settings.transport);
-    this.#stateless = new Stateless(this.#link);
+    this.#router = new Link({ ...settings, warn }, (frame) => this.#closed ? undefined : this.#receive([frame]));
+    this.#sessionKeeper = new Conversation(this.#router, settings.transport);
+    this.#stateless = new Stateless(this.#router);
     this.#timeoutMs = settings.timeoutMs;
   }
 
@@ -59,10 +62,10 @@ export class HttpPeer implements Peer {
     return this.#hasRoom() ? undefined : this.#room.until(() => this.#hasRoom());
   }
 
-  /** An HTTP server does not leave when its input ends, so the peer stops once the last answer has come. */
+  /** An HTTP server does not exit at the end of input, so the peer stops itself after the last answer. */
   async end(): Promise<void> {
-    const open = [...this.#link.errands].filter(({ request }) => request?.method !== "subscriptions/listen");
-    Promise.all(open.map((errand) => errand.ended)).then(() => this.stop());
+    const open = [...this.#router.pendingSends].filter(({ request }) => request?.method !== "subscriptions/listen");
+    Promise.all(open.map((pending) => pending.ended)).then(() => this.stop());
     await this.#room.until(() => this.#unsentFrames === 0);
   }
 
@@ -72,8 +75,8 @@ export class HttpPeer implements Peer {
 
   /** Stops, and resolves once the server has been told that the session is over. */
   close(): Promise<void> {
-    this.#closed ??= this.#conversation.close();
-    for (const errand of this.#link.errands) errand.abort();
+    this.#closed ??= this.#sessionKeeper.close();
+    for (const pending of this.#router.pendingSends) pending.abort();
     this.#stopped.resolve();
     return this.#closed;
   }
@@ -86,77 +89,77 @@ export class HttpPeer implements Peer {
     const message = frame.batch ? undefined : frame.messages[0];
     if (message?.kind === "notification" && message.method === CANCELLED) {
       const id = member(message.params, "requestId");
-      const errand = isId(id) ? this.#link.find(id) : undefined;
+      const pending = isId(id) ? this.#router.find(id) : undefined;
       // `find` also matches "2" for 2, as a server may. The client's own ids are exact.
-      const named = isId(id) && errand?.waiting.some((each) => exactIdKey(each) === exactIdKey(id));
-      if (errand && named && !errand.over) this.#cancel(errand, frame);
+      const named = isId(id) && pending?.waiting.some((each) => exactIdKey(each) === exactIdKey(id));
+      if (pending && named && !pending.over) this.#cancel(pending, frame);
       return;
     }
     const anonymous = message?.kind === "request" && message.method === "initialize" && message.id === null;
-    const errand = anonymous ? this.#openUnderOwnId(frame) : this.#link.open(frame);
-    if (message?.kind === "request") this.#version = this.#statelessVersion(errand);
-    const version = this.#statelessVersion(errand) ?? (this.#conversation.greeted ? undefined : this.#version);
-    this.#start(errand, this.#send(errand, version));
+    const pending = anonymous ? this.#openUnderOwnId(frame) : this.#router.open(frame);
+    if (message?.kind === "request") this.#version = this.#statelessVersion(pending);
+    const version = this.#statelessVersion(pending) ?? (this.#sessionKeeper.initialized ? undefined : this.#version);
+    this.#start(pending, this.#send(pending, version));
   }
 
-  async #send(errand: Errand, version: string | undefined): Promise<void> {
-    const { request } = errand;
+  async #send(pending: Errand, version: string | undefined): Promise<void> {
+    const { request } = pending;
     if (request?.method === "server/discover" && await this.#needsNoProbe(request)) {
-      if (!errand.over) errand.answer(errorFrame(request.id, { code: CODE.unmapped, message: "Method not found" }));
-      return errand.close();
+      if (!pending.over) pending.answer(errorFrame(request.id, { code: CODE.unmapped, message: "Method not found" }));
+      return pending.close();
     }
-    await (version === undefined ? this.#conversation.send(errand) : this.#stateless.send(errand, version));
+    await (version === undefined ? this.#sessionKeeper.send(pending) : this.#stateless.send(pending, version));
   }
 
   /** Whether the proxy answers `server/discover` itself, as a server of 2025-11-25 or earlier would. */
   async #needsNoProbe(probe: Request): Promise<boolean> {
-    if (this.#conversation.transport === "sse") return true;
-    const params = this.#probed || this.#conversation.greeted ? undefined : predictInitialize(probe);
+    if (this.#sessionKeeper.transport === "sse") return true;
+    const params = this.#probed || this.#sessionKeeper.initialized ? undefined : predictInitialize(probe);
     this.#probed = true;
-    return params !== undefined && await this.#conversation.greetEarly(params);
+    return params !== undefined && await this.#sessionKeeper.initializeEarly(params);
   }
 
   #statelessVersion({ frame }: Errand): string | undefined {
-    return frame.batch || this.#conversation.transport === "sse" ? undefined : statedVersion(frame.messages[0]);
+    return frame.batch || this.#sessionKeeper.transport === "sse" ? undefined : statedVersion(frame.messages[0]);
   }
 
   /** Some clients send `initialize` with a null id, which servers reject, and accept no other id in the reply. */
   #openUnderOwnId(frame: Frame): Errand {
-    const id = this.#link.newId();
-    const errand = this.#link.open(editFrame(frame, (message) => ({ ...message, id })));
-    const { deliver } = errand;
-    errand.deliver = (answer) => deliver(editFrame(answer, (message) => ({ ...message, id: null })));
-    return errand;
+    const id = this.#router.newId();
+    const pending = this.#router.open(editFrame(frame, (message) => ({ ...message, id })));
+    const { deliver } = pending;
+    pending.deliver = (answer) => deliver(editFrame(answer, (message) => ({ ...message, id: null })));
+    return pending;
   }
 
-  #start(errand: Errand, work: Promise<void>): void {
-    this.#link.carry(errand, work);
-    const size = errand.frame.bytes.length;
+  #start(pending: Errand, work: Promise<void>): void {
+    this.#router.failOnError(pending, work);
+    const size = pending.frame.bytes.length;
     this.#unsentBytes += size;
     this.#unsentFrames++;
-    // The relay bounds the open requests. Other messages count until the server has taken them.
-    (errand.waiting.length > 0 ? errand.sent : errand.ended).then(() => {
+    // The relay bounds the open requests. Other messages count until the server has accepted them.
+    (pending.waiting.length > 0 ? pending.sent : pending.ended).then(() => {
       this.#unsentBytes -= size;
       this.#unsentFrames--;
       this.#room.changed();
     });
-    if (this.#timeoutMs === undefined || PATIENT.includes(errand.request?.method)) return;
-    errand.limit(this.#timeoutMs).then((late) => late && this.#withdraw(errand));
+    if (this.#timeoutMs === undefined || LONG_LIVED.includes(pending.request?.method)) return;
+    pending.limit(this.#timeoutMs).then((late) => late && this.#cancelTimedOut(pending));
   }
 
-  #withdraw(errand: Errand): void {
-    const { request } = errand;
+  #cancelTimedOut(pending: Errand): void {
+    const { request } = pending;
     if (!request || request.method === "initialize") return;
     const params = { requestId: request.id, reason: "The request timed out" };
-    this.#cancel(errand, makeFrame({ jsonrpc: "2.0", method: CANCELLED, params }));
+    this.#cancel(pending, makeFrame({ jsonrpc: "2.0", method: CANCELLED, params }));
   }
 
-  /** From 2026-07-28 a cancellation is the closing of the request's stream. Before, it is a message of its own. */
-  #cancel(errand: Errand, notice: Frame): void {
-    if (!errand.started || this.#statelessVersion(errand) !== undefined) return errand.abort();
-    errand.end();
-    const cancellation = this.#link.open(notice);
-    // On another connection it could overtake the request, which would then run to its end.
-    this.#start(cancellation, errand.sent.then(() => this.#conversation.interject(cancellation)));
+  /** From 2026-07-28, closing a request's stream cancels it. Earlier versions need the notification to be posted. */
+  #cancel(pending: Errand, notice: Frame): void {
+    if (!pending.started || this.#statelessVersion(pending) !== undefined) return pending.abort();
+    pending.end();
+    const cancellation = this.#router.open(notice);
+    // Sent earlier, on another connection, the cancellation could arrive before the request and be ignored.
+    this.#start(cancellation, pending.sent.then(() => this.#sessionKeeper.sendCancellation(cancellation)));
   }
 }

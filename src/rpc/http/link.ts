@@ -10,9 +10,12 @@ import { EVENTS_TYPE, type HttpResponse, JSON_TYPE, mediaType } from "./http.ts"
 import type { Origin } from "./origin.ts";
 import { StreamWaiters } from "./stream_waiters.ts";
 
-const MAX_QUESTIONS = 1024;
-/** For a step that no client waits for, and so none would give up, though its requests queue behind it. */
-export const STEP_PATIENCE_MS = 60_000;
+const MAX_SERVER_REQUESTS = 1024;
+/**
+ * Timeout for the proxy's own requests and for handshake steps. No client would cancel them, and its requests queue
+ * behind them.
+ */
+export const STEP_TIMEOUT_MS = 60_000;
 
 /** Where a message came: in the response to one POST, or on a session's shared event stream. */
 type Source = Errand | StreamWaiters;
@@ -23,15 +26,15 @@ export interface LinkSettings {
   readonly warn: (message: string) => void;
 }
 
-/** What the HTTP transports share: the open errands, and the way by which all that the server says reaches the client. */
+/** Tracks the pending sends of every HTTP transport, and routes each server message to its request or to the client. */
 export class Link {
   readonly origin: Origin;
   readonly maxMessage: number;
   readonly warn: (message: string) => void;
   readonly #emit: (frame: Frame) => Flow;
-  readonly #errands = new Set<Errand>();
+  readonly #pendingSends = new Set<Errand>();
   /** The server's requests that the client has yet to answer. */
-  readonly #questions = new Map<string, Id>();
+  readonly #serverRequests = new Map<string, Id>();
   readonly #prefix = `warlog-${crypto.randomUUID()}-`;
   #ids = 0;
 
@@ -42,55 +45,55 @@ export class Link {
     this.#emit = emit;
   }
 
-  get errands(): ReadonlySet<Errand> {
-    return this.#errands;
+  get pendingSends(): ReadonlySet<Errand> {
+    return this.#pendingSends;
   }
 
   open(frame: Frame, deliver: (answer: Frame) => Flow = this.#emit): Errand {
-    const errand = new Errand(frame, deliver, this.warn);
-    this.#errands.add(errand);
-    errand.closed.then(() => this.#errands.delete(errand));
+    const pending = new Errand(frame, deliver, this.warn);
+    this.#pendingSends.add(pending);
+    pending.closed.then(() => this.#pendingSends.delete(pending));
     for (const message of frame.messages) {
-      if (message.kind === "response") this.#questions.delete(exactIdKey(message.id));
+      if (message.kind === "response") this.#serverRequests.delete(exactIdKey(message.id));
     }
-    return errand;
+    return pending;
   }
 
-  /** The errand that waits for this id. One that was cancelled comes last, since its id may be in use again. */
+  /** The send that waits for this id. A cancelled send matches last, since the client may have reused its id. */
   find(id: Id): Errand | undefined {
     let cancelled: Errand | undefined;
-    for (const errand of this.#errands) {
-      if (!errand.awaits(id)) continue;
-      if (!errand.over) return errand;
-      cancelled = errand;
+    for (const pending of this.#pendingSends) {
+      if (!pending.awaits(id)) continue;
+      if (!pending.over) return pending;
+      cancelled = pending;
     }
     return cancelled;
   }
 
-  /** An id that no client can have chosen. */
+  /** A request id that cannot collide with the client's. */
   newId(): string {
     return `${this.#prefix}${++this.#ids}`;
   }
 
-  /** Runs the work that carries an errand, and fails the errand if the work throws. */
-  carry(errand: Errand, work: Promise<void>): Promise<void> {
-    return work.catch((error) => errand.fail(this.origin.explain(error)));
+  /** Fails `pending` if `work` rejects. */
+  failOnError(pending: Errand, work: Promise<void>): Promise<void> {
+    return work.catch((error) => pending.fail(this.origin.explain(error)));
   }
 
-  /** Sends a request of our own, whose answer the client never sees. */
+  /** Sends one of the proxy's own requests. The client never sees the answer. */
   async ask(
     method: string,
     params: JsonObject | undefined,
-    send: (errand: Errand) => Promise<void>,
-    timeoutMs: number = STEP_PATIENCE_MS,
+    send: (pending: Errand) => Promise<void>,
+    timeoutMs: number = STEP_TIMEOUT_MS,
   ): Promise<Response> {
     let answer: Message | undefined;
-    const errand = this.open(makeFrame({ jsonrpc: "2.0", id: this.newId(), method, params }), (frame) => {
+    const pending = this.open(makeFrame({ jsonrpc: "2.0", id: this.newId(), method, params }), (frame) => {
       answer = frame.messages[0];
       return undefined;
     });
-    this.carry(errand, send(errand));
-    await errand.limit(timeoutMs);
+    this.failOnError(pending, send(pending));
+    await pending.limit(timeoutMs);
     if (answer?.kind !== "response") throw new Error(`the server did not answer ${method}`);
     return answer;
   }
@@ -109,23 +112,25 @@ export class Link {
     if (item && (response.status !== 202 || isRealAnswer(item))) await this.receive(item, source);
   }
 
-  /** As in the official clients, an answer counts on whichever stream it comes. */
+  /** Routes one frame from the server. As in the official clients, an answer is accepted on any stream. */
   receive(item: Frame | Flaw, source: Source): Flow {
     if (item.kind === "flaw") return this.#drop(item, source);
     const from = source instanceof Errand ? source : undefined;
-    let errand: Errand | undefined;
-    for (const message of item.messages) if (message.kind === "response") errand ??= this.#addressee(message.id, from);
+    let pending: Errand | undefined;
+    for (const message of item.messages) {
+      if (message.kind === "response") pending ??= this.#findRecipient(message.id, from);
+    }
     // The official clients take a batch over HTTP, but not over stdio.
-    if (item.batch && !errand?.frame.batch) {
+    if (item.batch && !pending?.frame.batch) {
       return splitBatch(item).reduce<Flow>((flow, frame) => this.receive(frame, source) ?? flow, undefined);
     }
     const frame = item.messages.some(reportsError) ? editFrame(item, (message) => this.#scrub(message)) : item;
     for (const message of frame.messages) {
-      if (message.kind === "request" && this.#questions.size < MAX_QUESTIONS) {
-        this.#questions.set(exactIdKey(message.id), message.id);
+      if (message.kind === "request" && this.#serverRequests.size < MAX_SERVER_REQUESTS) {
+        this.#serverRequests.set(exactIdKey(message.id), message.id);
       } else if (message.kind === "notification" && from && endsSubscription(message, from)) from.end();
     }
-    if (errand) return errand.answer(frame);
+    if (pending) return pending.answer(frame);
     const [first] = frame.messages;
     if (first?.kind !== "response") return this.#emit(frame);
     const said = `the server sent an answer to no open request: ${excerpt(frame.bytes, this.origin)}`;
@@ -139,18 +144,21 @@ export class Link {
     return undefined;
   }
 
-  /** A new session numbers its requests afresh, so an answer to an old one could be taken for that of another. */
-  withdrawQuestions(): void {
-    for (const requestId of this.#questions.values()) {
+  /**
+   * Cancels the server's open requests at the client. A new session reuses their ids, so a late answer could be matched
+   * to the wrong request.
+   */
+  cancelServerRequests(): void {
+    for (const requestId of this.#serverRequests.values()) {
       const params = { requestId, reason: "The session ended" };
       this.#emit(makeFrame({ jsonrpc: "2.0", method: "notifications/cancelled", params }));
     }
-    this.#questions.clear();
+    this.#serverRequests.clear();
   }
 
-  #addressee(id: Id, from: Errand | undefined): Errand | undefined {
-    const errand = from?.awaits(id) ? from : this.find(id);
-    return errand?.started ? errand : undefined;
+  #findRecipient(id: Id, from: Errand | undefined): Errand | undefined {
+    const pending = from?.awaits(id) ? from : this.find(id);
+    return pending?.started ? pending : undefined;
   }
 
   /** Reports a message that cannot be forwarded, and fails the request that it was meant to answer. */
@@ -158,7 +166,7 @@ export class Link {
     this.warn(`the server sent something that is not a message: ${excerpt(bytes, this.origin)}`);
     const cause = `the server's reply was dropped. ${error.message}`;
     const from = source instanceof Errand ? source : undefined;
-    if (role !== "request" && id !== null) this.#addressee(id, from)?.abandon(cause);
+    if (role !== "request" && id !== null) this.#findRecipient(id, from)?.abandon(cause);
     else if (role === "response" && source instanceof StreamWaiters) source.sawBrokenReply(cause);
     else if (role === "response") from?.abandon(cause);
     return undefined;
@@ -171,10 +179,10 @@ export class Link {
 }
 
 /** A server may end a subscription with a cancellation in place of a result. */
-function endsSubscription({ method, params }: Notification, errand: Errand): boolean {
+function endsSubscription({ method, params }: Notification, pending: Errand): boolean {
   const id = member(params, "requestId");
-  return method === "notifications/cancelled" && errand.request?.method === "subscriptions/listen" && isId(id) &&
-    errand.awaits(id);
+  return method === "notifications/cancelled" && pending.request?.method === "subscriptions/listen" && isId(id) &&
+    pending.awaits(id);
 }
 
 /** The body of a 202 may be a mere receipt, such as `{"id":2,"result":null}`, with the answer still to come. */
@@ -187,7 +195,7 @@ function reportsError(message: Message): boolean {
   return message.kind === "response" && (message.error !== undefined || member(message.result, "isError") === true);
 }
 
-/** Masked before it is cut, so that the cut cannot leave half a credential. */
+/** Credentials are masked before the text is shortened, so that the cut cannot leave part of one. */
 function excerpt(bytes: Uint8Array, { scrubber }: Origin): string {
   return printable(shorten(scrubber.text(new TextDecoder().decode(bytes.subarray(0, 65536))).trim(), 300));
 }

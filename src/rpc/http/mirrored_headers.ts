@@ -18,11 +18,14 @@ const NAMED_BY: ReadonlyMap<string, string> = new Map([
   ...["tasks/get", "tasks/update", "tasks/cancel"].map((method) => [method, "taskId"] as const),
 ]);
 const MIRRORED_TYPES: readonly Json[] = ["string", "integer", "boolean"];
-/** Keywords whose values are examples of data, and keywords whose keys are names. Neither kind is a schema. */
+/** Schema keywords whose values are data, which is not searched for annotations. */
 const DATA: readonly string[] = ["const", "default", "enum", "examples"];
+/** Schema keywords whose values map names to schemas. */
 const NAMED: readonly string[] = ["properties", "patternProperties", "dependentSchemas", "$defs", "definitions"];
 
-/** The headers by which 2026-07-28 lets a router see a message without reading its body. */
+/**
+ * The 2026-07-28 headers that repeat parts of a message, so that a load balancer can route it without reading the body.
+ */
 export function mirroredHeaders(method: string, params: Json | undefined, mirrors: readonly Mirror[]): HeaderMap {
   const headers: Record<string, string> = { "mcp-method": method };
   const key = NAMED_BY.get(method);
@@ -47,11 +50,13 @@ export function headerValue(text: string): string {
   return plain ? text : `=?base64?${textToBase64(text)}?=`;
 }
 
-/** The arguments that a tool's input schema marks for headers, or why the marks are not valid. */
+/**
+ * The arguments that a tool's input schema annotates with `x-mcp-header`, or the reason why an annotation is invalid.
+ */
 export function findMirrors(inputSchema: Json | undefined): Mirror[] | string {
   const mirrors: Mirror[] = [];
   let fault: string | undefined;
-  /** `path` is undefined once the way has led through anything but `properties`. */
+  /** `path` is undefined below any keyword other than `properties`. */
   const visit = (schema: Json | undefined, path: readonly string[] | undefined): void => {
     if (isList(schema)) schema.forEach((item) => visit(item, undefined));
     if (!isObject(schema)) return;

@@ -11,10 +11,10 @@ const MAX_REDIRECTS = 5;
 export const MAX_ERROR_BODY = 64 * 1024;
 const MAX_EXCERPT = 300;
 
-/** An HTTP error, with no credential left in it. */
+/** An HTTP error response, with credentials masked. */
 export interface Refusal {
   readonly status: number;
-  /** In words. */
+  /** A description for error messages. */
   readonly cause: string;
   /** The JSON-RPC error in the body, and the id that came with it. */
   readonly error?: JsonObject;
@@ -29,7 +29,9 @@ interface OriginSettings {
   readonly scrubber: Scrubber;
 }
 
-/** The one place where credentials are attached to a request, and so the one that checks where it goes. */
+/**
+ * Sends requests to one origin. Only this class attaches credentials and cookies, so it also checks each destination.
+ */
 export class Origin {
   readonly url: URL;
   readonly scrubber: Scrubber;
@@ -44,7 +46,7 @@ export class Origin {
     this.#http = http;
   }
 
-  /** Follows a redirect only within the origin, and a POST's only where the status says that it was not acted on. */
+  /** Follows redirects within the origin only. A POST follows only 307 and 308, which mean that it was not acted on. */
   async send(request: Omit<HttpRequest, "url">, url: URL = this.url): Promise<HttpResponse> {
     const headers = { ...this.#headers, ...request.headers };
     for (let hops = 0; hops <= MAX_REDIRECTS; hops++) {
@@ -65,12 +67,12 @@ export class Origin {
     throw new Error(`the server redirected more than ${MAX_REDIRECTS} times`);
   }
 
-  /** What went wrong, in words that are safe to show. */
+  /** An error's message, masked and safe to print. */
   explain(error: unknown): string {
     return printable(this.scrubber.text(causeOf(error)));
   }
 
-  /** Reads a response that is no success. */
+  /** Reads a response whose status is not 2xx. */
   async refusal(response: HttpResponse): Promise<Refusal> {
     const { status } = response;
     const text = await readBody(response, MAX_ERROR_BODY).then((bytes) => new TextDecoder().decode(bytes), () => "");
@@ -81,12 +83,12 @@ export class Origin {
     const detail = said === "" ? "" : `: ${printable(shorten(said, MAX_EXCERPT))}`;
     const cause = `HTTP ${status}${this.#meaning(response)}${detail}`;
     const isRpc = isObject(error) && typeof error.code === "number" && typeof error.message === "string";
-    // A rejected credential is always reported in our words, which say what to do about it.
+    // A rejected credential is always reported in the proxy's own message, which names the headers.
     if (!isRpc || status === 401) return { status, cause };
     return { status, cause, error, id: isId(id) ? id : null };
   }
 
-  /** A page of HTML says nothing that the status does not. */
+  /** The body, if it is JSON or plain text. An HTML error page adds nothing to the status. */
   #excerpt(response: HttpResponse, text: string, body: Json | undefined): string {
     if (body !== undefined) return this.scrubber.text(compactJson(this.scrubber.json(body)));
     return mediaType(response) === "text/plain" ? this.scrubber.text(text).trim() : "";

@@ -1,14 +1,17 @@
 import { isList, isObject, type Json } from "../../bytes/json.ts";
 
 const MASK = "[redacted]";
-/** A shorter value is no secret, and masking it would garble every message. */
+/** Shorter values are not masked: they cannot be secrets, and masking them would garble messages. */
 const SHORTEST = 4;
-/** A shorter key or `type` gives a message its shape, and stays though a header's value be `code` or `text`. */
+/**
+ * Shorter keys, `type` values and cookies are not masked, so that a header whose value is `code` or `text` cannot break
+ * a message's structure.
+ */
 const SHORTEST_NAME = 11;
 /** A reply may echo a cookie that the server has replaced since the request left. */
 const FORMER_COOKIES = 16;
 
-/** Masks credentials in text that a server may have built from our request. */
+/** Masks credentials that a server may have echoed from a request. */
 export class Scrubber {
   readonly #configured: readonly string[];
   #spellings: readonly string[] | undefined;
@@ -32,7 +35,7 @@ export class Scrubber {
     return this.#spellings.reduce((rest, secret) => rest.replaceAll(secret, MASK), text);
   }
 
-  /** Looks at strings once they are unescaped, keys included. */
+  /** Masks every string in a parsed value, keys included. */
   json(value: Json): Json {
     if (typeof value === "string") return this.text(value);
     if (isList(value)) return value.map((item) => this.json(item));

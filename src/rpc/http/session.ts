@@ -12,26 +12,28 @@ export interface Session {
   /** Set after a failure that a forgotten session would explain. The session is checked before its next request. */
   doubted: boolean;
   /**
-   * Resolves once the server has taken the errand, whose answers then arrive by themselves. Gives a refusal for an
-   * HTTP error, and throws where the errand's fate is unknown.
+   * Resolves once the server has accepted the frame; answers are delivered later. Returns a rejection for an HTTP
+   * error, and throws if it is unknown whether the frame arrived.
    */
-  send(errand: Errand): Promise<Rejection | undefined>;
+  send(pending: Errand): Promise<Rejection | undefined>;
   /** Opens the stream for messages that answer no request. Resolves once the request for it has been sent. */
   listen(): Promise<void>;
   /** Resolves once the server has answered `listen`, or has had a short time to. */
   readonly listening?: Promise<unknown>;
-  /** Lets go of the session. Never rejects. */
+  /** Ends the session. Never rejects. */
   close(): Promise<void>;
 }
 
 export interface Rejection extends Refusal {
-  /** The server did not know the session, and so did not act. */
+  /** The server did not know the session, so the request did not run. */
   readonly stale: boolean;
 }
 
 /** What the official SDKs and their examples say with a 400, where the specification wants a 404. */
 const NO_SESSION = /\b(?:no valid session id|server not initialized|no transport found)/i;
-/** A tool with sessions of its own could say this too, after it ran, but then under the request's id. */
+/**
+ * These count only in an error without the request's id. A tool with sessions of its own could say them after it ran.
+ */
 const UNKNOWN_SESSION = /\b(?:invalid session id|session not found)/i;
 const MENTIONS_SESSION = /session|initiali[sz]/i;
 /** Errors that show that the server got as far as the request itself. */
@@ -40,9 +42,9 @@ const ABOUT_THE_REQUEST: readonly unknown[] = [-32601, -32602, -32603, -32002];
 const EXPLAINED_STATUSES: readonly number[] = [401, 403, 407, 408, 413, 429, 502, 503, 504];
 
 /** Whether the server certainly did not know the session, and so did not act on the request. */
-export function meansStale(refusal: Refusal, errand?: Errand): boolean {
+export function meansStale(refusal: Refusal, pending?: Errand): boolean {
   const { status, cause, error } = refusal;
-  const answered = errand?.isAnsweredBy(refusal);
+  const answered = pending?.isAnsweredBy(refusal);
   if (answered && ABOUT_THE_REQUEST.includes(error?.code)) return false;
   if (status === 404) return !answered || MENTIONS_SESSION.test(cause);
   return status === 400 && (NO_SESSION.test(cause) || (!answered && UNKNOWN_SESSION.test(cause)));
@@ -63,8 +65,8 @@ const LONGEST_PAUSE_MS = 30_000;
 /** The longest that a timer can hold. */
 const LONGEST_RETRY_MS = 2 ** 31 - 1;
 
-/** How long to wait before a stream is opened again: the server's `retry`, and longer after each attempt in vain. */
-export function pauseMs(retryMs: number | undefined, failures: number): number {
+/** The delay before a stream is reopened: the server's `retry`, or the exponential backoff if that is longer. */
+export function backoffMs(retryMs: number | undefined, failures: number): number {
   const ours = failures === 0 && retryMs !== undefined ? 10 : FIRST_PAUSE_MS * 2 ** failures;
   return Math.max(Math.min(retryMs ?? 0, LONGEST_RETRY_MS), Math.min(ours, LONGEST_PAUSE_MS));
 }

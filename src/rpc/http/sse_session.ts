@@ -6,43 +6,43 @@ import type { Link } from "./link.ts";
 import { meansStale, type Rejection, type Session } from "./session.ts";
 import { StreamWaiters } from "./stream_waiters.ts";
 
-const ENDPOINT_PATIENCE_MS = 30_000;
+const ENDPOINT_TIMEOUT_MS = 30_000;
 
 /** HTTP+SSE, of 2024-11-05. The stream is the session: it names the address for POSTs, and carries every answer. */
 export class SseSession implements Session {
   version: string | undefined;
   expired = false;
   doubted = false;
-  readonly #link: Link;
+  readonly #router: Link;
   readonly #onExpiry: () => void;
   readonly #closing = new AbortController();
   readonly #waiters = new StreamWaiters();
   #endpoint: Promise<URL> | undefined;
   #lost: string | undefined;
 
-  constructor(link: Link, onExpiry: () => void) {
-    this.#link = link;
+  constructor(router: Link, onExpiry: () => void) {
+    this.#router = router;
     this.#onExpiry = onExpiry;
   }
 
-  async send(errand: Errand): Promise<Rejection | undefined> {
+  async send(pending: Errand): Promise<Rejection | undefined> {
     const endpoint = await (this.#endpoint ??= this.#connect());
-    if (errand.over) return undefined;
-    const { origin } = this.#link;
-    const { body, signal, onSent } = errand;
+    if (pending.over) return undefined;
+    const { origin } = this.#router;
+    const { body, signal, onSent } = pending;
     const headers = { ...POST_HEADERS, ...this.version === undefined ? {} : { "mcp-protocol-version": this.version } };
-    errand.started = true;
+    pending.started = true;
     const response = await origin.send({ method: "POST", headers, body, signal, onSent }, endpoint);
     if (!succeeded(response)) {
       const refusal = await origin.refusal(response);
-      const stale = meansStale(refusal, errand);
+      const stale = meansStale(refusal, pending);
       this.expired ||= stale;
       return { ...refusal, stale };
     }
     response.discard();
-    if (errand.waiting.length === 0) errand.close();
-    else if (this.#lost !== undefined) errand.fail(this.#lost);
-    else this.#waiters.add(errand);
+    if (pending.waiting.length === 0) pending.close();
+    else if (this.#lost !== undefined) pending.fail(this.#lost);
+    else this.#waiters.add(pending);
     return undefined;
   }
 
@@ -63,18 +63,18 @@ export class SseSession implements Session {
       this.#endpoint = Promise.resolve(url);
     }).then(
       () => "the server ended the event stream",
-      (error) => this.#link.origin.explain(error),
+      (error) => this.#router.origin.explain(error),
     ).then((cause) => {
       endpoint.reject(new Error(cause));
       this.#lose(cause);
     });
-    if (await within(ENDPOINT_PATIENCE_MS, endpoint.promise)) return await endpoint.promise;
+    if (await within(ENDPOINT_TIMEOUT_MS, endpoint.promise)) return await endpoint.promise;
     this.#closing.abort();
-    throw new Error(`the event stream named no endpoint within ${ENDPOINT_PATIENCE_MS / 1000} s`);
+    throw new Error(`the event stream named no endpoint within ${ENDPOINT_TIMEOUT_MS / 1000} s`);
   }
 
   async #stream(found: (endpoint: URL) => void): Promise<void> {
-    const { origin, maxMessage } = this.#link;
+    const { origin, maxMessage } = this.#router;
     const response = await origin.send({
       method: "GET",
       headers: { accept: EVENTS_TYPE },
@@ -87,7 +87,7 @@ export class SseSession implements Session {
     }
     await readEvents(response, maxMessage, {
       cursor: {},
-      message: (item) => this.#link.receive(item, this.#waiters),
+      message: (item) => this.#router.receive(item, this.#waiters),
       endpoint: (address) => found(new URL(address.trim(), response.url)),
     });
   }

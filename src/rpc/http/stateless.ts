@@ -12,37 +12,37 @@ import { NO_ANSWER } from "./streamable_session.ts";
 const HEADER_MISMATCH = -32020;
 export const META_PREFIX = "io.modelcontextprotocol/";
 
-/** The version that a message of 2026-07-28 or later names. Undefined for one of an earlier era. */
+/** The protocol version in a message's `_meta` (2026-07-28 or later). Undefined for earlier versions. */
 export function statedVersion(message: Message | undefined): string | undefined {
   if (message === undefined || message.kind === "response" || message.method === "initialize") return undefined;
   return textMember(member(message.params, "_meta"), `${META_PREFIX}protocolVersion`);
 }
 
-/** Streamable HTTP from 2026-07-28: every message is a POST that stands alone. */
+/** Streamable HTTP from 2026-07-28: each message is an independent POST, with no session. */
 export class Stateless {
-  readonly #link: Link;
-  /** By tool name, for the tools that have any. */
+  readonly #router: Link;
+  /** The arguments that each tool wants repeated in headers, by tool name. */
   readonly #mirrors = new Map<string, readonly Mirror[]>();
   #relisting: Promise<unknown> | undefined;
 
-  constructor(link: Link) {
-    this.#link = link;
+  constructor(router: Link) {
+    this.#router = router;
   }
 
-  async send(errand: Errand, version: string): Promise<void> {
-    const { request, deliver } = errand;
+  async send(pending: Errand, version: string): Promise<void> {
+    const { request, deliver } = pending;
     if (request?.method === "tools/list") {
-      errand.deliver = (frame) => deliver(filterTools(frame, () => true, (tool) => this.#learn(tool)));
+      pending.deliver = (frame) => deliver(filterTools(frame, () => true, (tool) => this.#learn(tool)));
     }
-    const headers = this.#headers(errand, version);
-    let refusal = await this.#post(errand, headers);
+    const headers = this.#headers(pending, version);
+    let refusal = await this.#post(pending, headers);
     if (request?.method === "tools/call" && refusal?.status === 400 && refusal.error?.code === HEADER_MISMATCH) {
-      // The call was turned away unread. It goes again only if a fresh list of tools gives it other headers.
+      // The call did not run. It is sent again only if a fresh tool list changes its headers.
       await (this.#relisting ??= this.#relist(request.params, version).finally(() => this.#relisting = undefined));
-      const fresh = this.#headers(errand, version);
-      if (!errand.over && compactJson(fresh) !== compactJson(headers)) refusal = await this.#post(errand, fresh);
+      const fresh = this.#headers(pending, version);
+      if (!pending.over && compactJson(fresh) !== compactJson(headers)) refusal = await this.#post(pending, fresh);
     }
-    if (refusal) errand.refuse(refusal);
+    if (refusal) pending.refuse(refusal);
   }
 
   #headers({ frame: { messages: [message] } }: Errand, version: string): HeaderMap {
@@ -53,17 +53,17 @@ export class Stateless {
     return { ...headers, ...mirroredHeaders(message.method, message.params, mirrors ?? []) };
   }
 
-  async #post(errand: Errand, headers: HeaderMap): Promise<Refusal | undefined> {
-    const { body, signal, onSent } = errand;
-    errand.started = true;
-    const response = await this.#link.origin.send({ method: "POST", headers, body, signal, onSent });
-    if (!succeeded(response)) return await this.#link.origin.refusal(response);
-    if (errand.waiting.length > 0) {
-      await this.#link.read(response, {}, errand);
-      errand.fail(NO_ANSWER);
+  async #post(pending: Errand, headers: HeaderMap): Promise<Refusal | undefined> {
+    const { body, signal, onSent } = pending;
+    pending.started = true;
+    const response = await this.#router.origin.send({ method: "POST", headers, body, signal, onSent });
+    if (!succeeded(response)) return await this.#router.origin.refusal(response);
+    if (pending.waiting.length > 0) {
+      await this.#router.read(response, {}, pending);
+      pending.fail(NO_ANSWER);
     } else {
       response.discard();
-      errand.close();
+      pending.close();
     }
     return undefined;
   }
@@ -71,17 +71,17 @@ export class Stateless {
   #learn({ name, inputSchema }: Tool): boolean {
     const mirrors = findMirrors(inputSchema);
     this.#mirrors.delete(name);
-    if (typeof mirrors === "string") this.#link.warn(`the tool ${quote(name)} is left out of the list: ${mirrors}`);
+    if (typeof mirrors === "string") this.#router.warn(`the tool ${quote(name)} is left out of the list: ${mirrors}`);
     else if (mirrors.length > 0) this.#mirrors.set(name, mirrors);
     return typeof mirrors !== "string";
   }
 
-  /** A failure leaves the call with the server's first answer. */
+  /** Lists the tools again to refresh `#mirrors`. If that fails, the call gets the server's original error. */
   #relist(params: Json | undefined, version: string): Promise<unknown> {
     const meta = member(params, "_meta");
     const identity = Object.entries(isObject(meta) ? meta : {}).filter(([key]) => key.startsWith(META_PREFIX));
     return listTools(
-      (method, page) => this.#link.ask(method, page, (errand) => this.send(errand, version)),
+      (method, page) => this.#router.ask(method, page, (pending) => this.send(pending, version)),
       Object.fromEntries(identity),
     ).catch(() => undefined);
   }

@@ -8,25 +8,25 @@ export class StreamWaiters {
   #brokenReplies = 0;
   #cause = "";
 
-  add(errand: Errand): void {
-    this.#waiting.add(errand);
-    errand.ended.then(() => {
-      const cancelled = errand.waiting.length > 0;
-      if (!cancelled) errand.close();
-      this.#waiting.delete(errand);
+  add(pending: Errand): void {
+    this.#waiting.add(pending);
+    pending.ended.then(() => {
+      const cancelled = pending.waiting.length > 0;
+      if (!cancelled) pending.close();
+      this.#waiting.delete(pending);
       // The broken reply may have been the cancelled request's.
-      if (this.#suspects.delete(errand) && cancelled) this.#brokenReplies = Math.max(0, this.#brokenReplies - 1);
+      if (this.#suspects.delete(pending) && cancelled) this.#brokenReplies = Math.max(0, this.#brokenReplies - 1);
       this.#failSuspects();
     });
   }
 
   failAll(cause: string): void {
-    for (const errand of this.#waiting) errand.fail(cause);
+    for (const pending of this.#waiting) pending.fail(cause);
   }
 
   /** Counts a reply that names no request. Its request fails once the answers to the others have shown which it is. */
   sawBrokenReply(cause: string): void {
-    for (const errand of this.#waiting) if (!errand.over) this.#suspects.add(errand);
+    for (const pending of this.#waiting) if (!pending.over) this.#suspects.add(pending);
     this.#brokenReplies++;
     this.#cause = cause;
     this.#failSuspects();
@@ -34,7 +34,7 @@ export class StreamWaiters {
 
   #failSuspects(): void {
     if (this.#suspects.size > this.#brokenReplies) return;
-    for (const errand of this.#suspects) errand.fail(this.#cause);
+    for (const pending of this.#suspects) pending.fail(this.#cause);
     this.#suspects.clear();
     this.#brokenReplies = 0;
   }

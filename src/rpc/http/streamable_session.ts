@@ -3,19 +3,19 @@ import { type Cursor, TooLarge } from "./bodies.ts";
 import type { Errand } from "./errand.ts";
 import { EVENTS_TYPE, type HeaderMap, type HttpResponse, mediaType, POST_HEADERS, succeeded } from "./http.ts";
 import type { Link } from "./link.ts";
-import { mayMeanStale, meansStale, pauseMs, type Rejection, type Session } from "./session.ts";
+import { backoffMs, mayMeanStale, meansStale, type Rejection, type Session } from "./session.ts";
 import { StreamWaiters } from "./stream_waiters.ts";
 
 export const NO_ANSWER = "the server's response ended without an answer";
 const NO_STREAM = "the server accepted the request with HTTP 202, but keeps no stream open for the answer";
-/** Attempts in a row to resume a request's stream that may bring nothing. */
+/** How many consecutive attempts to resume or reopen a stream may fail before its requests do. */
 const MAX_RESUMPTIONS = 3;
 /** After a response that ends with no answer, how long the answer may take to come on the GET stream instead. */
 const STRAY_ANSWER_MS = 1000;
-/** The first request waits this long for the GET stream, since a server drops what it has no stream for. */
-const LISTEN_PATIENCE_MS = 250;
-const DELETE_PATIENCE_MS = 2000;
-/** A stream that lasted this long was a good one, however quiet. */
+/** How long early requests wait for the GET stream to open. Servers drop notifications while it is closed. */
+const LISTEN_WAIT_MS = 250;
+const DELETE_TIMEOUT_MS = 2000;
+/** A stream that stayed open this long resets the backoff, even if it carried no events. */
 const STEADY_MS = 5000;
 
 /** Streamable HTTP, from 2025-03-26 to 2025-11-25. */
@@ -24,7 +24,7 @@ export class StreamableSession implements Session {
   expired = false;
   doubted = false;
   listening: Promise<unknown> | undefined;
-  readonly #link: Link;
+  readonly #router: Link;
   readonly #onExpiry: () => void;
   readonly #closing = new AbortController();
   #id: string | undefined;
@@ -32,29 +32,29 @@ export class StreamableSession implements Session {
   /** Whether the GET stream is open, or is expected to open soon. */
   #hasStream = false;
 
-  /** `onExpiry` is called where the session is lost with no request to notice it. */
-  constructor(link: Link, onExpiry: () => void) {
-    this.#link = link;
+  /** `onExpiry` is called when the GET stream, rather than a request, shows that the session is lost. */
+  constructor(router: Link, onExpiry: () => void) {
+    this.#router = router;
     this.#onExpiry = onExpiry;
   }
 
-  async send(errand: Errand): Promise<Rejection | undefined> {
-    const { origin } = this.#link;
-    const { body, signal, onSent } = errand;
-    errand.started = true;
+  async send(pending: Errand): Promise<Rejection | undefined> {
+    const { origin } = this.#router;
+    const { body, signal, onSent } = pending;
+    pending.started = true;
     const response = await origin.send({ method: "POST", headers: this.#headers(POST_HEADERS), body, signal, onSent });
     if (!succeeded(response)) {
       const refusal = await origin.refusal(response);
-      const stale = this.#id !== undefined && meansStale(refusal, errand);
+      const stale = this.#id !== undefined && meansStale(refusal, pending);
       this.expired ||= stale;
       return { ...refusal, stale };
     }
     // As in the official clients, any response may give the session a new id.
     this.#id = response.header("mcp-session-id") || this.#id;
-    if (errand.waiting.length > 0) this.#link.carry(errand, this.#awaitAnswer(response, errand));
+    if (pending.waiting.length > 0) this.#router.failOnError(pending, this.#awaitAnswer(response, pending));
     else {
       response.discard();
-      errand.close();
+      pending.close();
     }
     return undefined;
   }
@@ -62,7 +62,7 @@ export class StreamableSession implements Session {
   async listen(): Promise<void> {
     if (this.listening) return;
     const [sent, answered] = [Promise.withResolvers<void>(), Promise.withResolvers<void>()];
-    this.listening = within(LISTEN_PATIENCE_MS, answered.promise);
+    this.listening = within(LISTEN_WAIT_MS, answered.promise);
     this.#hasStream = true;
     this.#keepListening(sent.resolve, answered.resolve).finally(() => {
       answered.resolve();
@@ -78,9 +78,9 @@ export class StreamableSession implements Session {
     const request = {
       method: "DELETE",
       headers: this.#headers({}),
-      signal: AbortSignal.timeout(DELETE_PATIENCE_MS),
+      signal: AbortSignal.timeout(DELETE_TIMEOUT_MS),
     } as const;
-    await this.#link.origin.send(request).then((response) => response.discard(), () => undefined);
+    await this.#router.origin.send(request).then((response) => response.discard(), () => undefined);
   }
 
   #headers(others: HeaderMap): HeaderMap {
@@ -92,7 +92,7 @@ export class StreamableSession implements Session {
 
   #get({ lastId }: Cursor, signal: AbortSignal, onSent?: () => void): Promise<HttpResponse> {
     const headers = this.#headers({ accept: EVENTS_TYPE, ...lastId === undefined ? {} : { "last-event-id": lastId } });
-    return this.#link.origin.send({ method: "GET", headers, signal, onSent });
+    return this.#router.origin.send({ method: "GET", headers, signal, onSent });
   }
 
   #loseStream(cause: string): void {
@@ -101,43 +101,48 @@ export class StreamableSession implements Session {
   }
 
   /** Some servers accept a request with 202, and send its answer on the GET stream. */
-  async #awaitAnswer(response: HttpResponse, errand: Errand): Promise<void> {
-    if (response.status !== 202 || !this.#hasStream) return await this.#follow(response, errand);
-    this.#waiters.add(errand);
+  async #awaitAnswer(response: HttpResponse, pending: Errand): Promise<void> {
+    if (response.status !== 202 || !this.#hasStream) return await this.#follow(response, pending);
+    this.#waiters.add(pending);
     // The body may hold the answer after all. A body of any other kind is no failure.
-    await this.#link.read(response, {}, errand).catch(() => undefined);
+    await this.#router.read(response, {}, pending).catch(() => undefined);
   }
 
-  /** Reads a request's stream until the answer has come. A stream with event ids is resumed; the request never is. */
-  async #follow(first: HttpResponse, errand: Errand): Promise<void> {
-    const { origin } = this.#link;
+  /**
+   * Reads a POST's response until the answer arrives. A broken stream with event ids is resumed by GET; the POST is
+   * never repeated.
+   */
+  async #follow(first: HttpResponse, pending: Errand): Promise<void> {
+    const { origin } = this.#router;
     const cursor: Cursor = {};
     let cause = NO_ANSWER;
     for (let failures = 0, next: HttpResponse | undefined = first; failures < MAX_RESUMPTIONS; next = undefined) {
       const before = cursor.lastId;
       let alive = false;
       try {
-        const response = next ?? await this.#get(cursor, errand.signal);
+        const response = next ?? await this.#get(cursor, pending.signal);
         if (!succeeded(response)) {
           cause = `the stream broke, and resuming it gave ${(await origin.refusal(response)).cause}`;
-          if (!isPassing(response.status)) break;
+          if (!isTransient(response.status)) break;
         } else {
           const start = performance.now();
-          await this.#link.read(response, cursor, errand).finally(() => alive = performance.now() - start > STEADY_MS);
-          // A server that names an interval and ends the stream in order wants to be polled.
+          await this.#router.read(response, cursor, pending).finally(() =>
+            alive = performance.now() - start > STEADY_MS
+          );
+          // A server that names an interval and ends the stream cleanly wants to be polled.
           alive ||= cursor.retryMs !== undefined;
         }
       } catch (error) {
         cause = origin.explain(error);
         if (error instanceof TooLarge) break;
       }
-      if (errand.over || cursor.lastId === undefined) break;
+      if (pending.over || cursor.lastId === undefined) break;
       failures = alive || cursor.lastId !== before ? 0 : failures + 1;
-      if (failures < MAX_RESUMPTIONS) await sleep(pauseMs(cursor.retryMs, failures), errand.signal);
-      if (errand.over) break;
+      if (failures < MAX_RESUMPTIONS) await sleep(backoffMs(cursor.retryMs, failures), pending.signal);
+      if (pending.over) break;
     }
-    if (!errand.over && cause === NO_ANSWER && this.#hasStream) await within(STRAY_ANSWER_MS, errand.ended);
-    errand.fail(cause);
+    if (!pending.over && cause === NO_ANSWER && this.#hasStream) await within(STRAY_ANSWER_MS, pending.ended);
+    pending.fail(cause);
   }
 
   async #keepListening(onSent: () => void, onAnswered: () => void): Promise<void> {
@@ -145,7 +150,7 @@ export class StreamableSession implements Session {
     const cursor: Cursor = {};
     let worked = false;
     let failedOpens = 0;
-    for (let failures = 0; !signal.aborted && !this.expired; await sleep(pauseMs(cursor.retryMs, failures), signal)) {
+    for (let failures = 0; !signal.aborted && !this.expired; await sleep(backoffMs(cursor.retryMs, failures), signal)) {
       const [before, start] = [cursor.lastId, performance.now()];
       failedOpens++;
       try {
@@ -154,15 +159,15 @@ export class StreamableSession implements Session {
           if (mediaType(response) !== EVENTS_TYPE) return response.discard();
           worked = this.#hasStream = true;
           failedOpens = 0;
-          await this.#link.read(response, cursor, this.#waiters);
+          await this.#router.read(response, cursor, this.#waiters);
         } else {
-          const refusal = await this.#link.origin.refusal(response);
-          // At the first attempt, a 404 is a server that has no such stream.
+          const refusal = await this.#router.origin.refusal(response);
+          // Before the stream has ever opened, a 404 means only that the server offers none.
           if (worked && this.#id !== undefined && meansStale(refusal)) {
             this.expired = true;
             return this.#onExpiry();
           }
-          if (!isPassing(refusal.status)) {
+          if (!isTransient(refusal.status)) {
             this.doubted ||= worked && mayMeanStale(refusal);
             if (cursor.lastId === undefined) return;
             cursor.lastId = undefined;
@@ -170,7 +175,7 @@ export class StreamableSession implements Session {
         }
       } catch (error) {
         if (error instanceof TooLarge) {
-          this.#link.warn(error.message);
+          this.#router.warn(error.message);
           this.#waiters.failAll(error.message);
           cursor.lastId = undefined;
         }
@@ -181,7 +186,7 @@ export class StreamableSession implements Session {
   }
 }
 
-/** A 409 comes while the server still holds the stream that broke. */
-function isPassing(status: number): boolean {
+/** Whether a retry may succeed. A 409 means that the server still holds the broken stream. */
+function isTransient(status: number): boolean {
   return status === 409 || status === 429 || (status >= 500 && status !== 501);
 }

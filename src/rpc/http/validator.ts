@@ -7,29 +7,29 @@ import { MAX_ERROR_BODY, type Origin } from "./origin.ts";
 
 const DEFAULT_TIMEOUT_MS = 10_000;
 const KNOWN_REASONS: readonly unknown[] = ["invalid_key", "unregistered", "suspended"];
-/** `false`, however loosely the service writes it. */
+/** Values of `valid` that mean no. */
 const NO: readonly unknown[] = [false, "false", 0, null];
 
 export interface Denial {
-  /** For the client. */
+  /** Sent to the client. */
   readonly reason: string;
-  /** More, for the operator. */
+  /** Printed on stderr only. */
   readonly detail?: string;
 }
 
-/** Asks the validation service whether the credentials are good. Undefined if they are. Never rejects. */
+/** Asks the validation service about the credentials. Returns undefined if they are valid. Never rejects. */
 export async function validate(service: Origin, timeoutMs: number = DEFAULT_TIMEOUT_MS): Promise<Denial | undefined> {
   const signal = AbortSignal.timeout(timeoutMs);
   try {
     const headers = { "content-type": JSON_TYPE, accept: JSON_TYPE };
-    return await judge(await service.send({ method: "POST", headers, body: encode("{}"), signal }), service);
+    return await readVerdict(await service.send({ method: "POST", headers, body: encode("{}"), signal }), service);
   } catch (error) {
     if (signal.aborted) return { reason: "timeout", detail: `no answer within ${timeoutMs / 1000} s` };
     return { reason: "network_error", detail: service.explain(error) };
   }
 }
 
-async function judge(response: HttpResponse, { scrubber }: Origin): Promise<Denial | undefined> {
+async function readVerdict(response: HttpResponse, { scrubber }: Origin): Promise<Denial | undefined> {
   const { status } = response;
   const byStatus = status === 401 || status === 403 ? "invalid_key" : `HTTP ${status}`;
   let text: string;
