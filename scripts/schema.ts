@@ -4,7 +4,7 @@ import { MAPPING } from "../src/policy/mapping_schema.ts";
 
 export const SCHEMA_PATH: string = fileURLToPath(new URL("../examples/mappings/mapping.schema.json", import.meta.url));
 
-/** What an editor can check of a mapping. Checks that JSON Schema cannot express are left to the `check` command. */
+/** The JSON Schema of a mapping, for editors. Constraints that it cannot express are left to the `check` command. */
 export function mappingJsonSchema(): JsonSchema {
   const { $schema, ...schema } = toJsonSchema(MAPPING, { typeMode: "input", errorMode: "ignore" });
   return { $schema, title: "warlog-mcp-proxy mapping", ...schema, patternProperties: { "^x-": {} } };

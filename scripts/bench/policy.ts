@@ -6,7 +6,7 @@ import { callLine, drive } from "./driver.ts";
 import { interleave, type Report } from "./report.ts";
 import { BINARY, MAPPING, type Workbench } from "./workbench.ts";
 
-/** None holds for the benchmark's calls, so each call runs all ten. */
+/** No condition holds for the benchmark's calls, so each call evaluates all ten. */
 const CONDITIONS: readonly string[] = [
   'args.user_id.startsWith("svc-")',
   'args.user_id.endsWith("@example.org")',
@@ -45,7 +45,7 @@ export async function benchPolicy(bench: Workbench, report: Report): Promise<voi
   });
 }
 
-/** Counts from the moment that the approver's command has ended. */
+/** The longest time, in ms, from the end of `approvals approve` to the held call's reply. */
 function resume(bench: Workbench, mapping: string, key: string): Promise<number> {
   const log = bench.path("jsonl");
   const approvals = async (...words: string[]): Promise<string> =>

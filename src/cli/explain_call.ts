@@ -5,7 +5,7 @@ import { decide, type Ruling } from "../policy/decide.ts";
 import type { Policy } from "../policy/policy.ts";
 import { UsageError } from "./errors.ts";
 
-/** What the mapping would do with one call, and why. The first word is the ruling. */
+/** The lines that `check --call` prints: the ruling as the first word, then the rule that made it. */
 export function explainCall(policy: Policy, tool: string, json: string): string[] {
   const parsed = parseJson(json);
   if (!parsed.ok || !isObject(parsed.value)) throw new UsageError("the call's arguments must be a JSON object");

@@ -49,14 +49,14 @@ const CATALOG = {
   workflow: ["alert.acknowledge", "case.update_status", "playbook.trigger"],
 } as const;
 
-/** `extension` holds every id that starts with `x.`. */
+/** An action's family. Every id that starts with `x.` is in the family `extension`. */
 export type Family = keyof typeof CATALOG | "extension";
 
 const FAMILIES: ReadonlyMap<string, Family> = new Map(
   Object.entries(CATALOG).flatMap(([family, ids]) => ids.map((id) => [id, family as Family] as const)),
 );
 
-const KINDS: Readonly<Record<Family, string>> = {
+const SUBJECT_KINDS: Readonly<Record<Family, string>> = {
   device: "endpoint",
   identity: "identity",
   iam: "identity",
@@ -71,7 +71,7 @@ const KINDS: Readonly<Record<Family, string>> = {
 export const ACTION_IDS: readonly string[] = [...FAMILIES.keys()];
 export const EXTENSION_ID = /^x(\.[A-Za-z0-9_-]+)+$/;
 
-/** Stands for a call to a tool that the mapping does not name. */
+/** The action id in the rows of a tool that the mapping does not name. */
 export const UNMAPPED_ACTION_ID = "x.mcp.tool_call";
 
 export function familyOf(actionId: string): Family {
@@ -84,5 +84,5 @@ export function isPersonal(family: Family): boolean {
 }
 
 export function subjectKind(family: Family): string {
-  return KINDS[family];
+  return SUBJECT_KINDS[family];
 }

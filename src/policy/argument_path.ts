@@ -1,11 +1,11 @@
 import { isList, type Json, type JsonObject, Lookalikes, member } from "../bytes/json.ts";
 
-/** A name, or a JSON Pointer in which `~` is always escaped. */
+/** Matches an argument's name, or a JSON Pointer in which every `~` starts an escape. */
 export const ARGUMENT_PATH = /^(?:[^/][^]*|(?:\/(?:[^~/]|~[01])*)+)$/;
 
-/** Where a value lies among a call's arguments. */
+/** The location of one value in a call's arguments. */
 export class ArgumentPath {
-  /** As the mapping spells it. */
+  /** The path as written in the mapping. */
   readonly text: string;
   readonly keys: readonly string[];
   readonly #steps: readonly { readonly key: string; readonly lookalikes: Lookalikes }[];
@@ -25,7 +25,7 @@ export class ArgumentPath {
     return value;
   }
 
-  /** A key of this path that the arguments also spell in another case, so that a server may read another value. */
+  /** The first key of this path that the arguments have in another case. A server might read that key's value. */
   imitated(args: JsonObject): string | undefined {
     let value: Json | undefined = args;
     for (const { key, lookalikes } of this.#steps) {

@@ -10,7 +10,7 @@ export interface ToolDefinition extends JsonObject {
 }
 
 interface Comparison {
-  /** Places where the mapping does not fit the server. */
+  /** One message for each mismatch between the mapping and the server's tools. */
   readonly faults: readonly string[];
   /** Tools of the server that the mapping does not name. */
   readonly unmapped: readonly string[];
@@ -47,7 +47,7 @@ export function compareTools(policy: Policy, listed: readonly ToolDefinition[], 
   return { faults: faults.map(printable), unmapped };
 }
 
-/** A server's word can rule a tool out of prefetching, and never in. */
+/** Whether a tool's annotations say that it writes. Annotations are untrusted, so they only ever prevent prefetching. */
 export function marksAsWriting(definition: ToolDefinition | undefined): boolean {
   const readOnly = member(definition?.annotations, "readOnlyHint");
   return readOnly === false || (readOnly !== true && member(definition?.annotations, "destructiveHint") === true);
@@ -60,18 +60,18 @@ export function argumentNames(definition: ToolDefinition): string[] {
 
 /** Whether a JSON Schema describes a value at these keys, in any of its branches. */
 function declares(root: Json | undefined, path: readonly string[]): boolean {
-  const open: [schema: Json | undefined, depth: number][] = [[root, 0]];
-  for (const [step, [schema, depth]] of open.entries()) {
+  const queue: [schema: Json | undefined, depth: number][] = [[root, 0]];
+  for (const [step, [schema, depth]] of queue.entries()) {
     if (step > MAX_SCHEMA_STEPS) break;
     if (schema === undefined) continue;
     const key = path[depth];
     if (key === undefined) return true;
-    open.push([member(member(schema, "properties"), key), depth + 1]);
-    if (/^\d+$/.test(key)) open.push([member(schema, "items"), depth + 1]);
+    queue.push([member(member(schema, "properties"), key), depth + 1]);
+    if (/^\d+$/.test(key)) queue.push([member(schema, "items"), depth + 1]);
     const reference = textMember(schema, "$ref");
-    if (reference?.startsWith("#/")) open.push([reference.split("/").slice(1).reduce(member, root), depth]);
+    if (reference?.startsWith("#/")) queue.push([reference.split("/").slice(1).reduce(member, root), depth]);
     for (const branches of ["allOf", "anyOf", "oneOf"].map((name) => member(schema, name))) {
-      if (isList(branches)) { for (const branch of branches) open.push([branch, depth]); }
+      if (isList(branches)) { for (const branch of branches) queue.push([branch, depth]); }
     }
   }
   return false;

@@ -7,7 +7,7 @@ import { reaches } from "./policy.ts";
 
 type Report = (path: Path, message: string) => void;
 
-/** Finds keys that are each valid alone, and cannot all be meant. `mapping` is undefined if its own keys are at fault. */
+/** Finds keys that are valid alone but conflict with each other. `mapping` is undefined if a top-level key is invalid. */
 export function contradictions(mapping: Mapping | undefined, tools: ReadonlyMap<string, ToolEntry>): Fault[] {
   const faults: Fault[] = [];
   const report: Report = (path, message) => faults.push({ path, at: "key", message });

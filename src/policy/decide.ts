@@ -11,12 +11,12 @@ export interface ToolCall {
   readonly args: JsonObject;
 }
 
-/** What a call does and to whom: all that its rows need from the policy. */
+/** What a call's log rows need from the policy: the action, the subject and the recorded arguments. */
 export interface Deed {
   readonly action: ToolPolicy;
-  /** In clear. It is pseudonymized on its way into a row. */
+  /** The subject in clear. Where `action.pseudonymize` is set, the row holds only its hash. */
   readonly subject: string;
-  /** The arguments that the mapping keeps in clear. */
+  /** The arguments that the tool's `record` key names, which are logged in clear. */
   readonly recorded?: JsonObject;
   /** The rule that decided, counted from 1. */
   readonly rule?: number;
@@ -28,20 +28,20 @@ export interface Refuse {
   readonly kind: "refuse";
   readonly reason: "unmapped" | "ambiguous" | "unrecordable" | "rule";
   readonly message: string;
-  /** Present where the refusal gets a row. */
+  /** The contents of the refusal's log row. Undefined if the refusal gets no row. */
   readonly deed?: Deed;
-  /** Why a rule failed. It may quote the arguments, so it is for `check` alone. */
+  /** Why a rule failed. The text may quote the arguments, so only the `check` command may show it. */
   readonly failure?: string;
 }
 
 export type Ruling =
-  /** Forwarded with no row. `listed` tells a passthrough tool from one that the mapping forgot. */
+  /** The call is forwarded with no row. `listed` is true for a `passthrough` tool, and false for an unmapped one. */
   | { readonly kind: "pass"; readonly listed: boolean }
   | { readonly kind: "allow"; readonly deed: Deed }
   | { readonly kind: "ask"; readonly deed: Deed; readonly approval: Approval }
   | Refuse;
 
-/** The most characters of a tool's name, of a subject in clear or of the recorded arguments, that a row takes. */
+/** The most characters that a row holds of a tool's name, of a subject in clear, or of the recorded arguments. */
 const MAX_RECORDED = 65_536;
 
 const UNMAPPED: Deed = {
@@ -62,7 +62,7 @@ const UNMAPPED: Deed = {
  */
 const NO_SUBJECT = "[no subject]";
 
-/** What the policy says of one call. Pure. */
+/** Decides whether a call is forwarded, needs approval or is refused. Has no side effects. */
 export function decide(policy: Policy, call: ToolCall): Ruling {
   const action = policy.tools.get(call.tool);
   if (action === undefined) return decideUnmapped(policy, call.tool);
@@ -70,11 +70,11 @@ export function decide(policy: Policy, call: ToolCall): Ruling {
   if (typeof subject !== "string") return { ...subject, deed: withoutArguments(action) };
   const deed = action.record ? withRecord({ action, subject }, action.record, call.args) : { action, subject };
   if ("kind" in deed) return { ...deed, deed: { action, subject } };
-  if (action.rules === undefined || action.approval?.state === "denied") return standing(deed);
+  if (action.rules === undefined || action.approval?.state === "denied") return defaultRuling(deed);
   // A server resolves "/srv/.env/" to "/srv/.env", so the rules judge both, and the strictest ruling is taken.
-  let ruling = applyRules(deed, call) ?? standing(deed);
+  let ruling = applyRules(deed, call) ?? defaultRuling(deed);
   for (const args of ruling.kind === "refuse" ? [] : withNormalPaths(call.args)) {
-    const other = applyRules({ ...deed, normalized: true }, { ...call, args }) ?? standing(deed);
+    const other = applyRules({ ...deed, normalized: true }, { ...call, args }) ?? defaultRuling(deed);
     if (strictness(other) > strictness(ruling)) ruling = other;
   }
   return ruling;
@@ -97,18 +97,19 @@ function withoutArguments(action: ToolPolicy): Deed {
   return { action, subject: action.pseudonymize ? NO_SUBJECT : "" };
 }
 
-function standing(deed: Deed): Ruling {
+/** The ruling of the tool's `approval` key, which applies when no rule holds. */
+function defaultRuling(deed: Deed): Ruling {
   const { approval } = deed.action;
   return approval ? { kind: "ask", deed, approval } : { kind: "allow", deed };
 }
 
-/** Undefined if no rule holds. */
-function applyRules(plain: Deed, { tool, args }: ToolCall): Ruling | undefined {
-  const { rules } = plain.action;
+/** The ruling of the first rule that holds or fails. Undefined if there is none. */
+function applyRules(base: Deed, { tool, args }: ToolCall): Ruling | undefined {
+  const { rules } = base.action;
   const match = rules?.match({ args });
   const rule = match && rules?.list[match.index];
   if (!rules || !match || !rule) return undefined;
-  const deed = { ...plain, rule: match.index + 1 };
+  const deed = { ...base, rule: match.index + 1 };
   if (match.failure !== undefined) {
     const message = `The call to ${quote(tool)} is denied: rule ${deed.rule} cannot be applied to its arguments`;
     return { kind: "refuse", reason: "rule", message, deed, failure: match.failure };

@@ -18,7 +18,7 @@ passthrough: []
 tool_mappings:
 `;
 
-/** A mapping skeleton for a server's tools. What an action is, only a person can say: every id is left blank. */
+/** A mapping skeleton for a server's tools. Every action id is left blank, for a person to choose. */
 export function draftMapping(tools: readonly ToolDefinition[], sha256: Sha256): string {
   const byName = Map.groupBy(tools, ({ name }) => name);
   return HEADER + [...byName].map(([name, definitions]) => draftTool(name, definitions, sha256)).join("\n");

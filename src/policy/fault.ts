@@ -1,7 +1,7 @@
-/** Keys and list positions, from the top of the file down. */
+/** The keys and list indexes that lead from the root of the mapping file to one value. */
 export type Path = readonly (string | number)[];
 
-/** Something wrong with a mapping, at the value that `path` leads to or at its key. */
+/** An error in a mapping. `at` says whether to report the position of the value at `path`, or of its key. */
 export interface Fault {
   readonly path: Path;
   readonly at: "key" | "value";

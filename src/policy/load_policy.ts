@@ -20,7 +20,7 @@ interface Conditions {
   readonly failureWhen?: ToolPolicy["failureWhen"];
 }
 
-/** Reads a mapping file. Throws an error that lists all its faults, one a line. `name` is for those lines. */
+/** Parses a mapping file. Throws an error that lists every fault on a line of its own, with `name` as the file name. */
 export async function loadPolicy(bytes: Uint8Array, name: string, hashing: Hashing): Promise<Policy> {
   if (bytes.length > MAX_MAPPING) throw new Error(`Cannot load ${name}: it is larger than ${formatSize(MAX_MAPPING)}`);
   const source = readYaml(decodeFile(bytes, name));
@@ -41,7 +41,7 @@ export async function loadPolicy(bytes: Uint8Array, name: string, hashing: Hashi
   return toPolicy(mapping, tools, conditions, await hashing.sha256(bytes));
 }
 
-/** One by one, since the validator's records silently drop a tool named `constructor` or `prototype`. */
+/** Validates each tool separately, since Valibot's `record` silently drops a key named `constructor` or `prototype`. */
 function readTools(section: unknown, faults: Fault[]): Map<string, ToolEntry> {
   const tools = new Map<string, ToolEntry>();
   if (!isSection(section)) {
@@ -55,7 +55,7 @@ function readTools(section: unknown, faults: Fault[]): Map<string, ToolEntry> {
   return tools;
 }
 
-/** CEL is large, so only a mapping with conditions loads it. */
+/** The CEL code is slow to load, so it is imported only for a tool that has a condition. */
 async function compileConditions(name: string, tool: ToolEntry, faults: Fault[]): Promise<Conditions> {
   const { rules, failure_when: failureText } = tool;
   if (!rules?.length && failureText === undefined) return {};

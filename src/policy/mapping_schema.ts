@@ -116,7 +116,7 @@ export const TOOL = v.strictObject({
   record: v.nullish(about("Arguments that are kept in clear: names or JSON Pointers.", listOf(PATH))),
 });
 
-/** The one description of a mapping file: it gives the types, the checks and the JSON Schema for editors. */
+/** The schema of a mapping file. The TypeScript types, the validation and the JSON Schema all derive from it. */
 export const MAPPING = v.strictObject({
   spec_version: v.optional(about("The Warlog version.", v.union([v.literal("1.0"), v.literal(1)], 'must be "1.0"'))),
   tenant_id: about("Whose log this is. One chain has one tenant.", TEXT),

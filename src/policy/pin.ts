@@ -1,6 +1,6 @@
 import { canonicalBytes, type Json } from "../bytes/json.ts";
 
-/** Gives hex at once, since a `tools/list` result is screened as it passes. */
+/** Returns a hex digest. Must be synchronous, because a `tools/list` result is filtered while it is relayed. */
 export type Sha256 = (bytes: Uint8Array) => string;
 
 /** The digest of a tool's whole definition, whatever the order of its keys. */

@@ -17,7 +17,7 @@ export interface Approval {
 interface Approver {
   readonly id: string;
   readonly level: Level;
-  /** The public key's base64. */
+  /** The SSH public key, in base64. */
   readonly key: string;
 }
 
@@ -25,7 +25,7 @@ export function reaches(level: Level, lowest: Level): boolean {
   return LEVELS.indexOf(level) >= LEVELS.indexOf(lowest);
 }
 
-/** The approvers' keys, each with whether it reaches a level. */
+/** Every approver's key. `mayApprove` is true if the key's level is `lowest` or higher. */
 export function signersFor(policy: Policy, lowest: Level): { id: string; key: string; mayApprove: boolean }[] {
   return policy.approvers.map(({ id, key, level }) => ({ id, key, mayApprove: reaches(level, lowest) }));
 }
@@ -36,7 +36,7 @@ interface Rule {
   readonly rationale: string | undefined;
 }
 
-/** The first rule that holds for a call, or that fails on it. A failure's text may quote the arguments. */
+/** The first rule that holds or fails for a call. `failure` is set if the rule failed, and may quote the arguments. */
 export interface Match {
   readonly index: number;
   readonly failure?: string;
@@ -48,7 +48,7 @@ export type Matcher = (variables: JsonObject) => Match | undefined;
 export interface Rules {
   readonly list: readonly Rule[];
   readonly match: Matcher;
-  /** What a call that matches `then: ask` needs. */
+  /** The approval that a call needs when a `then: ask` rule holds. */
   readonly ask: Approval;
 }
 
@@ -57,14 +57,14 @@ export interface RateLimit {
   readonly perMs: number;
 }
 
-/** What the mapping says of one tool. */
+/** One tool's entry in the mapping. */
 export interface ToolPolicy {
   readonly actionId: string;
   readonly family: Family;
   readonly subject: ArgumentPath | undefined;
   readonly pseudonymize: boolean;
   readonly complianceScope: readonly string[];
-  /** Undefined where none is required. */
+  /** Undefined if the tool's calls need no approval. */
   readonly approval: Approval | undefined;
   readonly rules?: Rules;
   readonly rateLimit?: RateLimit;
@@ -87,7 +87,7 @@ export interface Policy {
   readonly unmapped: "forward" | "record" | "refuse";
   readonly extensions: boolean;
   readonly recordResults: boolean;
-  /** With none, a pending call stays pending. */
+  /** If this list is empty, nobody can sign an approval for a pending call. */
   readonly approvers: readonly Approver[];
   readonly prefetch: { readonly tools: ReadonlySet<string>; readonly ttlMs: number } | undefined;
 }

@@ -1,15 +1,15 @@
 import { canonicalJson, ExactNumber, isList, isObject, type Json, type JsonObject } from "../bytes/json.ts";
 import type { ArgumentPath } from "./argument_path.ts";
 
-/** A line of the log must stay within what its readers parse. */
+/** Keeps a log line within the nesting depth that the log's readers can parse. */
 export const MAX_RECORDED_DEPTH = 32;
-/** Bounds the search for the subject. */
+/** The longest subject that is masked. The limit bounds the time spent searching the recorded arguments for it. */
 export const MAX_MASKED_SUBJECT = 4096;
 const MASK = "[subject]";
 
 /**
- * The named arguments, for the log. `subject` is the value that is pseudonymized, if any: wherever its text turns up in
- * them, in any case, it is masked. Undefined if they are nested too deep.
+ * Picks the arguments at `paths` for the log. `subject` is the pseudonymized value, if any: every occurrence of its text
+ * in those arguments is masked, whatever its case. Returns undefined if an argument is nested too deep.
  */
 export function recordArguments(
   paths: readonly ArgumentPath[],

@@ -3,7 +3,7 @@ import { suggest } from "../bytes/nearest.ts";
 import { quote } from "../bytes/text.ts";
 import type { Fault, Path } from "./fault.ts";
 
-/** The parts of a schema that lead to other schemas. */
+/** The properties through which a Valibot schema refers to its child schemas. */
 interface Shape {
   readonly type: string;
   readonly entries?: v.ObjectEntries;
@@ -37,7 +37,7 @@ export function validate<S extends v.GenericSchema>(
   return result.success ? result.output : undefined;
 }
 
-/** Reports and removes unknown keys. The validator itself stops at the first of them, and takes a list for a section. */
+/** Reports and removes unknown keys. Valibot would report only the first, and would accept a list as an object. */
 function prune(shape: Shape, value: unknown, path: Path, faults: Fault[]): unknown {
   const { wrapped, item, entries } = shape;
   if (value === undefined) return value;

@@ -6,8 +6,8 @@ const WINDOWS_ALIAS = /[. ]$|:|~\d/;
 const MAX_NAME = 1024;
 
 /**
- * Whether a path is a folder or lies under it, by its text alone: `.` and `..` are resolved, links are not. It throws
- * where the answer would depend on the server, so that the rule denies the call whichever way it is written.
+ * Whether `path` is `folder` or lies under it, judged by text alone: `.` and `..` are resolved, and links are not. Throws
+ * if the answer would depend on the server, so that both an `allow` rule and a `deny` rule refuse the call.
  */
 export function within(path: string, folder: string): boolean {
   const windows = WINDOWS_ROOT.test(folder);
@@ -22,7 +22,7 @@ export function within(path: string, folder: string): boolean {
   const holds = (same: (a: string, b: string) => boolean): boolean =>
     same(inner.root, outer.root) && outer.names.every((name, at) => same(inner.names[at] ?? "", name));
   if (holds(windows ? (a, b) => asciiLower(a) === asciiLower(b) : (a, b) => a === b)) return true;
-  if (holds((a, b) => loosely(a) === loosely(b))) {
+  if (holds((a, b) => foldName(a) === foldName(b))) {
     throw new Error("within() found a path that differs from the folder only by case or Unicode form");
   }
   return false;
@@ -51,7 +51,7 @@ function asciiLower(name: string): string {
   return name.replace(/[A-Z]/g, (letter) => letter.toLowerCase());
 }
 
-function loosely(name: string): string {
+function foldName(name: string): string {
   // Normalising a long run of combining marks takes quadratic time.
   if (name.length > MAX_NAME) throw new Error("within() found a name that is too long for any file system");
   return foldCase(name.normalize("NFKD"));

@@ -26,19 +26,19 @@ interface YamlSource {
   locate(fault: Fault): Located;
 }
 
-/** Stops a few lines of nested anchors from growing into gigabytes. */
+/** Stops a few lines of nested aliases from expanding into gigabytes. */
 const MAX_ALIASES = 10_000;
 
 export function readYaml(saved: string): YamlSource {
-  // YAML counts a lone CR as a line end, and the library does not.
+  // YAML counts a lone CR as a line end, and the `yaml` package does not.
   const text = saved.replace(/\r(?!\n)/g, "\n");
   const lineCounter = new LineCounter();
-  // The library's own search for repeated keys takes quadratic time.
+  // `checkKeys` finds repeated keys, because the package's `uniqueKeys` check takes quadratic time.
   const document = parseDocument(text, { lineCounter, merge: true, uniqueKeys: false, prettyErrors: false });
   const place = (offset: number, message: string): Located => {
     const { line, col } = lineCounter.linePos(offset);
-    const pasted = text.slice(offset - col + 1).split("\n", 1)[0]?.includes("\u00a0");
-    return { line, column: col, message: pasted ? `${message}; the line holds a no-break space` : message };
+    const hasNoBreakSpace = text.slice(offset - col + 1).split("\n", 1)[0]?.includes("\u00a0");
+    return { line, column: col, message: hasNoBreakSpace ? `${message}; the line holds a no-break space` : message };
   };
   const problems = [...document.errors, ...document.warnings].map(({ code, pos, message }) =>
     place(pos[0], code === "MULTIPLE_DOCS" ? "a second YAML document starts here; a mapping is one" : message)
@@ -84,7 +84,7 @@ function checkKeys(document: Document, report: (offset: number, message: string)
   });
 }
 
-/** The place of a path, through aliases and merges; or of as much of it as the file has. */
+/** The text offset of `path`, following aliases and merges. If the file lacks the path, that of its nearest parent. */
 function offsetOf(document: Document, path: Path, at: Fault["at"]): number {
   let node: unknown = document.contents;
   let offset = startOf(node) ?? 0;

@@ -4,11 +4,11 @@ import { pinOf, type Sha256 } from "../policy/pin.ts";
 import type { Policy } from "../policy/policy.ts";
 import { type Ask, eachTool, sessionMeta, type Tool } from "../rpc/list_tools.ts";
 
-/** A server need not announce a change, so what it listed is believed for no longer than this. */
+/** How long a listed definition is trusted. A server need not announce that its tools have changed. */
 const FRESH_MS = 60_000;
 const MAX_LISTINGS = 3;
 
-/** Knows whether each pinned tool is still the one that was reviewed. */
+/** Tracks whether the server's definition of each pinned tool matches one of its pins. */
 export class Pins {
   readonly #policy: Policy;
   readonly #sha256: Sha256;
@@ -23,27 +23,30 @@ export class Pins {
     this.#warn = warn;
   }
 
-  /** Notes a definition from any listing, and says whether the client may see it. */
+  /** Records a definition from any `tools/list` result. Returns whether the client may be shown the tool. */
   sees(tool: Tool): boolean {
     const pin = this.#policy.tools.get(tool.name)?.pin;
     if (pin === undefined) return true;
     const found = pinOf(tool, this.#sha256);
     const same = pin.includes(found);
-    // A server that shows two definitions is judged by the wrong one.
+    // If a server lists a tool twice, a mismatch in either definition refuses the tool.
     if (this.#verdict(tool.name) !== false) {
       if (!same) this.#warn(`the tool ${quote(tool.name)} differs from its pin and is refused; it is ${found}`);
-      this.#note(tool.name, same);
+      this.#record(tool.name, same);
     }
     return same;
   }
 
-  /** The server says that its tools have changed. */
+  /** Discards all recorded definitions. Call this when the server announces that its tools have changed. */
   forget(): void {
     this.#known.clear();
     this.#changes++;
   }
 
-  /** Asks the server itself where no recent listing tells. `meta` is the call's. Throws if the server does not say. */
+  /**
+   * Whether the tool matches a pin. Sends `tools/list` if no recent listing covers the tool, and throws if the server
+   * gives no list. `meta` is the `_meta` of the client's call.
+   */
   async holds(tool: string, meta: Json | undefined, ask: Ask): Promise<boolean> {
     for (let listings = 0;; listings++) {
       const verdict = this.#verdict(tool);
@@ -68,10 +71,10 @@ export class Pins {
     }
     if (changes !== this.#changes) return;
     const listed = new Set(tools.map(({ name }) => name));
-    for (const [name, { pin }] of this.#policy.tools) if (pin && !listed.has(name)) this.#note(name, false);
+    for (const [name, { pin }] of this.#policy.tools) if (pin && !listed.has(name)) this.#record(name, false);
   }
 
-  #note(tool: string, same: boolean): void {
+  #record(tool: string, same: boolean): void {
     this.#known.set(tool, { same, until: performance.now() + FRESH_MS });
   }
 

@@ -13,7 +13,7 @@ export interface Tool extends JsonObject {
 export type Ask = (method: string, params: JsonObject) => Promise<Response>;
 
 const MAX_PAGES = 1000;
-/** These would make the server send the client notifications about a request that the client never made. */
+/** `_meta` keys that would make the server notify the client about a request that the client never made. */
 const REQUEST_META = ["progressToken", "io.modelcontextprotocol/related-task", "io.modelcontextprotocol/logLevel"];
 
 function isTool(value: Json | undefined): value is Tool {

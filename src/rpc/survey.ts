@@ -50,7 +50,7 @@ export async function surveyTools(
   const timeoutMs = works ? PROBE_MS + 2 * (performance.now() - started) : TIMEOUT_MS;
   const capable = works ? await withHandshake(CAPABILITIES_2025) : undefined;
   const [modernPlain, modernCapable] = await connect(async (server) => {
-    const ask = asker(server, timeoutMs);
+    const ask = openConnection(server, timeoutMs);
     const list = (capabilities: JsonObject): Promise<Listing> =>
       listTools(ask, {
         "io.modelcontextprotocol/protocolVersion": "2026-07-28",
@@ -75,7 +75,7 @@ async function listAfterHandshake(
   capabilities: JsonObject,
 ): Promise<Tool[] | undefined> {
   let changed = false;
-  const ask = asker(server, TIMEOUT_MS, () => changed = true);
+  const ask = openConnection(server, TIMEOUT_MS, () => changed = true);
   const { error } = await ask("initialize", { protocolVersion: "2025-11-25", capabilities, clientInfo });
   if (error !== undefined) return undefined;
   server.write([makeFrame({ jsonrpc: "2.0", method: "notifications/initialized" })]);
@@ -90,11 +90,11 @@ function asError(error: unknown): Error {
   return error instanceof Error ? error : new Error(causeOf(error));
 }
 
-function asker(server: Peer, timeoutMs: number, onToolsChanged?: () => void): Ask {
+/** Reads the server's output, answers its requests, and returns a function that sends it a request. */
+function openConnection(server: Peer, timeoutMs: number, onToolsChanged?: () => void): Ask {
   const waiting = new Map<string, (response: Response) => void>();
   let lastId = 0;
   const handle = (message: Message): void => {
-    // Some servers answer the id 2 with "2".
     if (message.kind === "response") waiting.get(idKey(message.id))?.(message);
     else if (message.method === "notifications/tools/list_changed") onToolsChanged?.();
     if (message.kind !== "request") return;
@@ -104,16 +104,17 @@ function asker(server: Peer, timeoutMs: number, onToolsChanged?: () => void): As
       : errorFrame(message.id, { code: CODE.unmapped, message: "Method not found" });
     server.write([reply]);
   };
-  const gone = server.read((frames) => {
+  const closed = server.read((frames) => {
     for (const frame of frames) if (frame.kind === "frame") frame.messages.forEach(handle);
     return undefined;
   });
   return async (method, params) => {
     const id = ++lastId;
     const answer = Promise.withResolvers<Response>();
+    // Some servers answer the id 2 with "2".
     waiting.set(idKey(id), answer.resolve).set(idKey(String(id)), answer.resolve);
     server.write([makeFrame({ jsonrpc: "2.0", id, method, params })]);
-    const ended = Promise.race([answer.promise, gone]);
+    const ended = Promise.race([answer.promise, closed]);
     if (!await within(timeoutMs, ended)) {
       throw new NoAnswer(
         `Cannot list the tools: the server did not answer ${method} within ${Math.round(timeoutMs / 1000)} s`,

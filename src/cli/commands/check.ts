@@ -12,7 +12,7 @@ import { serverTools } from "../server_tools.ts";
 import { print } from "../terminal.ts";
 import { findTarget } from "../upstream.ts";
 
-const FATES: Readonly<Record<Policy["unmapped"], string>> = {
+const UNMAPPED_HANDLING: Readonly<Record<Policy["unmapped"], string>> = {
   forward: "forwarded with no record",
   record: "recorded and forwarded",
   refuse: "refused",
@@ -32,7 +32,7 @@ export async function run(args: Arguments): Promise<number> {
     return 0;
   }
   const summary = `${count(policy.tools.size, "tool")} mapped, ${policy.passthrough.size} passed through`;
-  print(`${printable(path)} is valid: ${summary}, any other ${FATES[policy.unmapped]}.`);
+  print(`${printable(path)} is valid: ${summary}, any other ${UNMAPPED_HANDLING[policy.unmapped]}.`);
   if (!target) return 0;
 
   const tools = await serverTools(target);
@@ -40,7 +40,7 @@ export async function run(args: Arguments): Promise<number> {
   const byName = Map.groupBy(tools, ({ name }) => name);
   print(`The server lists ${count(byName.size, "tool")}.`);
   for (const [name, definitions] of byName) print(`  pin: ${pinText(definitions, sha256)}  ${quote(name)}`);
-  for (const name of unmapped) print(`  unmapped: ${quote(name)} is ${FATES[policy.unmapped]}`);
+  for (const name of unmapped) print(`  unmapped: ${quote(name)} is ${UNMAPPED_HANDLING[policy.unmapped]}`);
   for (const fault of faults) print(`  fault: ${fault}`);
   print(faults.length === 0 ? "The mapping fits the server." : `The mapping has ${count(faults.length, "fault")}.`);
   return faults.length === 0 ? 0 : 1;
