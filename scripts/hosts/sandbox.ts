@@ -19,7 +19,7 @@ export interface SandboxRun {
 /** Far longer than any scenario takes. */
 const TIMEOUT_MS = 10 * 60_000;
 
-/** Runs in new namespaces. The hosts' files may be below a real home, so they are mounted before the homes are hidden. */
+/** Sets up the namespaces. The hosts may be installed in a real home, so they are mounted before that is hidden. */
 const SETUP = `set -eu
 ip link set lo up
 cd "$1"

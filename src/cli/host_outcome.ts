@@ -9,11 +9,11 @@ import type { Request } from "./host_request.ts";
 /** What a command found and did in one host. */
 export interface Outcome {
   readonly host: Host;
-  /** Whether any of its files is there. */
+  /** Whether any of the host's config files exists. */
   readonly present: boolean;
-  /** Of the selected servers. */
+  /** The findings for the selected servers. */
   readonly findings: Finding[];
-  /** Every name that a server goes by, selected or not. */
+  /** The names and aliases of all servers found, selected or not. */
   readonly names: readonly string[];
   readonly changes: readonly (Change & { readonly file: string })[];
   readonly problems: readonly Problem[];
@@ -23,7 +23,10 @@ function namesOf({ name, alias }: Finding): string[] {
   return alias === undefined ? [name] : [name, alias];
 }
 
-/** Gathers the plans by host. For `on` and `status` it adds the servers of the files that are only reported. */
+/**
+ * Groups the plans by host. For `on` and `status`, adds the servers of project and managed files, which are never
+ * edited.
+ */
 export function outcomesOf({ mode, machine, selection }: Request, plans: Map<Task, Plan>): Outcome[] {
   const projects = [...new Set([machine.workingFolder, ...[...plans.values()].flatMap((each) => each.projects)])];
   return [...Map.groupBy(plans, ([task]) => task.host)].map(([host, own]) => {

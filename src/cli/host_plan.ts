@@ -12,7 +12,7 @@ import { checkReplaceable } from "../os/config_file.ts";
 import { Failure } from "./errors.ts";
 import { goalFor, type Request } from "./host_request.ts";
 
-/** One file that a command is to look at. */
+/** One file for a command to review. */
 export interface Task {
   readonly host: Host;
   readonly goal: Goal;
@@ -20,7 +20,7 @@ export interface Task {
   readonly role: FileRecord["role"];
 }
 
-/** What a look at one file found, and the write that it calls for. Making one changes nothing. */
+/** The servers found in one file, and the write to make, if any. Planning changes nothing on disk. */
 export interface Plan {
   readonly text?: string;
   readonly write?: Write;
@@ -44,7 +44,7 @@ export function failure({ file }: Task, error: unknown): Plan {
   return { ...NO_PLAN, problems: [{ file, cause: causeOf(error) }], failed: true };
 }
 
-/** The hook serves every host, so it goes with the last of them, or with Claude Code. */
+/** One hook syncs every host, so remove it only when the last host, or Claude Code itself, is switched off. */
 function dropsHook({ mode, hosts }: Request, journal: Journal): boolean {
   if (mode !== "off") return false;
   return Object.keys(journal.hosts).length === 0 || (hosts.includes(CLAUDE_CODE) && !journal.hosts[CLAUDE_CODE.id]);
@@ -52,7 +52,8 @@ function dropsHook({ mode, hosts }: Request, journal: Journal): boolean {
 
 export function tasksOf(request: Request, journal: Journal): Task[] {
   const { mode, machine, args } = request;
-  // Variables such as CODEX_HOME may have led `on` to files that this environment does not.
+  // `on` may have run with other variables, such as CODEX_HOME, so the journal can name files that this run would not
+  // find.
   const journalled = (host: Host, role: Task["role"]): string[] =>
     Object.entries(journal.files).filter(([, each]) => each.host === host.id && each.role === role).map(([file]) =>
       file
@@ -62,7 +63,8 @@ export function tasksOf(request: Request, journal: Journal): Task[] {
     return goal ? [...new Set(files)].map((file) => ({ host, goal, file, role })) : [];
   };
   const servers = request.hosts.flatMap((host) => {
-    // Claude Code's consent is in files that only its own environment leads to.
+    // Claude Code's approvals are in settings files that only the same variables would find, so only `off` uses its
+    // journalled files.
     const others = mode === "off" || host !== CLAUDE_CODE ? journalled(host, "servers") : [];
     return tasks(host, "servers", [...host.files(machine), ...others]);
   });

@@ -9,7 +9,7 @@ function titleOf({ name, project }: Pick<Finding, "name" | "project">): string {
   return project === undefined ? name : `${name} in ${project}`;
 }
 
-/** JSON in which outside text cannot steer a terminal. */
+/** Prints JSON with control characters escaped, so that text from a config cannot control the terminal. */
 export function printJson(value: unknown): void {
   print(printable(JSON.stringify(value)));
 }
@@ -18,19 +18,19 @@ export function problemsOf(outcomes: readonly Outcome[]): { host: string; file: 
   return outcomes.flatMap(({ host, problems }) => problems.map((problem) => ({ host: host.id, ...problem })));
 }
 
-function whyKept({ wrapper }: Finding, home: string): string {
+function whyStillWrapped({ wrapper }: Finding, home: string): string {
   if (!wrapper?.plain) return "it was wrapped by hand";
   if (wrapper.home !== home) return `it was wrapped for the home ${wrapper.home}`;
   return 'the journal does not name it, so it may have been wrapped by hand; a second full "off" unwraps it';
 }
 
-/** The servers that the command leaves other than it was asked to, with the reason. */
-function leftOf({ mode, home }: Request, { findings }: Outcome): Finding[] {
+/** The servers that `on` left unaudited or `off` left wrapped, with the reason. */
+function skippedServers({ mode, home }: Request, { findings }: Outcome): Finding[] {
   if (mode === "on") return findings.filter(({ state }) => state === "unaudited");
   if (mode !== "off") return [];
   return findings.filter(({ wrapper }) => wrapper).map((finding) => ({
     ...finding,
-    reason: whyKept(finding, home.path),
+    reason: whyStillWrapped(finding, home.path),
   }));
 }
 
@@ -45,7 +45,7 @@ function linesOf(request: Request, outcome: Outcome): string[] {
       lines.push(...[...change.notes ?? [], ...diff].map((line) => `            ${line}`));
     }
   }
-  const left = leftOf(request, outcome);
+  const left = skippedServers(request, outcome);
   if (files.size !== 1 && left.length > 0) lines.push(`${outcome.host.label}:`);
   return [...lines, ...left.map((finding) => `  left      ${titleOf(finding)}: ${finding.reason}`)];
 }
@@ -86,7 +86,7 @@ export function report(request: Request, outcomes: readonly Outcome[], notes: re
         ))
       ),
       left: outcomes.flatMap((outcome) =>
-        leftOf(request, outcome).map(({ file, name, project = null, reason }) => (
+        skippedServers(request, outcome).map(({ file, name, project = null, reason }) => (
           { host: outcome.host.id, file, name, project, reason }
         ))
       ),
@@ -103,7 +103,7 @@ export function report(request: Request, outcomes: readonly Outcome[], notes: re
   return problems.length > 0 ? 1 : 0;
 }
 
-/** A name that matches nothing is more likely a slip than a wish. */
+/** Warns of a name in `--only` or `--except` that matches no server, which is probably a typo. */
 export function warnOfUnknownNames({ args }: Request, outcomes: readonly Outcome[]): void {
   const seen = outcomes.flatMap(({ names }) => names);
   for (const name of new Set([...args.list("only"), ...args.list("except")])) {

@@ -21,7 +21,7 @@ export interface Request {
   readonly home: Home;
   readonly hosts: readonly Host[];
   readonly selection: Selection;
-  /** Set once it is known that there was no journal to go by. */
+  /** Set if the home had no usable journal. */
   readonly journalLost?: boolean;
 }
 
@@ -47,7 +47,8 @@ export function readRequest(mode: Goal["mode"], args: Arguments): Request {
 
 function standingAfter({ mode, args, selection }: Request, before: Standing | undefined): Standing | undefined {
   if (mode === "on") {
-    // A flag that comes with `--only` is for those servers, not for all that an earlier `on` has `sync` keep up.
+    // Beside `--only`, `--plugins` and `--fallback` apply to the named servers, not to all that an earlier `on`
+    // selected.
     const forAll = selection.all || before === undefined;
     const plugins = before?.plugins === true || (args.has("plugins") && (forAll || !before?.all));
     const fallback = args.has("fallback") && (forAll || before?.fallback === true);
@@ -58,7 +59,10 @@ function standingAfter({ mode, args, selection }: Request, before: Standing | un
   return isEmpty(left) ? undefined : { ...before, ...left };
 }
 
-/** The journal with the request noted in it. It is saved before any host's file, so `sync` never works against `off`. */
+/**
+ * The journal with the request's selection applied. It is saved before any host's file, so that `sync` never wraps what
+ * `off` has restored.
+ */
 export function journalAfter(request: Request, journal: Journal): Journal {
   const hosts = { ...journal.hosts };
   for (const { id } of request.hosts) {

@@ -13,11 +13,11 @@ import { journalAfter, type Request } from "./host_request.ts";
 import { JournalFile } from "./journal_file.ts";
 import { warn } from "./terminal.ts";
 
-/** How often a file is planned afresh because its host has written it meanwhile. */
+/** How many times to plan a file again because its host wrote it meanwhile. */
 const MAX_TRIES = 20;
 const RETRY_MS = 25;
 
-/** Undefined if the host wrote the file first. */
+/** Plans and writes one file. Undefined if the host wrote the file between the plan and the write. */
 function commit(request: Request, journal: JournalFile, task: Task): Plan | undefined {
   discardDraft(task.file);
   const planned = tryPlan(request, journal.value, task);
@@ -30,7 +30,7 @@ function commit(request: Request, journal: JournalFile, task: Task): Plan | unde
   return replaced ? planned : undefined;
 }
 
-async function carryOut(request: Request, journal: JournalFile, task: Task): Promise<Plan> {
+async function commitWithRetries(request: Request, journal: JournalFile, task: Task): Promise<Plan> {
   try {
     for (let tries = 1; tries <= MAX_TRIES; tries++) {
       const lock = task.role === "servers" && request.machine.realPath(task.file) ? task.host.lock : undefined;
@@ -45,8 +45,8 @@ async function carryOut(request: Request, journal: JournalFile, task: Task): Pro
   }
 }
 
-/** Once `off` has dealt with all of a host, what the journal says of its files is of no more use. */
-function forgotten({ mode, hosts, selection }: Request, journal: Journal, plans: Map<Task, Plan>): Journal {
+/** The journal without the records of the files that a full `off` has restored. */
+function withoutRestoredFiles({ mode, hosts, selection }: Request, journal: Journal, plans: Map<Task, Plan>): Journal {
   if (mode !== "off" || !selection.all || selection.names.length > 0) return journal;
   const done = [...plans].filter(([{ host, role }, { failed }]) =>
     !failed && (role === "hook" || hosts.includes(host))
@@ -67,20 +67,22 @@ async function underLock(request: Request): Promise<Map<Task, Plan>> {
     throw new Failure(`Cannot lock ${path}: ${causeOf(error)}`);
   }
   try {
-    // Another command may have run since the first look.
+    // Read the journal again, since another command may have run before the lock was taken.
     const journal = new JournalFile(request.home);
     discardDraft(journal.path);
     journal.save(journalAfter(request, journal.value));
     const plans = new Map<Task, Plan>();
-    for (const task of tasksOf(request, journal.value)) plans.set(task, await carryOut(request, journal, task));
-    journal.save(forgotten(request, journal.value, plans));
+    for (const task of tasksOf(request, journal.value)) {
+      plans.set(task, await commitWithRetries(request, journal, task));
+    }
+    journal.save(withoutRestoredFiles(request, journal.value, plans));
     return plans;
   } finally {
     lock.close();
   }
 }
 
-/** Carries out a request. The first look takes no lock and writes nothing, and is all that most runs of `sync` need. */
+/** Carries out a request. It first plans without a lock or a write, which is all that most runs of `sync` need. */
 export async function workOnHosts(asked: Request): Promise<Outcome[]> {
   const stored = new JournalFile(asked.home);
   const request = { ...asked, journalLost: stored.value === EMPTY_JOURNAL };
@@ -92,7 +94,7 @@ export async function workOnHosts(asked: Request): Promise<Outcome[]> {
   const journal = journalAfter(request, stored.value);
   const plans = new Map(tasksOf(request, journal).map((task) => [task, tryPlan(request, journal, task)]));
   if (request.mode === "status" || request.args.has("dry-run")) return outcomesOf(request, plans);
-  const pending = stored.differsFrom(forgotten(request, journal, plans)) ||
+  const pending = stored.differsFrom(withoutRestoredFiles(request, journal, plans)) ||
     [...plans.values()].some(({ write, failed }) => write || failed);
   return outcomesOf(request, pending ? await underLock(request) : plans);
 }

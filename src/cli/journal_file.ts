@@ -15,7 +15,7 @@ import type { Home } from "./home.ts";
 /** A home's journal of what was changed in hosts' files. Only the holder of the home's lock may save it. */
 export class JournalFile {
   readonly path: string;
-  /** Why the file is there, but counts as lost. */
+  /** The error, if the file exists but does not parse. The journal is then treated as empty. */
   readonly damage: string | undefined;
   #text: string | undefined;
   #value: Journal = EMPTY_JOURNAL;
@@ -37,7 +37,7 @@ export class JournalFile {
     return this.#value;
   }
 
-  /** A journal with nothing in it is no file. */
+  /** Undefined for an empty journal, whose file is deleted. */
   #textOf(journal: Journal): string | undefined {
     return Object.keys({ ...journal.hosts, ...journal.files }).length === 0 ? undefined : formatJournal(journal);
   }

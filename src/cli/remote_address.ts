@@ -9,7 +9,7 @@ import { variable } from "./variables.ts";
 
 const PLACEHOLDER = /\$\{[^{}]*\}/;
 
-/** `source` says where the text came from. */
+/** Parses an HTTP or HTTPS URL. `source` names the flag or variable for error messages. */
 export function parseUrl(text: string, source: string, Fault: new (message: string) => Error = Failure): URL {
   if (PLACEHOLDER.test(text)) throw new Fault(`${source} holds a placeholder that the host did not fill in`);
   const url = URL.parse(text.trim());
@@ -19,7 +19,7 @@ export function parseUrl(text: string, source: string, Fault: new (message: stri
   return url;
 }
 
-/** A URL from the command line, which every user of the machine can read. */
+/** Parses a URL from the command line. Every user of the machine can read that, so a password is refused. */
 export function parseUrlArgument(text: string, source: string): URL {
   const url = parseUrl(text, source, UsageError);
   if (url.username || url.password) throw new UsageError(`${source} may not hold a password; use --header-env`);
@@ -34,7 +34,7 @@ export function takeLogin(url: URL): HeaderMap {
   return { authorization: `Basic ${textToBase64(login.get("login") ?? "")}` };
 }
 
-/** Checks a value that is about to be sent as a header. It loses blank space at either end, such as a final CRLF. */
+/** Checks a header's value, and trims white space such as a final CRLF. */
 export function headerValue(text: string, source: string): string {
   const value = text.trim();
   const fault = value === "" || /^(?:Bearer|Basic)$/i.test(value)
@@ -48,7 +48,7 @@ export function headerValue(text: string, source: string): string {
   return value;
 }
 
-/** The name, unless it looks like a credential that was typed in a name's place. */
+/** How to name a variable in an error. A name that looks like a credential, typed by mistake, is not repeated. */
 export function variableLabel(name: string, flag: string): string {
   return /^(?:[A-Z]{1,16}\d{0,2}|[A-Z\d]{0,16}(?:_[A-Z\d]{0,16})+)$/.test(name)
     ? name

@@ -15,7 +15,7 @@ export interface RemoteEntry {
   readonly headers: HeaderMap;
 }
 
-/** Some hosts fall back to HTTP+SSE from `http`, so an entry that says so may rely on it. */
+/** Some hosts fall back from `http` to HTTP+SSE, so `http` maps to `auto`. */
 const TRANSPORTS: ReadonlyMap<Json, Transport> = new Map([
   ["http", "auto"],
   ["streamable-http", "http"],
@@ -62,7 +62,7 @@ function remoteEntry(entry: JsonObject, label: string, fault: (cause: string) =>
   return { url, transport, headers: Object.fromEntries(headers) };
 }
 
-/** A null stands for no value. */
+/** The members of the object under `key`, as text. A null gives undefined. */
 function pairs(entry: JsonObject, key: string, fault: (cause: string) => Failure): [string, string | undefined][] {
   const object = entry[key] ?? {};
   if (!isObject(object)) throw fault(`"${key}" must be an object`);
@@ -72,7 +72,7 @@ function pairs(entry: JsonObject, key: string, fault: (cause: string) => Failure
   });
 }
 
-/** People write ports and switches without quotes, and hosts accept that. */
+/** A string, number or boolean as text. Hosts accept unquoted ports and booleans in `args` and `env`. */
 function scalar(value: Json | undefined): string | undefined {
   if (typeof value === "string") return value;
   return value === undefined || value === null || isList(value) || isObject(value) ? undefined : compactJson(value);

@@ -7,7 +7,10 @@ import { STRICT_JSON } from "./json_syntax.ts";
 import type { Reader } from "./machine.ts";
 import { membersOf, stringsOf, valueAt } from "./values.ts";
 
-/** The host publishes only examples of the variables that it withholds from remote servers, so this is wider. */
+/**
+ * Claude Code publishes only examples of the variables that it withholds from remote servers, so these patterns match
+ * whole families of names.
+ */
 const OWN_CREDENTIALS: readonly RegExp[] = [
   /\$\{(?:ANTHROPIC|CLAUDE|MCP_CLIENT|OTEL)_/i,
   /\$\{(?:AWS|AZURE|GOOGLE|GCLOUD|GCP|CLOUDSDK|VERTEX|BEDROCK|ACTIONS)_/i,
@@ -39,7 +42,7 @@ function rules(reader: Reader, _file: string, config: Json | undefined): Rules {
   const trusted = projects.filter((project) => settings.mayTrust(project));
   const own = ({ project }: Server): string[] => project === undefined ? [] : [project];
   return {
-    // A user's server runs in every project, so the lists of each that may be trusted count.
+    // A user-scope server runs in every project, so the allow and deny lists of every trusted project apply to it.
     obstacle: (server, entry) => settings.obstacle(server.project === undefined ? trusted : own(server), entry),
     disabled: (server) =>
       settings.blocks(own(server), server.name) ||

@@ -11,8 +11,8 @@ interface Declared {
   readonly entry: Json;
 }
 
-/** A name as the host puts it in a tool's name or a folder's. */
-function tidy(name: string, filler: string): string {
+/** Replaces the characters that Claude Code does not allow in a tool's or folder's name. */
+function sanitized(name: string, filler: string): string {
   return name.replace(/[^\w-]/g, filler);
 }
 
@@ -33,23 +33,25 @@ function declaredServers(reader: Reader, root: string): Map<string, Declared> {
   return servers;
 }
 
-/** Fills in what the host fills in for a plugin alone. */
-function filled(value: Json, variables: Readonly<Record<string, string>>): Json {
+/** Expands the `${CLAUDE_*}` placeholders, which Claude Code expands only in a plugin's own entries. */
+function expanded(value: Json, variables: Readonly<Record<string, string>>): Json {
   if (typeof value === "string") return value.replace(/\$\{(CLAUDE_\w+)\}/g, (whole, name) => variables[name] ?? whole);
-  if (isList(value)) return value.map((item) => filled(item, variables));
+  if (isList(value)) return value.map((item) => expanded(item, variables));
   if (!isObject(value)) return value;
-  return Object.fromEntries(membersOf(value).map(([key, child]) => [key, filled(child, variables)]));
+  return Object.fromEntries(membersOf(value).map(([key, child]) => [key, expanded(child, variables)]));
 }
 
 function standalone(entry: Json, project: string, variables: Readonly<Record<string, string>>): JsonObject {
-  const copy = filled(entry, { ...variables, CLAUDE_PROJECT_DIR: project });
+  const copy = expanded(entry, { ...variables, CLAUDE_PROJECT_DIR: project });
   if (!isObject(copy)) return {};
   if (member(copy, "command") === undefined) return copy;
   return merged(copy, { env: { ...variables, ...Object.fromEntries(membersOf(member(copy, "env"))) } });
 }
 
-/** The permission rules and hook matchers that name the tools which start with `old`, but not those of the copy. */
-function lostRules(files: readonly SettingsFile[], old: string, copy: string): { kind: string; text: string }[] {
+/**
+ * The permission rules and hook matchers that match tools with the prefix `old`, but not tools with the prefix `copy`.
+ */
+function rulesMissingCopy(files: readonly SettingsFile[], old: string, copy: string): { kind: string; text: string }[] {
   const names = (rule: string, server: string): boolean =>
     rule === server || mayMatch(rule.replace(/\([^]*$/, ""), `${server}__*`);
   return files.flatMap(({ file, value }) => {
@@ -88,14 +90,21 @@ export function pluginServers(
 
     const [plugin = "", market = ""] = id.split("@");
     const inPlace = valueAt(read("known_marketplaces.json"), [market, "source", "source"]) === "directory";
-    const variables = { CLAUDE_PLUGIN_ROOT: root, CLAUDE_PLUGIN_DATA: machine.resolve(folder, "data", tidy(id, "-")) };
+    const variables = {
+      CLAUDE_PLUGIN_ROOT: root,
+      CLAUDE_PLUGIN_DATA: machine.resolve(folder, "data", sanitized(id, "-")),
+    };
     const hooks = machine.resolve(root, "hooks", "hooks.json");
     for (const [server, { file, entry: declared }] of declaredServers(reader, root)) {
       const name = `plugin:${plugin}:${server}`;
-      const copyName = tidy(`${plugin}-${server}`, "-");
-      const [old, now] = [`mcp__${tidy(name, "_")}`, `mcp__${copyName}`];
+      const copyName = sanitized(`${plugin}-${server}`, "-");
+      const [old, now] = [`mcp__${sanitized(name, "_")}`, `mcp__${copyName}`];
       const entry = standalone(declared, workingFolder, variables);
-      const lost = lostRules([...files, { file: hooks, value: reader.value(hooks, STRICT_JSON) ?? {} }], old, now);
+      const lost = rulesMissingCopy(
+        [...files, { file: hooks, value: reader.value(hooks, STRICT_JSON) ?? {} }],
+        old,
+        now,
+      );
       const denial = lost.find(({ kind }) => kind === "deny");
       let obstacle: Obstacle | undefined = settings.obstacle([project], entry, true);
       if (settings.blocks([project], name)) obstacle = { reason: "a list in the settings blocks its name", idle: true };

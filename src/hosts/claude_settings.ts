@@ -46,7 +46,7 @@ export class ClaudeSettings {
     this.managed = this.#read([
       managedPath(machine, "managed-settings.json"),
       ...dropIns.map((name) => managedPath(machine, "managed-settings.d", name)),
-      // The host's copy of the settings that an organisation serves.
+      // Claude Code's cache of the settings that an organisation's server provides.
       machine.resolve(claudeFolder(machine), "remote-settings.json"),
     ]);
     this.#user = this.#read([machine.resolve(claudeFolder(machine), "settings.json")]);
@@ -59,14 +59,17 @@ export class ClaudeSettings {
     return valueAt(this.#config, ["projects", project, "hasTrustDialogAccepted"]) === true;
   }
 
-  /** The host may extend a folder's trust to those below it. That is too unsure to make a copy on. */
+  /**
+   * Whether the project or a folder above it is trusted. Claude Code may extend trust to subfolders, but that is not
+   * certain enough to justify a copy.
+   */
   mayTrust(project: string): boolean {
     const { machine } = this.#reader;
     const [folder, above] = [machine.resolve(project), machine.resolve(project, "..")];
     return this.#trusted.has(folder) || (above !== folder && this.mayTrust(above));
   }
 
-  /** The files that apply in these projects, weakest first. */
+  /** The settings files that apply in these projects, lowest precedence first. */
   files(projects: readonly string[]): SettingsFile[] {
     const { machine } = this.#reader;
     const own = projects.flatMap((project) =>
@@ -75,7 +78,10 @@ export class ClaudeSettings {
     return [...this.#user, ...this.#read(own), ...this.managed];
   }
 
-  /** What keeps a server, which applies in these projects, from being wrapped. */
+  /**
+   * Why the settings forbid wrapping a server that applies in these projects. `renamed` is set for a plugin's server,
+   * whose copy has another name.
+   */
   obstacle(projects: readonly string[], entry: JsonObject, renamed = false): Obstacle | undefined {
     if (this.#exclusive) return { reason: "managed-mcp.json keeps all other servers from loading", idle: true };
     const files = this.files(projects);

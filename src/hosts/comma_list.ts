@@ -5,7 +5,7 @@ interface Span {
   readonly end: number;
 }
 
-/** Items between brackets: an array or object in JSON, an array or inline table in TOML. The span has the brackets. */
+/** An array or object in JSON, or an array or inline table in TOML. The span includes the brackets. */
 export interface CommaList extends Span {
   readonly items: readonly Span[];
   /** Matches white space and comments, with the `y` flag. */
@@ -15,7 +15,7 @@ export interface CommaList extends Span {
 
 const SPACE = /\s*/y;
 
-/** What stands before an item that is laid out like `item`. */
+/** The white space to put before a new item, so that it is laid out like `item`. */
 function gapBefore(text: string, list: CommaList, item: Span): string {
   return startsLine(text, item.start) ? list.lineEnd + indentAt(text, item.start) : " ";
 }
@@ -25,7 +25,7 @@ function commaAfter(text: string, list: CommaList, item: Span): number | undefin
   return text[at] === "," ? at : undefined;
 }
 
-/** Puts `source` in a list that has items, so that it gets the given index. */
+/** Inserts the text `source` as the item at `index`. */
 export function insertItem(text: string, list: CommaList, index: number, source: string): Splice[] {
   const next = list.items[index];
   if (next) return [insertion(next.start, `${source},${gapBefore(text, list, next)}`)];
@@ -43,7 +43,7 @@ export function insertItem(text: string, list: CommaList, index: number, source:
     : [insertion(last.end, ","), insertion(at, gap + source)];
 }
 
-/** Takes an item and one comma out. `comments` are those inside the item, which are kept in its place. */
+/** Removes an item and one comma. `comments`, the comments inside the item, stay where the item was. */
 export function removeItem(text: string, list: CommaList, index: number, comments: readonly string[]): Splice[] {
   const item = list.items[index];
   if (!item) throw new Error("there is no such item");
@@ -63,7 +63,7 @@ export function removeItem(text: string, list: CommaList, index: number, comment
   if (!kept && start === list.start + 1 && end + after.length === list.end - 1) {
     return [{ start, end: list.end - 1, text: "" }];
   }
-  // The line end before the item may be what ends a comment.
+  // The line end before the item may terminate a line comment, and must then stay.
   const needed = text.slice(start, item.start).includes("\n") && !/^\r?\n/.test(after);
   return [
     ...(spare === undefined ? [] : [{ start: spare, end: spare + 1, text: "" }]),

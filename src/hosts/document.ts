@@ -5,7 +5,7 @@ import { same, valueAt, withValue } from "./values.ts";
 
 const BYTE_ORDER_MARK = "\ufeff";
 
-/** A config file that is edited in place: all that an edit does not touch keeps its bytes. */
+/** A config file's text and value. Edits keep the bytes of everything that they do not change. */
 export class Document {
   readonly #syntax: Syntax;
   readonly #mark: string;
@@ -35,7 +35,10 @@ export class Document {
     return !same(this.#first, this.#value);
   }
 
-  /** The text of the present value. It is parsed again first, so that a slip in an edit never reaches a host's file. */
+  /**
+   * The text of the current value. The text is parsed again as a check, so that a faulty edit never reaches a host's
+   * file.
+   */
   render(): Rewritten {
     const { text, undo } = rewrite(this.#syntax.layout(this.#body), this.#first, this.#value, this.#mark.length);
     if (!same(this.#syntax.parse(text), this.#value)) {

@@ -9,11 +9,14 @@ const MAX_UNDO_STEPS = 32;
 
 /** A write to make, in three steps: journal `during`, replace the file, journal `after`. */
 export interface Write {
-  /** Undefined removes a file that we made. */
+  /** Undefined means: delete the file, which the proxy created. */
   readonly text: string | undefined;
-  /** True of both the old text and the new, so a crash at any point leaves a journal that fits. */
+  /**
+   * A record that is valid for both the old text and the new, so a crash at any point leaves a journal that fits the
+   * file.
+   */
   readonly during: FileRecord;
-  /** Undefined once nothing of ours is left in the file. */
+  /** Undefined if the new text holds no change of the proxy's. */
   readonly after: FileRecord | undefined;
 }
 
@@ -21,7 +24,7 @@ function union<T>(one: readonly T[], other: readonly T[], key: (item: T) => Path
   return [...new Map([...one, ...other].map((item) => [JSON.stringify(key(item)), item])).values()];
 }
 
-/** A file's next text, with the record of what in it is ours. */
+/** Pending edits to one config file, and the matching changes to the file's journal record. */
 export class Draft {
   readonly #syntax: Syntax;
   readonly #text: string;
@@ -39,7 +42,8 @@ export class Draft {
     const there = (path: Path): boolean => this.get(path) !== undefined;
     this.#record = {
       ...record,
-      // An entry that is gone may only have been renamed, so its name is kept. Its secrets need not be.
+      // A missing entry may only have been renamed, so the record keeps its name. The replaced members, which may hold
+      // secrets, are dropped.
       originals: record.originals.map((each) => there(each.path) ? each : { path: each.path, was: {} }),
       made: text === undefined ? [[]] : record.made.filter(there),
     };
@@ -49,7 +53,9 @@ export class Draft {
     return this.#document.get(path);
   }
 
-  /** Objects and lists that are added on the way are noted, and go again with their last member. */
+  /**
+   * Sets or removes a value. Parent objects that this creates are journalled, and removed again when they become empty.
+   */
   put(path: Path, value: Json | undefined): void {
     for (let length = 1; length < path.length && value !== undefined; length++) this.#noteMade(path.slice(0, length));
     this.#document.put(path, value);
@@ -86,7 +92,10 @@ export class Draft {
     this.#record = { ...this.#record, hidden: hidden ? [...others, path] : others };
   }
 
-  /** Undefined if nothing changed. Where the new value is one that the file had before, it gets those very bytes. */
+  /**
+   * Undefined if nothing changed. If the file had the new value before an earlier write, the bytes from then are
+   * restored.
+   */
   finish(sha256: (text: string) => string): Write | undefined {
     const write = this.#document.changed ? this.#write(sha256) : undefined;
     if (write?.text === undefined || this.#comments.length === 0) return write;
@@ -129,7 +138,7 @@ export class Draft {
       try {
         if (same(new Document(this.#syntax, text).get([]), this.get([]))) return { text, steps: index };
       } catch {
-        // A damaged step costs only the exact bytes.
+        // With a damaged undo step the value is still restored, though not byte for byte.
         break;
       }
     }

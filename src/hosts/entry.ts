@@ -6,7 +6,7 @@ import { itemsOf, membersOf, merged, same, stringsOf } from "./values.ts";
 import { unwrapRemote } from "./wrapped_remote.ts";
 import { findWrapper, type Found, remoteArgv, stdioArgv, type Wrapper } from "./wrapper.ts";
 
-/** The part of an entry that holds its command or URL. If both the flat and the nested part do, a wrapped flat one counts. */
+/** The part of an entry that holds its command or URL: the nested part, unless the flat part is wrapped. */
 export function launchOf(host: Host, entry: Json | undefined): JsonObject {
   if (!isObject(entry)) return {};
   const inner = host.nested === undefined ? undefined : member(entry, host.nested);
@@ -17,7 +17,7 @@ export function withLaunch(host: Host, entry: JsonObject, launch: JsonObject): J
   return launchOf(host, entry) === entry ? launch : merged(entry, { [host.nested ?? ""]: launch });
 }
 
-/** Undefined unless the entry has a command, and only text for arguments. */
+/** The command and its arguments. Undefined if there is no command, or an argument is not a string. */
 export function argvOf(launch: JsonObject): string[] | undefined {
   const command = textMember(launch, "command");
   const args = member(launch, "args") ?? [];
@@ -39,7 +39,8 @@ function stdioObstacle(machine: Machine, launch: JsonObject, [command = "", ...a
   const runtime = variables.find((name) => /^BUN_(?:OPTIONS|BE_BUN)$/i.test(name));
   if (runtime !== undefined) return `its env has ${runtime}, which would act on the proxy too`;
   const spaced = /\s/.test(command.replace(/\$\{[^}]*\}/g, ""));
-  // A path with a space may hold a placeholder, and so not be found. It holds no flag and no assignment.
+  // A path with a space may hold a placeholder, and so not exist on disk. Take it for a path unless it has a flag or an
+  // `=`.
   const path = args.length > 0 && /^\S*[\\/]/.test(command) && !/\s-\S|=/.test(command);
   if (spaced && !path && machine.realPath(command) === undefined) {
     return "its command seems to hold arguments; move them to args";
@@ -47,7 +48,7 @@ function stdioObstacle(machine: Machine, launch: JsonObject, [command = "", ...a
   return undefined;
 }
 
-/** The entry with our wrapper in front of its server. */
+/** The entry changed to start its server through the proxy, or why it cannot be. */
 export function wrapEntry(
   machine: Machine,
   host: Host,
@@ -77,7 +78,7 @@ export function wrapEntry(
   return { entry: withLaunch(host, entry, merged(launch, { command, args })) };
 }
 
-/** An entry that is wrapped already, with another wrapper of ours in the place of the one that was found. */
+/** A wrapped entry with `wrapper` in place of the wrapper `found`. */
 export function rewrapEntry(host: Host, entry: JsonObject, found: Found, wrapper: Wrapper): JsonObject {
   const [command, ...args] = found.remote ? remoteArgv(wrapper, found.remote) : stdioArgv(wrapper, found.server);
   return withLaunch(host, entry, merged(launchOf(host, entry), { command, args }));
@@ -90,8 +91,8 @@ export function replacedMembers(host: Host, original: Json, wrapped: Json): Json
 }
 
 /**
- * The entry without our wrapper. It is read from the command line, so later edits to the server's arguments or headers
- * are kept. Undefined if the command line does not say what the server is.
+ * The entry as it would be without the proxy. The server is read from the command line, so later edits to its arguments
+ * or headers are kept. Undefined if the command line names no server.
  */
 export function unwrapEntry(host: Host, entry: JsonObject, found: Found, was?: JsonObject): JsonObject | undefined {
   const launch = launchOf(host, entry);

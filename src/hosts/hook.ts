@@ -6,7 +6,7 @@ import type { Change, Goal } from "./pass.ts";
 import { itemsOf, merged, same, stringsOf } from "./values.ts";
 
 const GROUPS = ["hooks", "SessionStart"];
-/** Longer than a wait for a stale lock of the host's. */
+/** Longer than `sync` may wait for a host's stale lock. */
 const TIMEOUT_SECONDS = 30;
 
 export function hookFile(machine: Machine): string {
@@ -17,24 +17,29 @@ function shellWord(word: string): string {
   return /^[\w/.+@:-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
 }
 
-/** Every version of the host can run a command line. Windows has no one shell, so there the words are given apart. */
+/**
+ * Every version of Claude Code can run a shell command line. Windows has no single shell to quote for, so there the
+ * hook uses `args`.
+ */
 function hookFor(machine: Machine, { launcher, home }: Goal): JsonObject {
   const words = [...launcher, "sync", "--home", home];
   if (machine.system !== "windows") return { type: "command", command: words.map(shellWord).join(" ") };
   return { type: "command", command: words[0], args: words.slice(1) };
 }
 
-function isOurs(hook: Json, home: string): boolean {
+function isSyncHook(hook: Json, home: string): boolean {
   return textMember(hook, "command")?.endsWith(` sync --home ${shellWord(home)}`) ||
     same(stringsOf(member(hook, "args")).slice(-3), ["sync", "--home", home]);
 }
 
 /** Whether Claude Code's settings run `sync` for this home. */
 export function hasHook(draft: Draft, home: string): boolean {
-  return itemsOf(draft.get(GROUPS)).some((group) => itemsOf(member(group, "hooks")).some((hook) => isOurs(hook, home)));
+  return itemsOf(draft.get(GROUPS)).some((group) =>
+    itemsOf(member(group, "hooks")).some((hook) => isSyncHook(hook, home))
+  );
 }
 
-/** Why the host would not run our hook. */
+/** The settings that would keep Claude Code from running the hook, as notes for the user. */
 function blockers(reader: Reader): string[] {
   return new ClaudeSettings(reader, undefined).files([]).flatMap(({ file, value }) =>
     ["disableAllHooks", "allowManagedHooksOnly"].filter((key) => member(value, key) === true)
@@ -63,9 +68,9 @@ export function reviewHook(reader: Reader, draft: Draft, goal: Goal, wanted: boo
   }
   const next = itemsOf(groups).flatMap((group) => {
     const hooks = itemsOf(member(group, "hooks"));
-    if (!isObject(group) || !hooks.some((each) => isOurs(each, goal.home))) return [group];
+    if (!isObject(group) || !hooks.some((each) => isSyncHook(each, goal.home))) return [group];
     const kept = hooks.flatMap((each) => {
-      if (!isObject(each) || !isOurs(each, goal.home)) return [each];
+      if (!isObject(each) || !isSyncHook(each, goal.home)) return [each];
       return wanted ? [merged(each, hook)] : [];
     });
     return kept.length === 0 ? [] : [merged(group, { hooks: kept })];

@@ -6,18 +6,18 @@ export type Transport = "auto" | "http" | "sse";
 
 /** How a host writes a remote server. */
 export interface RemoteForm {
-  /** The usual one first. */
+  /** The keys that may hold the URL, the usual key first. */
   readonly urlKeys: readonly string[];
   readonly headersKey: string;
   /** The keys that name a transport, the usual one first. */
   readonly typeKeys: readonly string[];
-  /** The host's words for transports, the usual ones first. */
+  /** The host's names for transports, the usual names first. */
   readonly types: Readonly<Record<string, Transport>>;
   /** The transport of an entry that names none. Without this, the host rejects such an entry. */
   readonly untyped?: Transport;
-  /** Keys with which the host signs in by itself. */
+  /** Keys that make the host authenticate by itself, as with OAuth. */
   readonly signInKeys: readonly string[];
-  /** Match placeholders that the host would fill in for a program's environment, but never for a header or a URL. */
+  /** Patterns for placeholders that the host expands in `env`, but withholds from headers and URLs. */
   readonly ownCredentials?: readonly RegExp[];
   /** What stands between `${` and a variable's name in a placeholder. The default is `env:`. */
   readonly variablePrefix?: string;
@@ -30,7 +30,7 @@ export interface Server {
   readonly name: string;
   readonly file: string;
   readonly scope: "user" | "local" | "project" | "plugin" | "managed";
-  /** The folder in which it applies, unless it applies everywhere. */
+  /** The folder in which the server applies. Undefined if it applies everywhere. */
   readonly project?: string;
   readonly entry: Json;
 }
@@ -40,11 +40,11 @@ export interface Obstacle {
   readonly reason: string;
   /** The host does not run the server at all. */
   readonly idle?: boolean;
-  /** Wrapping changes what the host's policy says of it, so a wrap that is there already must go. */
+  /** Wrapping changes how the host's allow or deny lists treat the server, so an existing wrapper must be removed. */
   readonly unwrap?: boolean;
 }
 
-/** A server in a file that we never edit, which a wrapped copy in the host's own file can stand in for. */
+/** A project's or plugin's server. Its file is never edited, so a wrapped copy in the user's config replaces it. */
 export interface Original extends Server {
   /** What `--copy-of` says: `project`, or the host's name for a plugin's server. */
   readonly origin: string;
@@ -67,13 +67,13 @@ export interface WorktreeServer extends Server {
 /** A map of servers in a file that we edit. */
 export interface ServerList extends Pick<Server, "scope" | "project"> {
   readonly path: Path;
-  /** The list of names that are switched off there. */
+  /** The path of the list of disabled servers' names for this scope. */
   readonly disabled?: Path;
 }
 
 /** What a host's other settings say of the servers in one file. */
 export interface Rules {
-  /** `entry` is the server's own, without our wrapper. */
+  /** Why the server must not be wrapped. `entry` is its unwrapped entry. */
   obstacle?(server: Server, entry: JsonObject): Obstacle | undefined;
   disabled?(server: Server): boolean;
   originals?(): Original[];
@@ -81,10 +81,10 @@ export interface Rules {
 }
 
 export interface Host {
-  /** For `--host`, and in the journal. */
+  /** The host's name in `--host` and in the journal. */
   readonly id: string;
   readonly label: string;
-  /** What makes the host see a change. */
+  /** What the user must do for the host to load a changed config. */
   readonly restart: string;
   readonly syntax: Syntax;
   /** The key of the map of servers. */
@@ -101,13 +101,16 @@ export interface Host {
   projects?(config: Json | undefined): string[];
   /** The key under which an entry may hold its command or URL one level down. */
   readonly nested?: string;
-  /** Without this, the host runs no remote entry. */
+  /** Undefined if the host runs no remote server from its config. */
   readonly remote?: RemoteForm;
-  /** Matches text in which the host would fill something in. */
+  /** Matches text that holds a placeholder, which the host would expand. */
   readonly placeholder?: RegExp;
-  /** The host locks a file with a folder `FILE.lock`, which is empty or holds a note from its owner. */
+  /**
+   * The host locks FILE by creating the folder `FILE.lock`, which is `empty`, or `owned`: it holds a file that names
+   * the owner.
+   */
   readonly lock?: "empty" | "owned";
   rules?(reader: Reader, file: string, config: Json | undefined): Rules;
-  /** Servers that no file of this host leads to. */
+  /** Kinds of server that are in none of the host's config files, and so cannot be wrapped. */
   readonly unreachable?: readonly string[];
 }

@@ -4,13 +4,13 @@ import type { Path, Splice } from "./syntax.ts";
 
 const VERSION = 1;
 
-/** What `on` was asked to do for a host, and so what `sync` keeps up. */
+/** The servers and options that `on` was given for a host, which `sync` applies again. */
 export interface Standing extends Selection {
   readonly plugins: boolean;
   readonly fallback: boolean;
 }
 
-/** One write of ours. The splices lead from the text with this digest back to the text before. */
+/** Undoes one write: the splices turn the text with this digest back into the text before. */
 export interface UndoStep {
   readonly sha256: string;
   readonly splices: readonly Splice[];
@@ -25,20 +25,23 @@ export interface EntryRecord {
   readonly command?: string;
 }
 
-/** What we changed in one file. It never holds the rest of the file, where a host may keep its sign-in. */
+/** What the proxy changed in one file. It never holds the rest of the file, where a host may keep its credentials. */
 export interface FileRecord {
   readonly host: string;
   readonly role: "servers" | "hook";
   readonly originals: readonly EntryRecord[];
-  /** The objects and lists that we added. The empty path is the file itself. */
+  /** The objects and lists that the proxy created. The empty path is the file itself. */
   readonly made: readonly Path[];
-  /** Each list of disabled servers to which we added a name, with that name at the path's end. */
+  /** The plugin servers that the proxy disabled: the path of the list of disabled servers, then the server's name. */
   readonly hidden: readonly Path[];
   readonly undo: readonly UndoStep[];
 }
 
 export interface Journal {
-  /** How hosts start us. `sync` runs under a host's PATH, where it might find another name for the same program. */
+  /**
+   * The command with which hosts start the proxy. It is stored because `sync` runs under a host's PATH, where it might
+   * find another link to the same program.
+   */
   readonly launcher: readonly string[];
   readonly hosts: Readonly<Record<string, Standing>>;
   readonly files: Readonly<Record<string, FileRecord>>;
@@ -46,7 +49,7 @@ export interface Journal {
 
 export const EMPTY_JOURNAL: Journal = { launcher: [], hosts: {}, files: {} };
 
-/** A later version wrote the journal. Unlike a damaged one, it must not be written over. */
+/** A later version of the program wrote the journal. Unlike a damaged journal, this one must not be overwritten. */
 export class NewerJournal extends Error {}
 
 type Check = (value: Json | undefined) => boolean;

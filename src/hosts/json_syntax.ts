@@ -16,7 +16,7 @@ import {
 
 const BLANK = /(?:\s+|\/\/[^\r\n]*|\/\*[^]*?\*\/)*/y;
 
-/** What a whole file looks like, which a part of it may not show. */
+/** The formatting of a whole file, which cannot be inferred from a part of it. */
 interface Style {
   readonly lineEnd: string;
   /** One step of indentation. */
@@ -114,7 +114,7 @@ class JsonLayout implements Layout {
     return { start: offset, end: offset + length, items, blank: BLANK, lineEnd: this.#style.lineEnd };
   }
 
-  /** A value over several lines, in the file's own indentation. A list of words stays on one. */
+  /** Formats a value over several lines, in the file's own indentation. A list without objects stays on one line. */
   #lines(value: Json, indent: string): string {
     if (isList(value) && !value.some(isObject)) return oneLine(value);
     const { unit, lineEnd } = this.#style;

@@ -5,22 +5,22 @@ import type { Syntax } from "./syntax.ts";
 
 export type System = "linux" | "darwin" | "windows";
 
-/** All that the hosts' table may know of this computer. It can only read. */
+/** Read-only access to this computer's files and variables. */
 export interface Machine {
   readonly system: System;
   readonly userFolder: string;
   readonly workingFolder: string;
   /** An empty variable counts as unset. */
   variable(name: string): string | undefined;
-  /** Joins paths. An absolute one starts afresh. */
+  /** Joins paths as `path.resolve` does. */
   resolve(...parts: string[]): string;
   /** Where a system-wide path, such as one under /etc, is to be read. */
   systemPath(path: string): string;
-  /** Undefined if there is no such file. Throws the bare cause. */
+  /** A file's text, or undefined if there is no such file. An error's message is the cause alone, without the path. */
   read(path: string): string | undefined;
-  /** The names in a folder, sorted. One that is not there has none. */
+  /** The names in a folder, sorted. A missing folder has none. */
   list(folder: string): string[];
-  /** With links followed. Undefined if the path leads nowhere. */
+  /** The path with symbolic links resolved. Undefined if it does not exist. */
   realPath(path: string): string | undefined;
 }
 
@@ -32,7 +32,7 @@ export interface Problem {
 /** The value of a file that is there, but cannot be read or parsed. */
 export const UNREADABLE: Json = Object.freeze({});
 
-/** Reads the files that are never edited, each once, and notes those that do not parse. */
+/** Reads and caches the files that the proxy never edits, and collects those that do not parse in `problems`. */
 export class Reader {
   readonly machine: Machine;
   readonly problems: Problem[] = [];

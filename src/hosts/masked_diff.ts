@@ -3,7 +3,7 @@ import { membersOf, same, stringsOf } from "./values.ts";
 import { findWrapper } from "./wrapper.ts";
 
 const MASK = "***";
-/** Keys whose values are a program, a word of the host's, or names of variables. */
+/** Keys whose values are no secret: a program, a transport's name, or names of variables. */
 const PLAIN = ["command", "type", "transport", "transportType", "env_vars", "env_http_headers", "bearer_token_env_var"];
 
 function maskUrl(url: string): string {
@@ -11,7 +11,9 @@ function maskUrl(url: string): string {
   return scheme === undefined ? MASK : `${scheme}${host}${rest && rest !== "/" ? `/${MASK}` : ""}`;
 }
 
-/** Our own words, and the server's program. No rule can tell which of a server's arguments are secret. */
+/**
+ * Shows the proxy's flags and the server's program. The server's arguments are all masked, since any may be a secret.
+ */
 function maskArgs(entry: Json | undefined): string[] {
   const args = stringsOf(member(entry, "args"));
   const found = findWrapper([String(member(entry, "command")), ...args]);

@@ -7,7 +7,7 @@ import type { Machine } from "./machine.ts";
 import type { Selection } from "./selection.ts";
 import { type Found, isAbsolute, type Wrapper } from "./wrapper.ts";
 
-/** What a command wants of one host. */
+/** What `on`, `off`, `sync` or `status` is to do in one host. */
 export interface Goal {
   readonly mode: "on" | "off" | "sync" | "status";
   readonly selection: Selection;
@@ -15,7 +15,7 @@ export interface Goal {
   readonly home: string;
   readonly fallback: boolean;
   readonly plugins: boolean;
-  /** The names under which the journal says that we wrapped this host's servers. Undefined if `off` has no journal. */
+  /** The names of this host's servers that the journal records as wrapped. Undefined if `off` has no journal. */
   readonly wrappedNames: readonly string[] | undefined;
 }
 
@@ -23,9 +23,9 @@ export interface Goal {
 export interface Finding extends Server {
   readonly state: "audited" | "unaudited" | "inactive";
   readonly reason?: string;
-  /** The name of its copy, or of a copy's original, which selects it too. */
+  /** The name of the server's copy, or of a copy's original. `--only` and `--except` accept it too. */
   readonly alias?: string;
-  /** Our wrapper in front of it. */
+  /** The proxy's part of the entry's command line, if the entry is wrapped. */
   readonly wrapper?: Found;
 }
 
@@ -36,7 +36,7 @@ export interface Change extends Pick<Server, "name" | "project"> {
   readonly notes?: readonly string[];
 }
 
-/** One command's work on one file of one host. */
+/** The inputs and results of one command's review of one config file. */
 export interface Pass {
   readonly machine: Machine;
   readonly host: Host;
@@ -64,7 +64,7 @@ export function missingProgram(machine: Machine, { launcher }: Found): string | 
   return launcher.find((path) => isAbsolute(path) && !path.includes("$") && machine.realPath(path) === undefined);
 }
 
-/** What a server's entry amounts to. `obstacle` is why it has no wrapper, if it has none. */
+/** Whether a server is audited, judged by its entry. `obstacle` gives the reason if the entry is not wrapped. */
 export function findingOf(machine: Machine, host: Host, server: Server, obstacle: Obstacle, disabled = false): Finding {
   const wrapper = wrapperIn(host, server.entry);
   if (disabled) {

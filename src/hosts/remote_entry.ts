@@ -5,11 +5,11 @@ import { membersOf, merged } from "./values.ts";
 import { remoteArgv, type Wrapper } from "./wrapper.ts";
 
 const CREDENTIAL = /auth|key|token|secret|passw|credential|cookie|signature|^sig$|^pat$|^code$/i;
-/** Longer than a word, with digits among its letters. */
+/** Matches what looks like a token: 24 or more characters, with both letters and digits. */
 const RANDOM = /(?=[\w+-]*\d)(?=[\w+-]*[A-Za-z])[\w+-]{24,}/;
 /** Codex passes a program only the variables that its entry names. */
 export const NETWORK_VARIABLES = ["HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy", "NO_PROXY", "no_proxy"];
-/** The proxy sends these itself, with the values that MCP requires. */
+/** Headers that the proxy sets itself, to the values that MCP requires. */
 export const IMPLIED = /^(?:accept|content-type)$/i;
 export const BEARER_KEY = "bearer_token_env_var";
 export const VARIABLE_HEADERS_KEY = "env_http_headers";
@@ -46,7 +46,7 @@ export function literalMode(value: Json | undefined): string | undefined {
   return typeof value === "string" && (/\$[\w{]/.test(value) || mayBeEmpty(value)) ? "verbatim" : undefined;
 }
 
-/** What a host may send or leave out, but `wrap` refuses to start with. `named` has variables in place of values. */
+/** Why `wrap` could not send these headers. `literal` pairs names with values, and `named` with variables. */
 function refusedHeader(literal: readonly [string, string][], named: readonly [string, string][]): string | undefined {
   const seen = new Set<string>();
   for (const [name] of [...literal, ...named]) {
@@ -61,13 +61,13 @@ function refusedHeader(literal: readonly [string, string][], named: readonly [st
   return odd && `its header ${odd[0]} does not come from a variable with a plain name`;
 }
 
-/** The keys that belong to a remote entry alone. */
+/** The keys that only a remote entry has. */
 export function remoteKeys(form: RemoteForm): string[] {
   const named = form.namedVariables ? [BEARER_KEY, VARIABLE_HEADERS_KEY] : [];
   return [...form.urlKeys, ...form.typeKeys, form.headersKey, ...named];
 }
 
-/** A stdio entry that reaches the same server. `entry` is the whole of which `launch` may be a part. */
+/** A stdio entry that reaches the same server through `wrap --url`. `launch` is `entry` itself, or its nested part. */
 export function wrapRemote(
   host: Host,
   entry: JsonObject,

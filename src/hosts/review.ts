@@ -13,10 +13,10 @@ function listsOf(host: Host, config: Json | undefined): ServerList[] {
   return host.lists?.(config) ?? [{ path: [host.key], scope: "user" }];
 }
 
-/** Brings the draft of one of a host's own files to the goal, and says what is in it. */
+/** Edits the draft of a host's config file as the goal asks, and reports the file's servers. */
 export function reviewFile(reader: Reader, host: Host, file: string, draft: Draft, goal: Goal): Pass {
   const config = draft.get([]);
-  // Undoing depends on no other file, so none that is broken can stand in its way.
+  // `off` reads no other file, so a broken settings file cannot stop it.
   const rules = (goal.mode === "off" ? undefined : host.rules?.(reader, file, config)) ?? {};
   const pass: Pass = { machine: reader.machine, host, goal, file, rules, draft, findings: [], changes: [] };
   const originals: Map<string | undefined, Original[]> = Map.groupBy(rules.originals?.() ?? [], (each) => each.project);
@@ -45,7 +45,7 @@ export function reviewOthers(reader: Reader, host: Host, projects: readonly stri
       }
     }
   }
-  // In Codex, an entry with neither only changes the settings of a server that another file declares.
+  // In Codex, an entry with no command or URL only changes the settings of a server that another file declares.
   return servers.filter(({ entry }) => (member(entry, "command") ?? urlOf(host, entry)) !== undefined).map((server) => {
     const reason = server.scope === "managed"
       ? `an administrator keeps it in ${server.file}`

@@ -7,7 +7,10 @@ import { selects } from "./selection.ts";
 import { itemsOf, membersOf, same } from "./values.ts";
 import { type Found, isAbsolute } from "./wrapper.ts";
 
-/** A project's copy has its original's name, and so shadows it. A plugin's cannot: its original must be disabled. */
+/**
+ * The `--copy-of` value for a project's server. Such a copy has its original's name, and so overrides it. A plugin's
+ * copy has another name, so its original must be disabled.
+ */
 const PROJECT = "project";
 
 function isDisabled({ draft }: Pass, list: ServerList, name: string): boolean {
@@ -20,7 +23,10 @@ function setDisabled(pass: Pass, list: ServerList, name: string, disabled: boole
   pass.draft.putList(list.disabled, disabled ? [...names, name] : names.filter((each) => each !== name));
 }
 
-/** Hides a plugin's own server behind its copy, or shows it again. Both are in one file, so no crash parts them. */
+/**
+ * Disables a plugin's server in favour of its copy, or enables it again. The copy is in the same file, so no crash
+ * leaves one change without the other.
+ */
 function setHidden(pass: Pass, list: ServerList, origin: string, hidden: boolean): void {
   if (origin === PROJECT || !list.disabled) return;
   setDisabled(pass, list, origin, hidden);
@@ -35,7 +41,7 @@ function removeCopy(pass: Pass, list: ServerList, name: string, origin: string, 
   const path = [...list.path, name];
   const before = pass.draft.get(path);
   setHidden(pass, list, origin, false);
-  // Whoever disabled the copy meant the server.
+  // A user who disabled the copy meant to disable the server, so disable the original.
   if (origin !== PROJECT && isDisabled(pass, list, name)) {
     setDisabled(pass, list, origin, true);
     setDisabled(pass, list, name, false);
@@ -44,7 +50,10 @@ function removeCopy(pass: Pass, list: ServerList, name: string, origin: string, 
   pass.changes.push({ action: "removed", name, project: list.project, before, after: undefined, notes });
 }
 
-/** Whether an original starts an installed proxy itself. A program in the project could be anything. */
+/**
+ * Whether an original's entry starts an installed proxy. A program inside the project does not count, since it could be
+ * anything.
+ */
 function auditsItself({ host }: Pass, { entry, project = "" }: Original): boolean {
   const found = wrapperIn(host, entry);
   const installed = (path: string): boolean => !/[\\/]/.test(path) || (isAbsolute(path) && !path.startsWith(project));
@@ -81,8 +90,8 @@ function reviewOriginal(pass: Pass, list: ServerList, original: Original): void 
   const { machine, host, goal, draft, rules } = pass;
   const { name, copyName, origin, project } = original;
   const path = [...list.path, copyName];
-  const ours = (): Found | undefined => [copyIn(pass, list, copyName)].find((each) => each?.origin === origin);
-  const copy = ours();
+  const currentCopy = (): Found | undefined => [copyIn(pass, list, copyName)].find((each) => each?.origin === origin);
+  const copy = currentCopy();
   const wanted = wantedCopy(pass, list, original, copy);
   const selected = selects(goal.selection, name, copyName);
   const before = draft.get(path);
@@ -98,31 +107,31 @@ function reviewOriginal(pass: Pass, list: ServerList, original: Original): void 
     }
   } else if (goal.mode !== "status" && "reason" in wanted) {
     if (copy) removeCopy(pass, list, copyName, origin, [wanted.reason]);
-    else if (hiddenByUs(pass, list).includes(origin)) showAgain(pass, list, origin);
+    else if (hiddenByUs(pass, list).includes(origin)) enableOriginal(pass, list, origin);
   }
 
-  const standsIn = ours() !== undefined && (origin === PROJECT || isDisabled(pass, list, origin));
-  const server = standsIn ? { ...original, entry: draft.get(path) ?? null } : original;
-  const disabled = rules.disabled?.({ ...original, name: standsIn ? copyName : name }) &&
-    (standsIn || origin === PROJECT);
-  const obstacle = "reason" in wanted && !standsIn
+  const copyIsActive = currentCopy() !== undefined && (origin === PROJECT || isDisabled(pass, list, origin));
+  const server = copyIsActive ? { ...original, entry: draft.get(path) ?? null } : original;
+  const disabled = rules.disabled?.({ ...original, name: copyIsActive ? copyName : name }) &&
+    (copyIsActive || origin === PROJECT);
+  const obstacle = "reason" in wanted && !copyIsActive
     ? wanted
     : { reason: origin === PROJECT ? NOT_YET : 'it is a plugin\'s; run "on --plugins"' };
-  const believed = standsIn || auditsItself(pass, original);
-  const judged = findingOf(machine, host, believed ? server : { ...server, entry: null }, obstacle, disabled);
+  const trustsEntry = copyIsActive || auditsItself(pass, original);
+  const judged = findingOf(machine, host, trustsEntry ? server : { ...server, entry: null }, obstacle, disabled);
   const finding = { ...judged, alias: copyName };
-  const stale = standsIn && !("entry" in wanted && same(wanted.entry, server.entry));
+  const stale = copyIsActive && !("entry" in wanted && same(wanted.entry, server.entry));
   pass.findings.push(stale ? { ...finding, reason: finding.reason ?? 'its copy is stale; run "sync"' } : finding);
 }
 
-function showAgain(pass: Pass, list: ServerList, origin: string): void {
+function enableOriginal(pass: Pass, list: ServerList, origin: string): void {
   const disabled = isDisabled(pass, list, origin);
   setHidden(pass, list, origin, false);
   if (!disabled) return;
   pass.changes.push({ action: "restored", name: origin, project: list.project, before: undefined, after: undefined });
 }
 
-/** Makes, follows and removes the wrapped copies in one map of servers. `off` gives no originals. */
+/** Creates, updates and removes the wrapped copies in one map of servers. For `off`, `originals` is empty. */
 export function reviewCopies(pass: Pass, list: ServerList, originals: readonly Original[]): void {
   const { machine, host, goal, draft, file } = pass;
   const leaves = (...names: string[]): boolean => goal.mode !== "off" || selects(goal.selection, ...names);
@@ -141,7 +150,7 @@ export function reviewCopies(pass: Pass, list: ServerList, originals: readonly O
     pass.findings.push({ ...finding, reason, alias: origin === PROJECT ? undefined : origin });
   }
   for (const origin of goal.mode === "status" ? [] : hiddenByUs(pass, list)) {
-    if (!kept.has(origin) && leaves(origin)) showAgain(pass, list, origin);
+    if (!kept.has(origin) && leaves(origin)) enableOriginal(pass, list, origin);
   }
   for (const original of originals) reviewOriginal(pass, list, original);
 }

@@ -26,7 +26,10 @@ interface Verdict {
   readonly obstacle?: Obstacle;
 }
 
-/** Hosts differ in which remote entries they run, and how. Each would run a wrapped one. */
+/**
+ * Refuses a remote entry in a file that two hosts share: both would run the wrapped entry, though only one may run the
+ * original.
+ */
 function linkObstacle({ machine, host, file }: Pass, entry: JsonObject): Obstacle | undefined {
   if (urlOf(host, launchOf(host, entry)) === undefined) return undefined;
   const real = machine.realPath(file);
@@ -37,7 +40,7 @@ function linkObstacle({ machine, host, file }: Pass, entry: JsonObject): Obstacl
   return other && { reason: `it is remote, and ${other.label} reads the same file through a link` };
 }
 
-function judgeBare(pass: Pass, server: Server, entry: JsonObject): Verdict {
+function judgeUnwrapped(pass: Pass, server: Server, entry: JsonObject): Verdict {
   const { machine, host, goal, rules } = pass;
   if (goal.mode === "off") return {};
   const wrapped = rules.obstacle?.(server, entry) ?? wrapEntry(machine, host, entry, wrapperFor(pass, server.name));
@@ -55,7 +58,7 @@ function judgeBroken(pass: Pass, server: Server, original: JsonObject): Verdict 
   if (goal.mode === "status" || !selects(goal.selection, server.name)) {
     return { obstacle: { reason: `${reason}; run "sync"` } };
   }
-  const { change, obstacle } = judgeBare(pass, server, original);
+  const { change, obstacle } = judgeUnwrapped(pass, server, original);
   return { change: { action: "restored", entry: original, ...change, notes: [reason] }, obstacle };
 }
 
@@ -74,24 +77,26 @@ function judgeWrapped(pass: Pass, server: Server, entry: JsonObject, found: Foun
   const { machine, host, goal, rules } = pass;
   const original = usesHome(pass, found) ? unwrapEntry(host, entry, found, was) : undefined;
   if (!original) return {};
-  // An entry of ours may have been renamed, or imported into another file. Nobody writes our shell script by hand.
-  const ours = was !== undefined || (found.plain && (found.shell || (goal.wrappedNames?.includes(found.name) ?? true)));
+  // Whether `on` wrapped the entry. It may have been renamed or imported into another file since, and nobody writes the
+  // fallback's shell script by hand.
+  const wrappedByOn = was !== undefined ||
+    (found.plain && (found.shell || (goal.wrappedNames?.includes(found.name) ?? true)));
   const selected = selects(goal.selection, server.name);
-  if (goal.mode === "off") return ours && selected ? { change: { action: "restored", entry: original } } : {};
+  if (goal.mode === "off") return wrappedByOn && selected ? { change: { action: "restored", entry: original } } : {};
 
   const obstacle = rules.obstacle?.(server, original);
-  if (ours && obstacle?.unwrap) {
+  if (wrappedByOn && obstacle?.unwrap) {
     if (goal.mode === "status") return { obstacle: { reason: `${obstacle.reason}; run "sync"` } };
     return { change: { action: "restored", entry: original, notes: [obstacle.reason] }, obstacle };
   }
-  if (ours && isOutdated(host, entry, found)) return judgeOutdated(pass, server, entry, original, found);
-  const mended = ours ? withHeaderModes(host, entry, found, was ?? launchOf(host, original)) : entry;
+  if (wrappedByOn && isOutdated(host, entry, found)) return judgeOutdated(pass, server, entry, original, found);
+  const mended = wrappedByOn ? withHeaderModes(host, entry, found, was ?? launchOf(host, original)) : entry;
   const lacksModes = !same(mended, entry);
   if (goal.mode === "status") {
     const strict = { reason: 'its proxy stops if a header\'s variable is unset or empty; run "sync"' };
     return { obstacle: obstacle ?? (lacksModes ? strict : undefined) };
   }
-  const asked = ours && goal.mode === "on" && selected;
+  const asked = wrappedByOn && goal.mode === "on" && selected;
   // The program that the entry starts may be an older one, which knows no modes.
   let updated = same(found.launcher, goal.launcher) ? mended : entry;
   if (
@@ -107,7 +112,7 @@ function judge(pass: Pass, server: Server, entry: JsonObject, record: EntryRecor
   const unwrapped = record && withoutBrokenWrapper(pass.host, entry, record, pass.goal.launcher);
   if (unwrapped) return judgeBroken(pass, server, unwrapped);
   const found = wrapperIn(pass.host, entry);
-  return found ? judgeWrapped(pass, server, entry, found, record?.was) : judgeBare(pass, server, entry);
+  return found ? judgeWrapped(pass, server, entry, found, record?.was) : judgeUnwrapped(pass, server, entry);
 }
 
 /** Codex rejects stdio keys in a remote entry, so those that a restored entry loses are kept as comments. */
@@ -143,7 +148,7 @@ function review(pass: Pass, path: Path, server: Server): void {
   pass.findings.push(wrapped && reasons.length > 0 ? { ...finding, reason: reasons.join("; ") } : finding);
 }
 
-/** Whether an entry of a list is a wrapped copy that we keep. */
+/** The wrapper of the entry `name`, if that entry is a copy made for this home. */
 export function copyIn(pass: Pass, list: ServerList, name: string): Found | undefined {
   const found = wrapperIn(pass.host, pass.draft.get([...list.path, name]));
   return found?.origin !== undefined && list.project !== undefined && usesHome(pass, found) ? found : undefined;
@@ -161,7 +166,7 @@ function separateFromCopy(pass: Pass, list: ServerList, name: string): void {
   pass.changes.push({ action: "restored", name, project: list.project, before, after, notes });
 }
 
-/** Wraps or restores the entries of one map of servers, copies aside. */
+/** Wraps or restores the entries of one map of servers, except the copies. */
 export function reviewEntries(pass: Pass, list: ServerList): void {
   const { scope, project } = list;
   for (const [name] of membersOf(pass.draft.get(list.path))) {

@@ -4,14 +4,14 @@ import { membersOf, merged, same } from "./values.ts";
 
 export interface Rewritten {
   readonly text: string;
-  /** The splices that lead back to the first text, in the order in which to apply them. */
+  /** The splices that restore the original text, in the order in which to apply them. */
   readonly undo: readonly Splice[];
 }
 
 /** Turns the difference between two values into the fewest edits of one text. */
 class Editor {
   layout: Layout;
-  /** The last edit's first. */
+  /** The splices that undo the edits, latest edit first. */
   readonly undo: Splice[] = [];
   readonly #offset: number;
 
@@ -29,7 +29,7 @@ class Editor {
     } else if (isList(old) && isList(value)) {
       this.#changeList(path, old, value);
     } else if (isObject(old) && isObject(value)) {
-      // New members come first: in TOML, a table made of dotted keys goes with its last one.
+      // Add members before removing any: a TOML table made of dotted keys vanishes with its last key.
       const keys = new Set([...membersOf(value), ...membersOf(old)].map(([key]) => key));
       for (const key of keys) this.change([...path, key], member(old, key), member(value, key));
     } else {
@@ -59,8 +59,9 @@ class Editor {
 }
 
 /**
- * Makes a text that holds `old` hold `value`. `offset` is where the text starts in its file. An object that the syntax
- * can give as a part is rewritten by itself, since a host's file can be megabytes long and its lock soon goes stale.
+ * Edits a text whose value is `old` so that its value is `value`. `offset` is where the text starts in its file. Where
+ * the syntax allows, a nested object is edited apart from the rest, since a host's file can be megabytes long and the
+ * host's lock soon goes stale.
  */
 export function rewrite(layout: Layout, old: Json | undefined, value: Json | undefined, offset: number): Rewritten {
   const parts = membersOf(value).flatMap(([key, child]) => {
@@ -70,7 +71,7 @@ export function rewrite(layout: Layout, old: Json | undefined, value: Json | und
   });
   const splices: Splice[] = [];
   const undo: (readonly Splice[])[] = [];
-  // From the end, so that no part moves before its turn.
+  // Edit the last part first, so that the offsets of the others stay valid.
   for (const { start, end, padding, layout: own, before, child } of parts.sort((a, b) => b.start - a.start)) {
     const done = rewrite(own, before, child, offset + start - padding);
     splices.push({ start, end, text: done.text.slice(padding) });

@@ -11,7 +11,7 @@ export function selectionOf(only: readonly string[], except: readonly string[]):
   return { all: false, names: only.filter((name) => !except.includes(name)) };
 }
 
-/** A server may go by several names. Listing any of them lists it. */
+/** Whether a server is selected. It may have several names, and listing any of them counts. */
 export function selects({ all, names }: Selection, ...aliases: string[]): boolean {
   return all !== aliases.some((name) => names.includes(name));
 }
@@ -24,7 +24,7 @@ function combined(all: boolean, one: Selection, other: Selection, holds: (name: 
   return { all, names: [...new Set([...one.names, ...other.names])].filter((name) => holds(name) !== all) };
 }
 
-/** What `sync` covers after `on`. Naming servers adds them; otherwise the new selection stands alone. */
+/** What `sync` covers after `on`. `--only` adds to the earlier selection, and any other `on` replaces it. */
 export function afterOn(before: Selection, chosen: Selection): Selection {
   if (chosen.all) return chosen;
   return combined(before.all, before, chosen, (name) => selects(before, name) || selects(chosen, name));

@@ -13,7 +13,9 @@ export interface PolicyLists {
 
 const WILD = /\*|\$\{[^}]*\}/;
 
-/** Whether two texts could be equal once their wildcards and placeholders are filled in. It errs towards yes. */
+/**
+ * Whether two texts could be equal once their wildcards and placeholders are filled in. In doubt the answer is true.
+ */
 export function mayMatch(one: string, other: string): boolean {
   const [left, right] = [one.split(WILD), other.split(WILD)];
   if (left.length === 1 && right.length === 1) return one === other;
@@ -22,7 +24,7 @@ export function mayMatch(one: string, other: string): boolean {
   return agree(left[0], right[0], "startsWith") && agree(left.at(-1), right.at(-1), "endsWith");
 }
 
-/** Only the host's name is compared, since hosts differ in how they match the rest. */
+/** A URL's host name. Only that is compared, since MCP hosts differ in how they match the rest. */
 function hostName(url: string): string {
   const authority = url.replace(/\$\{[^}]*\}/g, "*").replace(/^[^/]*\/\//, "").replace(/[/?#][^]*$/, "");
   return authority.replace(/^.*@/, "").replace(/\.?(?::[\d*]+)?$/, "").toLowerCase();
@@ -35,7 +37,10 @@ function matchesTarget(item: Json, entry: JsonObject): boolean {
   return words.length === argv?.length && words.every((word, index) => mayMatch(word, argv[index] ?? ""));
 }
 
-/** A wrapper changes a server's command and hides its URL. That must neither slip past a list nor fall foul of one. */
+/**
+ * Why these lists forbid wrapping an entry. Wrapping changes a server's command and hides its URL, which must neither
+ * evade a deny list nor fail an allow list.
+ */
 export function listObstacle(lists: readonly PolicyLists[], entry: JsonObject, renamed = false): Obstacle | undefined {
   const remote = textMember(entry, "url") !== undefined;
   const decides = (item: Json): boolean =>
@@ -48,8 +53,8 @@ export function listObstacle(lists: readonly PolicyLists[], entry: JsonObject, r
   for (const { file, allowed } of lists) {
     if (itemsOf(allowed).some(decides)) {
       // A list that names the proxy was written for wrapped entries.
-      const knowsUs = itemsOf(allowed).some((item) => findWrapper(stringsOf(member(item, "serverCommand"))));
-      return { reason: `an allow list in ${file} goes by command or URL`, unwrap: !knowsUs };
+      const namesProxy = itemsOf(allowed).some((item) => findWrapper(stringsOf(member(item, "serverCommand"))));
+      return { reason: `an allow list in ${file} goes by command or URL`, unwrap: !namesProxy };
     }
     if (renamed && Array.isArray(allowed)) return { reason: `an allow list in ${file} would not know its copy` };
   }

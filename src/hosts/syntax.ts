@@ -16,9 +16,15 @@ export interface Layout {
   /** Adds a member at its object's end, or an item before the index that ends the path. */
   insert(path: Path, value: Json): Splice[];
   remove(path: Path): Splice[];
-  /** Only where a value can be spread over the text, and `remove` takes out one piece: whether any is left. */
+  /**
+   * Whether any piece of a value is left. Only for a syntax that can spread a value over the text, where `remove` takes
+   * out one piece at a time.
+   */
   holds?(path: Path): boolean;
-  /** Only where each value is one run of text: a member of the outermost object, to be edited by itself. */
+  /**
+   * A member of the outermost object, to be edited apart from the rest. Only for a syntax in which each value is
+   * contiguous.
+   */
   part?(key: string): Part;
   /** The layout of an edited text, in the same style. */
   after(text: string): Layout;
@@ -27,20 +33,23 @@ export interface Layout {
 export interface Part {
   readonly start: number;
   readonly end: number;
-  /** Its text is the value's, after the indentation of the value's first line. */
+  /** The layout of the value's text, prefixed with the indentation of the value's first line. */
   readonly layout: Layout;
-  /** The length of that indentation. */
+  /** The length of the indentation that prefixes the layout's text. */
   readonly padding: number;
 }
 
 export interface Syntax {
   /** Throws `Unparsable`. A text with no value in it is an empty object. */
   parse(text: string): Json;
-  /** The text is known to parse. */
+  /** `text` must have been parsed without error. */
   layout(text: string): Layout;
 }
 
-/** The message has a place and a cause, and none of the text, which may hold a credential. */
+/**
+ * A syntax error. The message gives the line, the column and the cause, but none of the text, which may hold a
+ * credential.
+ */
 export class Unparsable extends Error {
   constructor(text: string, offset: number, cause: string) {
     const lines = text.slice(0, offset).split("\n");
@@ -50,7 +59,7 @@ export class Unparsable extends Error {
 
 /** Applies splices one after another, without copying the text for each. */
 export function applySplices(text: string, splices: readonly Splice[]): string {
-  // The pieces before a cursor, and those after it with the nearest last.
+  // A gap buffer: `left` holds the pieces before the cursor, and `right` those after it in reverse order.
   const [left, right]: [string[], string[]] = [[], [text]];
   let cursor = 0;
   const moveTo = (place: number): void => {
@@ -84,7 +93,7 @@ export function lineStart(text: string, at: number): number {
   return at === 0 ? 0 : text.lastIndexOf("\n", at - 1) + 1;
 }
 
-/** What a pattern with the `y` flag matches at a place, or nothing. */
+/** The text that a sticky pattern matches at `at`, or the empty string. */
 export function matchAt(pattern: RegExp, text: string, at: number): string {
   pattern.lastIndex = at;
   return pattern.exec(text)?.[0] ?? "";

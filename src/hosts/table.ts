@@ -106,7 +106,7 @@ const VS_CODE: Host = {
     urlKeys: ["url"],
     headersKey: "headers",
     typeKeys: ["type"],
-    // This host falls back from HTTP to SSE.
+    // VS Code falls back from HTTP to SSE.
     types: { http: "auto", sse: "sse" },
     untyped: "auto",
     signInKeys: ["oauth"],
@@ -181,7 +181,10 @@ const CODEX_REMOTE: RemoteForm = {
   namedVariables: true,
 };
 
-/** Codex merges its files key by key. These would break a wrapped entry, or have Codex reject its whole config. */
+/**
+ * Codex merges its config files key by key. Any of these keys in another file would break a wrapped entry, or make
+ * Codex reject its whole config.
+ */
 const CODEX_LAUNCH_KEYS = ["command", "args", ...remoteKeys(CODEX_REMOTE), ...CODEX_REMOTE.signInKeys];
 
 const CODEX: Host = {

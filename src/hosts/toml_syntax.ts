@@ -19,7 +19,7 @@ const BLANK = /(?:\s+|#[^\r\n]*)*/y;
 /** A table's header or a key with its value. `path` is from the file's root. */
 interface Statement {
   readonly path: Path;
-  /** How much of the path the table around the statement gives. */
+  /** How many steps of `path` come from the enclosing table. */
   readonly depth: number;
   readonly node: AST.TOMLKeyValue | AST.TOMLTable;
 }
@@ -158,7 +158,7 @@ class TomlLayout implements Layout {
 export const TOML: Syntax = {
   parse(text): Json {
     try {
-      // Dates become strings, and huge integers lose digits. No edit touches either.
+      // Dates become strings, and huge integers lose digits. That is safe, since no edit rewrites such a value.
       const plain = (_key: string, value: unknown): unknown => typeof value === "bigint" ? Number(value) : value;
       return JSON.parse(JSON.stringify(getStaticTOMLValue(parseProgram(text)), plain));
     } catch (error) {

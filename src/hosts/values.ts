@@ -21,7 +21,7 @@ export function stringsOf(value: Json | undefined): string[] {
   return itemsOf(value).filter((item) => typeof item === "string");
 }
 
-/** Equality, whatever the order of keys. */
+/** Deep equality, ignoring the order of keys. */
 export function same(one: Json | undefined, other: Json | undefined): boolean {
   if (one === other) return true;
   if (isList(one) && isList(other)) {

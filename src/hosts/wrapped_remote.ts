@@ -101,14 +101,12 @@ export function unwrapRemote(host: Host, launch: JsonObject, target: RemoteTarge
   if (!form) return launch;
   const added = addedRemoteMembers(host, launch);
   const adds = (keys: readonly string[]): boolean => keys.some((key) => member(added, key) !== undefined);
-  const spelt = was && transportOf(form, was) === target.transport ? was : undefined;
-  const urlKey = form.urlKeys.find((key) => member(spelt, key) !== undefined) ?? form.urlKeys[0] ?? "url";
+  const sameTransport = was && transportOf(form, was) === target.transport ? was : undefined;
+  const urlKey = form.urlKeys.find((key) => member(sameTransport, key) !== undefined) ?? form.urlKeys[0] ?? "url";
   const typed = target.transport !== form.untyped || member(launch, "type") !== undefined;
   const type = Object.keys(form.types).find((word) => typed && form.types[word] === target.transport);
-  const types = form.typeKeys.map((key, index) => [
-    key,
-    adds(form.typeKeys) ? member(added, key) : spelt ? member(spelt, key) : index === 0 ? type : undefined,
-  ]);
+  const typeSource = adds(form.typeKeys) ? added : sameTransport ?? { [form.typeKeys[0] ?? "type"]: type };
+  const types = form.typeKeys.map((key) => [key, member(typeSource, key)]);
   return merged(launch, {
     type: undefined,
     ...Object.fromEntries(types),

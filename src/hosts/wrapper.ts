@@ -1,13 +1,13 @@
 import type { Transport } from "./host.ts";
 
-/** Our part of a wrapped entry's command line. */
+/** The proxy's part of a wrapped entry's command line. */
 export interface Wrapper {
   /** The program, and its script if the program is Node. */
   readonly launcher: readonly string[];
   readonly home: string;
   readonly name: string;
   readonly fallback: boolean;
-  /** Whether a shell stands in front, to run the server if the program has been removed. */
+  /** Whether the entry starts a shell script, which runs the server directly if the proxy has been removed. */
   readonly shell: boolean;
   /** Set on a copy: see `Original.origin`. */
   readonly origin?: string;
@@ -28,11 +28,11 @@ export interface RemoteTarget {
   readonly bearer?: string;
 }
 
-/** Our program, as found in an entry's command line. */
+/** A call of the proxy, as parsed from an entry's command line. */
 export interface Found extends Wrapper {
   /** Whether `on` could have written it: an absolute path, a home, a name and no other flag. */
   readonly plain: boolean;
-  /** The words of someone else's wrapper around ours. */
+  /** The command line of another tool that wraps the proxy, if there is one. */
   readonly outer: readonly string[];
   /** The server's command line. */
   readonly server: readonly string[];
@@ -41,13 +41,13 @@ export interface Found extends Wrapper {
 
 const PROGRAM = /(?:^|[\\/])warlog-mcp-proxy[^\\/]*$|[\\/]warlog-mcp-proxy[\\/].*\.[cm]?js$/i;
 
-/** It has no `${`, and no variable that an environment could hold, so no host fills anything in. */
+/** The script has no `${` and no named variable, so no host expands anything in it. */
 const FALLBACK_SCRIPT = 'if [ -x "$0" ] && { [ "$1" = wrap ] || [ -f "$1" ]; }; then exec "$0" "$@"; fi; ' +
   'echo "warlog-mcp-proxy: WARNING: the proxy is gone, so this server runs UNAUDITED" >&2; ' +
   'while [ $# -gt 1 ] && [ "$1" != -- ]; do shift; done; shift; exec "$@"';
 const SHELL: readonly string[] = ["/bin/sh", "-c", FALLBACK_SCRIPT];
 
-const WRITTEN = ["home", "name", "copy-of", "fallback", "url", "transport", "header-env", "bearer-env"];
+const FLAGS_OF_ON = ["home", "name", "copy-of", "fallback", "url", "transport", "header-env", "bearer-env"];
 
 export function isProxyPath(path: string): boolean {
   return PROGRAM.test(path);
@@ -57,19 +57,22 @@ export function isAbsolute(path: string): boolean {
   return /^(?:[\\/]|[A-Za-z]:[\\/])/.test(path);
 }
 
-/** A value that starts with `-` would be taken for a flag, and VS Code expands a leading `~`. */
+/**
+ * A flag and its value. They are joined with `=` if the value starts with `-`, which looks like a flag, or `~`, which
+ * VS Code expands.
+ */
 function flag(name: string, value: string | undefined): string[] {
   if (value === undefined) return [];
   return /^[-~]/.test(value) ? [`--${name}=${value}`] : [`--${name}`, value];
 }
 
-function ownWords({ launcher, home, name, origin }: Wrapper): string[] {
+function wrapWords({ launcher, home, name, origin }: Wrapper): string[] {
   return [...launcher, "wrap", ...flag("home", home), ...flag("name", name), ...flag("copy-of", origin)];
 }
 
 export function stdioArgv(wrapper: Wrapper, server: readonly string[]): string[] {
   const fallback = flag("fallback", wrapper.fallback ? "direct" : undefined);
-  return [...(wrapper.shell ? SHELL : []), ...ownWords(wrapper), ...fallback, "--", ...server];
+  return [...(wrapper.shell ? SHELL : []), ...wrapWords(wrapper), ...fallback, "--", ...server];
 }
 
 export function formatHeaderFlag({ name, variable, mode }: HeaderFlag): string {
@@ -83,7 +86,7 @@ function parseHeaderFlag(text: string): HeaderFlag {
 
 export function remoteArgv(wrapper: Wrapper, { url, transport, headers, bearer }: RemoteTarget): string[] {
   return [
-    ...ownWords(wrapper),
+    ...wrapWords(wrapper),
     ...flag("url", url),
     ...flag("transport", transport),
     ...headers.flatMap((header) => flag("header-env", formatHeaderFlag(header))),
@@ -101,7 +104,7 @@ function readFlags(words: readonly string[]): [string, string][] {
   return flags;
 }
 
-/** Finds our program where it audits. A binary under another name is known by the words that `on` puts after it. */
+/** Finds a call of the proxy that audits. A renamed binary is recognised by the flags that `on` writes after it. */
 export function findWrapper(argv: readonly string[]): Found | undefined {
   const verb = argv.findIndex((word, at) => {
     const program = argv[at - 1] ?? "";
@@ -132,7 +135,7 @@ export function findWrapper(argv: readonly string[]): Found | undefined {
     shell,
     origin: value("copy-of"),
     plain: argv[verb] === "wrap" && launcher.every(isAbsolute) && home !== "" && name !== "" &&
-      flags.every(([each]) => WRITTEN.includes(each)),
+      flags.every(([each]) => FLAGS_OF_ON.includes(each)),
     outer: argv.slice(0, shell ? start - SHELL.length : start),
     server,
     remote: url === undefined ? undefined : { url, transport, headers, bearer: value("bearer-env") },

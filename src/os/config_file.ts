@@ -35,7 +35,10 @@ function statOf(path: string): Stats | undefined {
   }
 }
 
-/** A file's text, byte order mark included, or undefined if there is none. Throws the bare cause. */
+/**
+ * A file's text, byte order mark included, or undefined if there is no such file. An error's message is the cause
+ * alone.
+ */
 export function readConfig(path: string): string | undefined {
   const stats = statOf(path);
   if (!stats) return undefined;
@@ -49,7 +52,10 @@ export function readConfig(path: string): string | undefined {
   }
 }
 
-/** Throws unless a new file can take this one's place and be the same file to everyone who uses it. */
+/**
+ * Throws if renaming a new file over this one would break a link, defeat its read-only mode, or edit a project's
+ * `.mcp.json`.
+ */
 export function checkReplaceable(path: string): void {
   const stats = statOf(path);
   if (!stats) {
@@ -62,7 +68,10 @@ export function checkReplaceable(path: string): void {
   bare(() => accessSync(path, constants.W_OK));
 }
 
-/** The name is fixed, so that what a crash left can be found. The caller's lock keeps it to one writer. */
+/**
+ * The temporary file for `target`. Its name is fixed, so that one left by a crash can be found. The caller's lock
+ * allows only one writer.
+ */
 function draftOf(target: string): string {
   return join(dirname(target), `.${basename(target)}.warlog-tmp`);
 }
@@ -93,8 +102,9 @@ function writeDraft(target: string, content: string | Uint8Array, like: Stats | 
 }
 
 /**
- * Puts `text` in the place of a file that holds `expected`, in one step, keeping its mode and owner and any link to it.
- * `undefined` stands for no file. False if someone else has written the file meanwhile: their text then stands.
+ * Atomically replaces a file that holds `expected` with `text`, keeping its mode, its owner and symbolic links to it.
+ * `undefined` stands for no file. False if someone else has written the file meanwhile, in which case their text is
+ * kept.
  */
 export function replaceConfig(path: string, expected: string | undefined, text: string | undefined): boolean {
   return bare(() => {
@@ -102,17 +112,18 @@ export function replaceConfig(path: string, expected: string | undefined, text: 
     const target = like ? realpathSync(path) : path;
     if (!like) makePrivateFolder(dirname(target));
     const draft = text === undefined ? undefined : writeDraft(target, text, like);
-    // Windows cannot rename over a file that is open, which guards it in the same way.
+    // Keep the old file open, to notice a late write to it. Windows needs no such check: it cannot rename over a file
+    // that a host has open.
     const old = like && process.platform !== "win32" ? openSync(target, "r") : undefined;
     try {
       if (readConfig(target) !== expected) return false;
       if (draft === undefined) rmSync(target, { force: true });
       else renameSync(draft, target);
-      // A host that writes in place, with no lock, may have done so since the last look.
+      // A host that writes in place, with no lock, may have done so since the comparison.
       const late = old === undefined ? undefined : readFileSync(old);
       const overtaken = late !== undefined && late.toString() !== expected;
       syncFolder(dirname(target));
-      // By now a write that had only begun has had time to end.
+      // Put the host's text back. A write that had only begun has had the time of the folder's flush to finish.
       if (overtaken && old !== undefined) {
         renameSync(writeDraft(target, bytesOf(old).read(0, fstatSync(old).size), like), target);
       }

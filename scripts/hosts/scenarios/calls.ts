@@ -47,7 +47,7 @@ async function approve(workspace: Workspace, tool: string): Promise<ApprovalRequ
   return { ...request, ranBefore };
 }
 
-/** Hosts put words of their own, such as the error's code, before a message. Ours must add none before the rationale. */
+/** A host may put words such as the error's code before a message. The proxy must put none before the rationale. */
 function assertRefusal(seen: string, rationale: string): void {
   const start = seen.indexOf(rationale);
   assert.ok(start >= 0, `The rationale is not in: ${seen}`);

@@ -22,7 +22,7 @@ export async function run(args: Arguments): Promise<number> {
     const gone = machine.system === "windows" ? ". On Windows a server still needs this program" : " or is removed";
     notes.push(`Stdio servers run unaudited if the proxy cannot start${gone}.`);
   }
-  // A dry run is to say what a real one would, which has the keys by now.
+  // A dry run makes no keys. Treat them as present, so that it reports what a real run would.
   const realPath = (path: string): string | undefined => path === keys ? path : machine.realPath(path);
   const outcomes = await workOnHosts({ ...request, machine: { ...machine, realPath } });
   warnOfUnknownNames(request, outcomes);

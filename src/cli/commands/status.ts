@@ -13,10 +13,10 @@ import { workOnHosts } from "../host_work.ts";
 import { type LastCalls, lastCalls, LOOK_BACK } from "../last_calls.ts";
 import { print, warn } from "../terminal.ts";
 
-/** A server's last call, and whether its having none is certain. */
+/** Gives the time of a server's last call. `whole` says that the whole log was searched, so no time means no call. */
 type Lookup = (finding: Finding) => { readonly time: string | undefined; readonly whole: boolean };
 
-/** The log that a wrapped entry writes, where the entry says so. */
+/** The log that a server's calls go to. Undefined if a wrapped entry names neither a log nor a home. */
 function logOf({ entry, wrapper }: Finding, own: Home): string | undefined {
   if (!wrapper) return own.log;
   return textMember(member(entry, "env"), "WARLOG_AUDIT_LOG") ??

@@ -19,7 +19,9 @@ const SERVERS: Readonly<Record<string, Flag>> = {
 
 const DRY_RUN: Flag = { help: "Show the changes, with secrets masked, and make none" };
 
-/** Spelt out, so that `wrap` need not load the table of hosts. A test holds the two equal. */
+/**
+ * The hosts are listed here so that `wrap` need not load the table of hosts. A test checks that the two lists agree.
+ */
 const HOST_NOTE = "The hosts are claude-code, claude-desktop, cursor, cline, vscode, windsurf, codex and gemini.";
 
 const on: Command = {
@@ -71,7 +73,7 @@ const status: Command = {
 
 export const HOST_COMMANDS: readonly Command[] = [on, off, sync, status];
 
-/** What these add to `wrap`. */
+/** The flags of `wrap` that `on` writes into hosts' entries. */
 export const HOST_FLAGS: Readonly<Record<string, Flag>> = {
   fallback: FALLBACK,
   "copy-of": {
