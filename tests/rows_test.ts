@@ -274,3 +274,12 @@ testWithData("every action and every kind of row validates against the published
   }
   assert.equal((await scratch.verify()).extensions, false);
 });
+
+Deno.test("the refusal of a tool whose name is too long gets a row, with the name cut", async () => {
+  for (const [unmapped, code] of [["record", -32000], ["refuse", -32601]]) {
+    await using scratch = new Scratch();
+    const proxy = scratch.wrap({ mapping: `${HEADER}extensions: true\nunmapped: ${unmapped}\n` });
+    assert.equal((await proxy.call("t".repeat(70_000))).error.code, code);
+    assert.deepEqual([scratch.steps(), scratch.entries()[0].evidence.tool.length], [["apply/denied"], 65_536]);
+  }
+});

@@ -42,7 +42,7 @@ export type Ruling =
   | Refuse;
 
 /** The most characters that a row holds of a tool's name, of a subject in clear, or of the recorded arguments. */
-const MAX_RECORDED = 65_536;
+export const MAX_RECORDED = 65_536;
 
 const UNMAPPED: Deed = {
   action: {
@@ -138,10 +138,11 @@ function withRecord(deed: Deed, paths: readonly ArgumentPath[], args: JsonObject
 function decideUnmapped(policy: Policy, tool: string): Ruling {
   if (policy.passthrough.has(tool)) return { kind: "pass", listed: true };
   if (policy.unmapped === "forward") return { kind: "pass", listed: false };
-  const fits = tool.length <= MAX_RECORDED;
-  if (policy.unmapped === "record") return fits ? { kind: "allow", deed: UNMAPPED } : tooLong("the tool's name");
+  if (policy.unmapped === "record") {
+    return { ...tool.length > MAX_RECORDED ? tooLong("the tool's name") : { kind: "allow" }, deed: UNMAPPED };
+  }
   const message = `Tool ${quote(tool)} is not in the mapping, and unmapped tools are refused`;
-  return { kind: "refuse", reason: "unmapped", message, deed: policy.extensions && fits ? UNMAPPED : undefined };
+  return { kind: "refuse", reason: "unmapped", message, deed: policy.extensions ? UNMAPPED : undefined };
 }
 
 function readSubject({ subject: path, pseudonymize }: ToolPolicy, args: JsonObject): string | Refuse {

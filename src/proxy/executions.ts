@@ -6,7 +6,7 @@ import { encode, shorten } from "../bytes/text.ts";
 import type { Execution, Subject } from "../log/event.ts";
 import { pseudonym } from "../log/pseudonym.ts";
 import { isPersonal, subjectKind } from "../policy/actions.ts";
-import type { Deed } from "../policy/decide.ts";
+import { type Deed, MAX_RECORDED } from "../policy/decide.ts";
 import type { Policy } from "../policy/policy.ts";
 
 const EVIDENCE_VERSION = 1;
@@ -66,7 +66,9 @@ export class Executions {
     const digest = await this.digest(args);
     const key = await this.digest([action.actionId, server, tool, digest]);
     const value = action.pseudonymize ? await pseudonym(subject, this.#salt, this.#hashing) : subject.toWellFormed();
-    const evidence = { arguments: digest, client, mapping: this.#policy.hash, server, tool, v: EVIDENCE_VERSION };
+    const mapping = this.#policy.hash;
+    const name = shorten(tool, MAX_RECORDED);
+    const evidence = { arguments: digest, client, mapping, server, tool: name, v: EVIDENCE_VERSION };
     return {
       executionId: crypto.randomUUID(),
       idempotencyKey: `warlog-mcp-${key.slice(0, 32)}`,
