@@ -15,6 +15,8 @@ const onList = (more) => (reply, { method }) => [
   json(method === "tools/list" ? { ...reply, result: { ...reply.result, ...more } } : reply),
 ];
 const withText = (text) => onCall((reply) => [json({ ...reply, result: { content: [{ type: "text", text }] } })]);
+/** Keeps an answer on the GET stream from overtaking the response to its POST. */
+const later = (push, lines) => setTimeout(push, 50, lines);
 const data = (line) => `data: ${line}\n\n`;
 
 /** Answers each request with a JSON body, made by `pack` from the reply's text. */
@@ -100,12 +102,13 @@ export const QUIRKS = {
   },
   "a call gets 202, and its answer comes on the GET stream": {
     on: ["http"],
-    http: (visit, { lines, push }) => isCall(visit.message) && visit.reply(202, "Accepted") && push(lines),
+    http: (visit, { lines, push }) => isCall(visit.message) && visit.reply(202, "Accepted") && later(push, lines),
   },
   "a call gets 202 with a receipt that looks like an answer": {
     on: ["http"],
     http: (visit, { lines, push }) =>
-      isCall(visit.message) && visit.reply(202, { jsonrpc: "2.0", id: visit.message.id, result: null }) && push(lines),
+      isCall(visit.message) && visit.reply(202, { jsonrpc: "2.0", id: visit.message.id, result: null }) &&
+      later(push, lines),
   },
   "a call's own stream stays empty, and its answer comes on the GET stream": {
     on: ["http"],
