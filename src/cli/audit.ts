@@ -1,4 +1,5 @@
 import { resolve } from "node:path";
+import process from "node:process";
 import { causeOf, encode } from "../bytes/text.ts";
 import { IndexUpdater } from "../log/index_updater.ts";
 import { LogWriter } from "../log/writer.ts";
@@ -68,6 +69,7 @@ export async function openAudit(args: Arguments, upstream: string): Promise<Audi
       hint: blamesSideFile(error) ? undefined : "to use another log, set WARLOG_AUDIT_LOG",
     });
   }
+  hurryOnSignal(log);
   const facilities = { ...facilitiesOf(logPath), openStore: () => openStore(logPath) };
   const hideRefused = args.has("hide-refused");
   const stations = await openStations({ ...shared, policy, log, salt, serverName, hideRefused, facilities });
@@ -84,4 +86,14 @@ export async function openAudit(args: Arguments, upstream: string): Promise<Audi
       for (const companion of companions) await companion?.close();
     },
   };
+}
+
+/** After a signal, the rows of open calls must not wait out another process's lock. The signal keeps its usual effect. */
+function hurryOnSignal(log: LogWriter): void {
+  for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"] as const) {
+    process.prependOnceListener(signal, () => {
+      log.hurry();
+      if (process.listenerCount(signal) === 0) process.kill(process.pid, signal);
+    });
+  }
 }

@@ -1,5 +1,5 @@
 import type { JsonObject } from "../bytes/json.ts";
-import type { Mark } from "./log_file.ts";
+import type { ChainPoint } from "./log_file.ts";
 import type { RowIndex, Summary } from "./row_index.ts";
 
 export interface Subject extends JsonObject {
@@ -88,4 +88,4 @@ export interface Log {
 }
 
 /** Given the end of the chain, chooses the rows to append, if any. It runs again if the lock is lost meanwhile. */
-export type Look = (tail: Mark) => Promise<readonly Event[]>;
+export type Look = (tail: ChainPoint) => Promise<readonly Event[]>;

@@ -1,6 +1,6 @@
 import { sleep } from "../bytes/later.ts";
 import type { Event } from "./event.ts";
-import type { Mark } from "./log_file.ts";
+import type { ChainPoint } from "./log_file.ts";
 import { INDEX_STEP, type RowIndex } from "./row_index.ts";
 
 /** The writes of this time share one update. */
@@ -19,7 +19,7 @@ export class IndexUpdater {
   readonly #closing = new AbortController();
   #deadline = Infinity;
   /** Our latest rows, with no other writer's row and no approval row among them. They need not be read back. */
-  #run: { from: Mark; to: Mark } | undefined;
+  #run: { from: ChainPoint; to: ChainPoint } | undefined;
   #due = false;
   #running: Promise<void> | undefined;
 
@@ -28,7 +28,7 @@ export class IndexUpdater {
   }
 
   /** The log's write listener. */
-  readonly wrote = (events: readonly Event[], from: Mark, to: Mark): void => {
+  readonly wrote = (events: readonly Event[], from: ChainPoint, to: ChainPoint): void => {
     if (events.some(({ step }) => step.phase === "approval")) this.#run = { from: to, to };
     else if (this.#run?.to.head === from.head) this.#run.to = to;
     else this.#run = { from, to };

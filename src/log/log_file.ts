@@ -3,7 +3,7 @@ import type { LogSource } from "./log_source.ts";
 import type { IndexFile } from "./row_index.ts";
 
 /** A place between two rows of a log. */
-export interface Mark {
+export interface ChainPoint {
   /** Counted in bytes from the start of the whole log, closed segments included. */
   readonly position: number;
   /** The signature of the row before the place, or the genesis. */

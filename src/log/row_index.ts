@@ -10,13 +10,13 @@ import { LineSplitter } from "../bytes/lines.ts";
 import { causeOf } from "../bytes/text.ts";
 import type { ChainKey } from "./chain_key.ts";
 import { type Entry, isFault, MAX_LINE, parseLine } from "./line.ts";
-import type { Mark } from "./log_file.ts";
+import type { ChainPoint } from "./log_file.ts";
 import { type LogSource, MissingSegment } from "./log_source.ts";
 
 /** Reading this many bytes of rows takes about a millisecond. A shorter stretch is not worth saving the index for. */
 export const INDEX_STEP = 128 * 1024;
 const VERSION = 1;
-const START: Mark = { position: 0, head: "" };
+const START: ChainPoint = { position: 0, head: "" };
 /** Every row of the approval phase holds this text. It only picks the lines that `parseLine` must read. */
 const APPROVAL = '"approval"';
 const SLICE_MS = 5;
@@ -55,7 +55,7 @@ interface IndexSettings {
 export class RowIndex {
   readonly #summary: Summary;
   readonly #settings: IndexSettings;
-  #mark = START;
+  #point = START;
   /** The position of the saved summary, when we last saw it. */
   #savedAt = 0;
   #warned: string | undefined;
@@ -78,54 +78,54 @@ export class RowIndex {
   }
 
   /** Under the lock, catches up with the end of the chain, which the writer has verified. */
-  async reach(tail: Mark): Promise<void> {
+  async reach(tail: ChainPoint): Promise<void> {
     if (this.#isAt(tail)) return;
     await this.resume(tail.position);
     await this.read(tail.position);
-    if (this.#mark.head !== tail.head) this.#summary.interrupt();
+    if (this.#point.head !== tail.head) this.#summary.interrupt();
   }
 
   /** Passes over rows that this process wrote, none of them an approval row. False unless they start right here. */
-  skip(from: Mark, to: Mark): boolean {
-    if (from.position === 0 ? this.#mark !== START : !this.#isAt(from)) return false;
-    this.#mark = to;
+  skip(from: ChainPoint, to: ChainPoint): boolean {
+    if (from.position === 0 ? this.#point !== START : !this.#isAt(from)) return false;
+    this.#point = to;
     return true;
   }
 
   /** Picks the best summary to go on from: the one in memory, the saved one, or none. Gives the bytes left to `end`. */
   async resume(end: number): Promise<number> {
-    if (!await this.#logHolds(this.#mark)) {
+    if (!await this.#logHolds(this.#point)) {
       this.#summary.restore(undefined);
-      this.#mark = START;
+      this.#point = START;
       this.#savedAt = 0;
     }
-    const saved = end - this.#mark.position < INDEX_STEP ? undefined : await this.#load();
-    if (saved && saved.position > this.#mark.position && await this.#logHolds(saved)) {
+    const saved = end - this.#point.position < INDEX_STEP ? undefined : await this.#load();
+    if (saved && saved.position > this.#point.position && await this.#logHolds(saved)) {
       this.#summary.restore(saved.summary);
-      this.#mark = { position: saved.position, head: saved.head };
+      this.#point = { position: saved.position, head: saved.head };
       this.#savedAt = saved.position;
     }
-    return end - this.#mark.position;
+    return end - this.#point.position;
   }
 
   /** Reads the whole lines before `end`, in slices that let other traffic pass. `stop` may end it between two. */
   async read(end: number, stop: () => boolean = () => false): Promise<void> {
-    while (this.#mark.position < end) {
+    while (this.#point.position < end) {
       try {
         return await this.#readLines(end, stop);
       } catch (error) {
         if (!(error instanceof MissingSegment)) throw error;
         this.#summary.interrupt();
-        this.#mark = { position: error.end, head: "" };
+        this.#point = { position: error.end, head: "" };
       }
     }
   }
 
   /** Saves the summary if it has come far enough. A failure costs only time, so it is a warning. */
   async save(minimum = INDEX_STEP): Promise<void> {
-    if (this.#mark.position - this.#savedAt < minimum) return;
-    this.#savedAt = this.#mark.position;
-    const text = `${JSON.stringify({ v: VERSION, ...this.#mark })}\n${this.#summary.save()}\n`;
+    if (this.#point.position - this.#savedAt < minimum) return;
+    this.#savedAt = this.#point.position;
+    const text = `${JSON.stringify({ v: VERSION, ...this.#point })}\n${this.#summary.save()}\n`;
     try {
       this.#settings.file.write(`${await this.#settings.key.signIndex(text)}\n${text}`);
     } catch (error) {
@@ -134,7 +134,7 @@ export class RowIndex {
   }
 
   async #readLines(end: number, stop: () => boolean): Promise<void> {
-    let position = this.#mark.position;
+    let position = this.#point.position;
     const lines: { bytes: Uint8Array; end: number }[] = [];
     const splitter = new LineSplitter(MAX_LINE, {
       line: (bytes) => void lines.push({ bytes, end: position += bytes.length }),
@@ -144,7 +144,7 @@ export class RowIndex {
     let sliceBegan = performance.now();
     for await (const chunk of this.#settings.source.stream(position, end)) {
       splitter.push(chunk);
-      // The last line is always read, since the mark needs its signature.
+      // The last line is always read, since the point needs its signature.
       const last = lines.at(-1);
       for (const line of lines.splice(0)) {
         if (line === last || this.#summary.atStake || lenient.decode(line.bytes).includes(APPROVAL)) {
@@ -164,12 +164,12 @@ export class RowIndex {
     if (entry === undefined) return;
     if (isFault(entry) || await this.#settings.key.check(entry)) return this.#summary.interrupt();
     // This also holds after lines that were passed over.
-    if (entry.prevHash !== this.#mark.head) this.#summary.interrupt();
+    if (entry.prevHash !== this.#point.head) this.#summary.interrupt();
     this.#summary.apply(entry);
-    this.#mark = { position: end, head: entry.signature };
+    this.#point = { position: end, head: entry.signature };
   }
 
-  async #load(): Promise<(Mark & { summary: string }) | undefined> {
+  async #load(): Promise<(ChainPoint & { summary: string }) | undefined> {
     const { file, key } = this.#settings;
     try {
       const text = file.read();
@@ -178,7 +178,7 @@ export class RowIndex {
       if (mac !== await key.signIndex(`${header}\n${summary}\n`)) {
         throw new Error(`${file.name} is damaged; it is rebuilt from the log, and nothing is lost`);
       }
-      const { v, position, head }: Mark & { v: number } = JSON.parse(header);
+      const { v, position, head }: ChainPoint & { v: number } = JSON.parse(header);
       return v === VERSION ? { position, head, summary } : undefined;
     } catch (error) {
       this.#warnOnce(causeOf(error));
@@ -186,8 +186,8 @@ export class RowIndex {
     }
   }
 
-  /** Whether the row that ends at the mark has its signature. If that row was archived, the next row's link decides. */
-  async #logHolds({ position, head }: Mark): Promise<boolean> {
+  /** Whether the row that ends at the point has its signature. If that row was archived, the next row's link decides. */
+  async #logHolds({ position, head }: ChainPoint): Promise<boolean> {
     if (position === 0) return true;
     try {
       for await (const [line] of this.#settings.source.backward(position)) {
@@ -201,8 +201,8 @@ export class RowIndex {
     }
   }
 
-  #isAt({ position, head }: Mark): boolean {
-    return this.#mark.position === position && this.#mark.head === head;
+  #isAt({ position, head }: ChainPoint): boolean {
+    return this.#point.position === position && this.#point.head === head;
   }
 
   #warnOnce(message: string): void {

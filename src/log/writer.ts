@@ -3,7 +3,7 @@ import { causeOf } from "../bytes/text.ts";
 import { ChainKey } from "./chain_key.ts";
 import type { Author, Event, Log, Look } from "./event.ts";
 import { Composer } from "./composer.ts";
-import { LockLost, type LogFile, type Mark } from "./log_file.ts";
+import { type ChainPoint, LockLost, type LogFile } from "./log_file.ts";
 import { RowIndex, type Summary } from "./row_index.ts";
 import { lastEntry, lastRow, recoverTail, type Tail } from "./tail.ts";
 
@@ -21,7 +21,7 @@ interface WriterSettings {
 }
 
 /** Hears of one write: its events, and the log's end before and after it. */
-type WriteListener = (events: readonly Event[], from: Mark, to: Mark) => void;
+type WriteListener = (events: readonly Event[], from: ChainPoint, to: ChainPoint) => void;
 
 /** The events that share one write, and its fate. */
 interface Batch {
@@ -232,13 +232,13 @@ export class LogWriter implements Log {
     try {
       const size = this.#file.size();
       let tail = this.#tail && this.#tail.size === size ? this.#tail : await this.#catchUp(size);
-      const events = look ? await look(this.#markOf(tail)) : given;
+      const events = look ? await look(this.#pointOf(tail)) : given;
       if (events.length === 0) return;
       if (tail.size >= (this.#settings.rotateAt ?? Infinity)) tail = await this.#rotate(tail);
       const { head, lines } = await this.#composer.compose(events, tail.head);
       this.#appendWhole(lines, tail.size);
       this.#tail = { head, size: tail.size + lines.length };
-      const from = this.#markOf(tail), to = this.#markOf(this.#tail);
+      const from = this.#pointOf(tail), to = this.#pointOf(this.#tail);
       for (const listener of this.#listeners) listener(events, from, to);
       return;
     } catch (error) {
@@ -249,7 +249,7 @@ export class LogWriter implements Log {
     await this.#store(given, look, retries - 1);
   }
 
-  #markOf({ size, head }: Tail): Mark {
+  #pointOf({ size, head }: Tail): ChainPoint {
     return { position: this.#file.start + size, head };
   }
 

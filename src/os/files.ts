@@ -6,6 +6,7 @@ import {
   mkdirSync,
   openSync,
   readSync,
+  renameSync,
   rmSync,
   writeFileSync,
 } from "node:fs";
@@ -17,6 +18,10 @@ import { errorCode, systemCause } from "./errors.ts";
 
 export const PRIVATE_FILE = 0o600;
 const PRIVATE_FOLDER = 0o700;
+/** How Windows refuses a rename while a reader or a virus scanner has either file open. */
+const IN_USE = ["EPERM", "EACCES", "EBUSY"];
+const RENAME_TRIES = 25;
+const RENAME_PAUSE_MS = 10;
 const CHUNK = 256 * 1024;
 
 /** Makes a folder, and any above it, that only this user can enter. */
@@ -32,6 +37,20 @@ export function syncFolder(path: string): void {
     fsyncSync(fd);
   } finally {
     closeSync(fd);
+  }
+}
+
+/** Renames a file, over any that is in the way. On Windows it waits briefly for other programs to close them. */
+export function renameFile(from: string, to: string): void {
+  for (let tries = 1;; tries++) {
+    try {
+      return renameSync(from, to);
+    } catch (error) {
+      if (process.platform !== "win32" || !IN_USE.includes(errorCode(error) ?? "") || tries === RENAME_TRIES) {
+        throw error;
+      }
+    }
+    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, RENAME_PAUSE_MS);
   }
 }
 

@@ -4,7 +4,6 @@ import {
   fdatasync,
   fstatSync,
   openSync,
-  renameSync,
   type Stats,
   statSync,
   truncateSync,
@@ -18,7 +17,7 @@ import { MissingSegment } from "../log/log_source.ts";
 import type { IndexFile } from "../log/row_index.ts";
 import { lastRow } from "../log/tail.ts";
 import { bare, systemCause } from "./errors.ts";
-import { createPrivateFile, makePrivateFolder, PRIVATE_FILE, syncFolder } from "./files.ts";
+import { createPrivateFile, makePrivateFolder, PRIVATE_FILE, renameFile, syncFolder } from "./files.ts";
 import { FileLock } from "./lock.ts";
 import { FileLogSource } from "./log_source.ts";
 import {
@@ -192,7 +191,7 @@ class DiskLogFile implements LogFile {
     if (size === undefined) throw new Error("it was moved or removed while in use");
     const segment = segmentPath(this.#path, this.start, this.start + size);
     if (existsSync(segment)) throw new Error(`${segment} is in the way of its rotation`);
-    bare(() => renameSync(this.#path, segment));
+    bare(() => renameFile(this.#path, segment));
     return segment;
   }
 

@@ -5,7 +5,6 @@ import {
   fsync,
   fsyncSync,
   openSync,
-  renameSync,
   rmSync,
   type Stats,
   statSync,
@@ -15,7 +14,7 @@ import { dirname } from "node:path";
 import process from "node:process";
 import type { IndexFile } from "../log/row_index.ts";
 import { errorCode, SideFileError, systemCause } from "./errors.ts";
-import { PRIVATE_FILE, syncFolder } from "./files.ts";
+import { PRIVATE_FILE, renameFile, syncFolder } from "./files.ts";
 import { readSideFile } from "./segments.ts";
 
 /** Gives a new file the log's owner and mode, so that whoever could read or write the log still can. */
@@ -53,14 +52,14 @@ export function replaceSideFile(path: string, content: string, log: Stats): void
   } finally {
     closeSync(fd);
   }
-  renameSync(`${path}.tmp`, path);
+  renameFile(`${path}.tmp`, path);
   syncFolder(dirname(path));
 }
 
 /** The same, but calls go on while the disk works. */
 export async function replaceSideFileLater(path: string, content: string, log: Stats): Promise<void> {
   await flushAndClose(openDraft(path, content, log));
-  renameSync(`${path}.tmp`, path);
+  renameFile(`${path}.tmp`, path);
   if (process.platform !== "win32") await flushAndClose(openSync(dirname(path), "r"));
 }
 
@@ -76,7 +75,7 @@ export function indexFileOf(log: string): IndexFile {
       const draft = `${name}.${process.pid}`;
       try {
         closeSync(openDraft(draft, text, statSync(log)));
-        renameSync(`${draft}.tmp`, name);
+        renameFile(`${draft}.tmp`, name);
       } catch (error) {
         rmSync(`${draft}.tmp`, { force: true });
         // For a moment in each rotation there is no live file.

@@ -1,5 +1,6 @@
 import { closeSync, existsSync, openSync, statSync } from "node:fs";
 import { hostname } from "node:os";
+import { causeOf } from "../../bytes/text.ts";
 import { systemCause } from "../errors.ts";
 import { sha256 } from "../facilities.ts";
 import { createPrivateFile, readSmallFile } from "../files.ts";
@@ -23,7 +24,11 @@ export function originOf(logPath: string): Origin {
   } catch (error) {
     throw new Error(`Cannot write ${path}: ${systemCause(error)}`);
   }
-  return { id: sha256(readSmallFile(path, 4096)), place: `${hostname()}:${log}` };
+  try {
+    return { id: sha256(readSmallFile(path, 4096)), place: `${hostname()}:${log}` };
+  } catch (error) {
+    throw new Error(`${causeOf(error)}; stop the proxies and remove it: each retry posts its request again`);
+  }
 }
 
 function share(path: string, log: string): void {
