@@ -1,5 +1,8 @@
-import { type Json, member, textMember } from "../bytes/json.ts";
+import { textMember } from "../bytes/json.ts";
 import { LF } from "../bytes/lines.ts";
+import { decodeLossy } from "../bytes/text.ts";
+import { signedValues } from "../log/calls/signed_values.ts";
+import { isFault, parseLine } from "../log/line.ts";
 import { type LogSource, MissingSegment } from "../log/log_source.ts";
 
 /** How far back from a log's end `status` looks. */
@@ -12,21 +15,14 @@ export interface LastCalls {
   readonly whole: boolean;
 }
 
-/** A damaged line is for `verify` to report. */
-const LENIENT = new TextDecoder();
-const SERVER = /"server":("(?:[^"\\]|\\.)*")/g;
-
-function parseLine(text: string): Json | undefined {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
+/** Text that the evidence of each of a server's rows holds. */
+function markOf(server: string): string {
+  return `"server":${JSON.stringify(server)}`;
 }
 
 /** When each of these servers last had a call recorded. Nothing is verified. */
 export async function lastCalls(log: LogSource, servers: readonly string[]): Promise<LastCalls> {
-  const wanted = new Map(servers.map((name) => [JSON.stringify(name), name]));
+  const wanted = new Set(servers.map(markOf));
   const times = new Map<string, string>();
   const size = await log.size();
   try {
@@ -34,13 +30,15 @@ export async function lastCalls(log: LogSource, servers: readonly string[]): Pro
       for (const { start, bytes } of lines) {
         if (wanted.size === 0 || size - start > LOOK_BACK) return { times, whole: wanted.size === 0 };
         if (bytes.at(-1) !== LF) continue;
-        const text = LENIENT.decode(bytes);
-        // Most lines are of servers that have their time already, and need no parsing.
-        if (!text.matchAll(SERVER).some(([, name = ""]) => wanted.has(name))) continue;
-        const line = parseLine(text);
-        const server = textMember(member(line, "evidence"), "server");
-        const time = textMember(member(line, "row"), "startedAt");
-        if (server !== undefined && time !== undefined && wanted.delete(JSON.stringify(server))) {
+        const text = decodeLossy(bytes);
+        // Most lines belong to servers whose time is already known, and need no parsing.
+        if (!wanted.values().some((mark) => text.includes(mark))) continue;
+        const entry = parseLine(bytes);
+        // A damaged line is for `verify` to report.
+        if (!entry || isFault(entry)) continue;
+        const server = textMember(signedValues(entry).evidence, "server");
+        const time = textMember(entry.row, "startedAt");
+        if (server !== undefined && time !== undefined && wanted.delete(markOf(server))) {
           times.set(server, time);
         }
       }

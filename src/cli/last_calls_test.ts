@@ -3,7 +3,9 @@ import { encode } from "../bytes/text.ts";
 import { MissingSegment } from "../log/log_source.ts";
 import { lastCalls, LOOK_BACK } from "./last_calls.ts";
 
-const line = (server, startedAt, more) => `${JSON.stringify({ evidence: { ...more, server }, row: { startedAt } })}\n`;
+const HASHES = { prevHash: "0".repeat(64), signature: "1".repeat(64) };
+const line = (server, startedAt, more) =>
+  `${JSON.stringify({ evidence: { ...more, server }, row: { startedAt, tenantId: "acme" }, ...HASHES })}\n`;
 
 /** A log whose lines, last first, lie `gap` bytes apart. An error among them is thrown. */
 function source(lines, gap = 100) {

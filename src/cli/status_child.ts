@@ -1,8 +1,8 @@
 import { setPriority } from "node:os";
 import process from "node:process";
-import { createInterface } from "node:readline";
 import { within } from "../bytes/later.ts";
-import { causeOf, encode } from "../bytes/text.ts";
+import { LineSplitter } from "../bytes/lines.ts";
+import { causeOf, decode, encode } from "../bytes/text.ts";
 import { VerifierKey } from "../log/note.ts";
 import { nodeHashing } from "../os/hashing.ts";
 import { FileLogSource } from "../os/log_source.ts";
@@ -17,9 +17,11 @@ const BACKGROUND = 10;
 
 /** The endpoint's side of `wrap --status`. It ends when the proxy does, however that dies. */
 export async function serveForProxy(): Promise<number> {
-  const input = createInterface({ input: process.stdin });
-  const proxyGone = new Promise((resolve) => input.once("close", resolve));
-  const nextLine = (): Promise<string> => new Promise((resolve) => input.once("line", resolve));
+  let onLine: ((line: string) => void) | undefined;
+  const splitter = new LineSplitter(Infinity, { line: (bytes) => onLine?.(decode(bytes)), overflow: () => undefined });
+  process.stdin.on("data", (chunk: Uint8Array) => splitter.push(chunk));
+  const proxyGone = new Promise((resolve) => process.stdin.once("end", resolve).once("error", resolve));
+  const nextLine = (): Promise<string> => new Promise((resolve) => onLine = resolve);
   const { port, logPath, secret, salt, checkpointKey, token, origin, proxy }: Briefing = JSON.parse(await nextLine());
 
   // However many requests come, the proxy has one question at most before it.
@@ -52,6 +54,7 @@ export async function serveForProxy(): Promise<number> {
   } catch (error) {
     warn(`${causeOf(error)}; the proxy carries on with no status endpoint`);
   }
+  process.stdin.destroy();
   return 0;
 }
 

@@ -1,6 +1,7 @@
 import { type Json, member, textMember } from "../bytes/json.ts";
 import { LineSplitter } from "../bytes/lines.ts";
-import { decode } from "../bytes/text.ts";
+import { decode, decodeLossy } from "../bytes/text.ts";
+import { signedValues } from "./calls/signed_values.ts";
 import { parseCheckpoint, Refutation, rootMismatch, truncated } from "./checkpoint.ts";
 import { treeAfter } from "./checkpoint_check.ts";
 import { type Entry, isFault, MAX_LINE, parseLine } from "./line.ts";
@@ -20,8 +21,8 @@ interface Links {
   readonly idempotencyKey: string | undefined;
 }
 
-function linksOf({ row, evidence }: Entry, at: number): Links {
-  const facts: Json = JSON.parse(evidence ?? "null");
+function linksOf(entry: Entry, at: number): Links {
+  const { row } = entry, facts = signedValues(entry).evidence;
   const texts = (...values: (Json | undefined)[]): string[] => values.filter((value) => typeof value === "string");
   return {
     at,
@@ -31,15 +32,13 @@ function linksOf({ row, evidence }: Entry, at: number): Links {
   };
 }
 
-const LENIENT = new TextDecoder();
-
 /** Gives each leaf from a position on, unparsed. */
 async function eachLeaf(source: LogSource, start: number, take: (leaf: Uint8Array, at: number) => void): Promise<void> {
   let at = 0;
   const splitter = new LineSplitter(MAX_LINE, {
     line(bytes): void {
       const leaf = leafOf(bytes);
-      if (leaf[0] === 0x7b || LENIENT.decode(leaf).trim() !== "") take(leaf, at++);
+      if (leaf[0] === 0x7b || decodeLossy(leaf).trim() !== "") take(leaf, at++);
     },
     overflow(): void {
       throw new Error(TOO_LONG.cause);
@@ -58,7 +57,7 @@ async function findRows(
 ): Promise<Links[]> {
   const found: Links[] = [];
   await eachLeaf(source, start, (leaf, at) => {
-    const entry = LENIENT.decode(leaf).includes(value) ? parseLine(leaf) : undefined;
+    const entry = decodeLossy(leaf).includes(value) ? parseLine(leaf) : undefined;
     if (entry && !isFault(entry) && entry.row[key] === value) found.push(linksOf(entry, at));
   });
   return found;
