@@ -1,7 +1,7 @@
 import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { decode } from "../src/bytes/text.ts";
+import { decode } from "../src/std/text.ts";
 
 export const ROOT: string = fileURLToPath(new URL("..", import.meta.url));
 export const DIST: string = join(ROOT, "dist");

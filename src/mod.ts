@@ -4,6 +4,6 @@
  * @module
  */
 
-export type { ApprovalGate, ApprovalRequest, Decision } from "./approval/gate.ts";
-export { type ProxyOptions, runProxy, verifyLog } from "./embed.ts";
+export type { ApprovalGate, ApprovalRequest, Decision } from "./call/custom_gate.ts";
+export { type ProxyOptions, runProxy, verifyLog } from "./app/library.ts";
 export type { Verdict } from "./log/verifier.ts";

@@ -1,6 +1,6 @@
 import { execFile, execFileSync } from "node:child_process";
 import { promisify } from "node:util";
-import { sleep } from "../../src/bytes/later.ts";
+import { sleep } from "../../src/std/async.ts";
 import { latency, OS } from "./calls.ts";
 import { callLine, drive } from "./driver.ts";
 import { interleave, type Report } from "./report.ts";

@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { sleep } from "../../src/bytes/later.ts";
+import { sleep } from "../../src/std/async.ts";
 import { ROOT } from "../bun.ts";
 import { drive } from "./driver.ts";
 import type { Report } from "./report.ts";

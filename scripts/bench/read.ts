@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { existsSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { chromium } from "playwright-core";
-import { sleep } from "../../src/bytes/later.ts";
+import { sleep } from "../../src/std/async.ts";
 import { drive, peakMemory } from "./driver.ts";
 import { complete } from "./large_log.ts";
 import { interleave, median, type Report } from "./report.ts";

@@ -1,4 +1,4 @@
-import { Cluster } from "../cluster.ts";
+import { Cluster } from "../postgres_cluster.ts";
 import { drive } from "./driver.ts";
 import { complete } from "./large_log.ts";
 import { interleave, type Report } from "./report.ts";

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
-import { causeOf } from "../../src/bytes/text.ts";
+import { causeOf } from "../../src/std/text.ts";
 import { DIST } from "../bun.ts";
 import { checkArchive, MissingProgram, unpack } from "./check/archive.ts";
 import { checkClone, checkReproducible } from "./check/clone.ts";

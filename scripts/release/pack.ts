@@ -1,6 +1,6 @@
 import { gzipSync } from "node:zlib";
 import { zipSync } from "fflate";
-import { concat, encode } from "../../src/bytes/text.ts";
+import { concat, encode } from "../../src/std/text.ts";
 
 export interface Entry {
   readonly path: string;

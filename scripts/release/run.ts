@@ -2,7 +2,7 @@ import { spawnSync, type SpawnSyncOptions } from "node:child_process";
 import { mkdtempSync, realpathSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { causeOf } from "../../src/bytes/text.ts";
+import { causeOf } from "../../src/std/text.ts";
 
 const PATIENCE_MS = 15 * 60_000;
 

@@ -1,4 +1,4 @@
-import { type Json, member, textMember } from "../bytes/json.ts";
+import { type Json, member, textMember } from "../std/json.ts";
 import { readStatement } from "./statement.ts";
 import { countVote, type Signer } from "./vote.ts";
 

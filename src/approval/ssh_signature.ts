@@ -1,6 +1,6 @@
-import { fromBase64, toBase64 } from "../bytes/encodings.ts";
-import { readKey, type SshKey, SshReader, sshString } from "../bytes/ssh.ts";
-import { concat, decode, encode } from "../bytes/text.ts";
+import { fromBase64, toBase64 } from "../std/encodings.ts";
+import { readKey, type SshKey, SshReader, sshString } from "../std/ssh_key.ts";
+import { concat, decode, encode } from "../std/text.ts";
 
 /** Keeps a signature made for Git or a file from counting as an approval, and the other way round. */
 export const NAMESPACE = "warlog-approval";

@@ -5,7 +5,7 @@ import { createHash, generateKeyPairSync, sign } from "node:crypto";
 import * as fc from "fast-check";
 import { makeKey, sshSign } from "../../tests/support/approvers.ts";
 import { Scratch } from "../../tests/support/scratch.ts";
-import { parseKeyLine } from "../bytes/ssh.ts";
+import { parseKeyLine } from "../std/ssh_key.ts";
 import { verifySshSignature } from "./ssh_signature.ts";
 
 const MESSAGE = "a statement\n";

@@ -1,5 +1,5 @@
-import { canonicalJson, isList, isObject, type Json } from "../bytes/json.ts";
-import { escapeCharacter } from "../bytes/text.ts";
+import { canonicalJson, isList, isObject, type Json } from "../std/json.ts";
+import { escapeCharacter } from "../std/text.ts";
 
 export const VERDICTS = ["approve", "deny"] as const;
 export type Verdict = (typeof VERDICTS)[number];
@@ -21,7 +21,7 @@ export interface Terms {
 }
 
 /** The most characters that a person is asked to approve. */
-export const MAX_SHEET = 1024 * 1024;
+export const MAX_ARGUMENTS_TEXT = 1024 * 1024;
 
 /** The text that an approver signs. */
 export function writeStatement(verdict: Verdict, terms: Terms): string {
@@ -58,9 +58,9 @@ export function readStatement(text: string): { verdict: Verdict; terms: Terms } 
  * that no character can steer a terminal, reorder text or pass for another. The statement ends up in the log, and
  * `blind` keeps its readers from guessing the arguments by their hash. Undefined past `MAX_SHEET`.
  */
-export function writeSheet(args: Json, blind: string): string | undefined {
+export function writeArgumentsText(args: Json, blind: string): string | undefined {
   let sheet = "";
-  for (const line of layOut(args, "", "", "")) if ((sheet += `${line}\n`).length > MAX_SHEET) return undefined;
+  for (const line of layOut(args, "", "", "")) if ((sheet += `${line}\n`).length > MAX_ARGUMENTS_TEXT) return undefined;
   return `${sheet}blind: ${blind}\n`;
 }
 
@@ -82,6 +82,6 @@ function* layOut(value: Json, indent: string, label: string, comma: string): Gen
 }
 
 function asciiJson(value: Json): string {
-  const json = canonicalJson(typeof value === "string" ? value.slice(0, MAX_SHEET) : value);
+  const json = canonicalJson(typeof value === "string" ? value.slice(0, MAX_ARGUMENTS_TEXT) : value);
   return json.replace(/[^ -~]/g, escapeCharacter);
 }

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import * as fc from "fast-check";
-import { parseJson } from "../bytes/parse_json.ts";
-import { isSheet, readStatement, writeSheet, writeStatement } from "./statement.ts";
+import { parseJson } from "../std/parse_json.ts";
+import { isSheet, readStatement, writeArgumentsText, writeStatement } from "./statement.ts";
 
 const TEXT = fc.oneof(fc.string({ unit: "binary" }), fc.constantFrom('"\ndecision: approve', "\ud800", "sha256:"));
 const TERMS = fc.record({
@@ -29,13 +29,13 @@ Deno.test("a statement is ten lines of ASCII, and reads back as what was signed"
 
 Deno.test("a sheet is ASCII, and holds all of the arguments", () => {
   const property = fc.property(fc.json({ stringUnit: "binary" }), (json) => {
-    const sheet = writeSheet(parseJson(json).value, "00");
+    const sheet = writeArgumentsText(parseJson(json).value, "00");
     assert.ok(isSheet(sheet));
     assert.deepEqual(JSON.parse(sheet.replace(/blind: 00\n$/, "")), JSON.parse(json));
   });
   fc.assert(property, { seed: 7, numRuns: 300 });
   assert.equal(
-    writeSheet(parseJson('{"b":[9007199254740993,{}],"a":1.0}').value, "00"),
+    writeArgumentsText(parseJson('{"b":[9007199254740993,{}],"a":1.0}').value, "00"),
     '{\n  "a": 1.0,\n  "b": [\n    9007199254740993,\n    {}\n  ]\n}\nblind: 00\n',
   );
 });

@@ -1,9 +1,9 @@
-import type { Notice } from "./notice.ts";
+import type { StoredRequest } from "./stored_request.ts";
 import type { Vote } from "./vote.ts";
 
 /** A request in a store, with the votes handed in so far. */
 export interface Posted {
-  readonly notice: Notice;
+  readonly notice: StoredRequest;
   readonly votes: readonly Vote[];
   /** Names the log whose proxies asked, in a store that serves several. */
   readonly origin: string | undefined;
@@ -19,7 +19,7 @@ export const MAX_VOTES = 256;
  */
 export interface ApprovalStore {
   /** For proxies. Stores a request, or mends it, and keeps its votes. It replaces this log's earlier one with that id. */
-  post(notice: Notice, sheet: string): Promise<void>;
+  post(notice: StoredRequest, sheet: string): Promise<void>;
   /** For proxies. This log's requests that have a vote, or have expired by `now`. */
   due(now: number): Promise<Posted[]>;
   /** For proxies. Wipes a request whole. */

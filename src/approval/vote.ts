@@ -1,4 +1,4 @@
-import { causeOf } from "../bytes/text.ts";
+import { causeOf } from "../std/text.ts";
 import { MAX_SIGNATURE, verifySshSignature } from "./ssh_signature.ts";
 import { type Terms, type Verdict, VERDICTS, writeStatement } from "./statement.ts";
 

@@ -1,9 +1,9 @@
 import { parseArgs } from "node:util";
-import { suggest } from "../bytes/nearest.ts";
-import { quote } from "../bytes/text.ts";
-import { parseDuration, parseSize } from "../bytes/units.ts";
+import { suggest } from "../std/suggest.ts";
+import { quote } from "../std/text.ts";
+import { parseDuration, parseSize } from "../std/units.ts";
 import type { Command, Flag } from "./command.ts";
-import { UsageError } from "./errors.ts";
+import { UsageError } from "../std/errors.ts";
 
 /** A command line, checked against its command's entry in the table. */
 export class Arguments {
@@ -67,6 +67,11 @@ export class Arguments {
   /** In milliseconds. */
   duration(name: string): number | undefined {
     return this.#parsed(name, parseDuration, "a duration such as 500ms, 45s or 2m");
+  }
+
+  port(name: string): number | undefined {
+    const parse = (text: string): number | undefined => /^\d{1,5}$/.test(text) && +text <= 65535 ? +text : undefined;
+    return this.#parsed(name, parse, "a port from 0 to 65535");
   }
 
   #parsed(name: string, parse: (text: string) => number | undefined, expected: string): number | undefined {

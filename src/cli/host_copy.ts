@@ -1,11 +1,11 @@
 import process from "node:process";
-import { printable } from "../bytes/text.ts";
+import { printable } from "../std/text.ts";
 import { copyLaunch } from "../hosts/copy_launch.ts";
-import { thisMachine } from "../os/machine.ts";
+import { thisMachine } from "../hosts/node/machine.ts";
 import { Arguments } from "./arguments.ts";
-import { Failure } from "./errors.ts";
+import { Failure } from "../std/errors.ts";
 import { wrap } from "./table/wrap.ts";
-import { variable } from "./variables.ts";
+import { variable } from "../os/env.ts";
 
 /**
  * The arguments with which a wrapped copy (`wrap --copy-of`) is to run in the host's folder. In a worktree or subfolder

@@ -1,7 +1,7 @@
-import type { LogSource } from "../log/log_source.ts";
-import { FileLogSource } from "../os/log_source.ts";
+import type { LogSource } from "../log/source.ts";
+import { FileLogSource } from "../log/node/source.ts";
 import type { Arguments } from "./arguments.ts";
-import { findLog } from "./home.ts";
+import { findLog } from "./home_flags.ts";
 
 /**
  * The logs that a reading command means: those at `paths`, else the one that `findLog` finds. Under `--store`, the

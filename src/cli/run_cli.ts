@@ -1,8 +1,8 @@
-import { suggest } from "../bytes/nearest.ts";
-import { causeOf, quote } from "../bytes/text.ts";
+import { suggest } from "../std/suggest.ts";
+import { causeOf, quote } from "../std/text.ts";
 import { NAME, VERSION } from "../version.ts";
 import { Arguments } from "./arguments.ts";
-import { Failure, UsageError } from "./errors.ts";
+import { Failure, UsageError } from "../std/errors.ts";
 import { help, overview, usage } from "./help.ts";
 import { COMMANDS } from "./table.ts";
 import { print, printError, warn } from "./terminal.ts";

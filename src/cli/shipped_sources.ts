@@ -1,10 +1,10 @@
-import type { LogSource } from "../log/log_source.ts";
-import { Shelf, ShippedLogSource } from "../os/postgres/log_source.ts";
-import { fullName, listShippedLogs, type ShippedLog } from "../os/postgres/shipped_logs.ts";
+import type { LogSource } from "../log/source.ts";
+import { Shelf, ShippedLogSource } from "../fleet/node/log_source.ts";
+import { fullName, listShippedLogs, type ShippedLog } from "../fleet/node/shipped_logs.ts";
 import { NAME } from "../version.ts";
 import type { Arguments } from "./arguments.ts";
-import { Failure, UsageError } from "./errors.ts";
-import { requireStore } from "./store.ts";
+import { Failure, UsageError } from "../std/errors.ts";
+import { requireStore } from "../app/stores.ts";
 
 /** Each of `names` is a host, or `HOST:NAME` for one of its logs. */
 export async function findShippedSources(args: Arguments, names: readonly string[]): Promise<LogSource[]> {

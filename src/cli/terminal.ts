@@ -1,7 +1,7 @@
 import process from "node:process";
 import { isatty } from "node:tty";
-import { within } from "../bytes/later.ts";
-import { printable } from "../bytes/text.ts";
+import { within } from "../std/async.ts";
+import { printable } from "../std/text.ts";
 import { SharedPipe } from "../os/shared_pipe.ts";
 import { NAME } from "../version.ts";
 

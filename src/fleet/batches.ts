@@ -1,9 +1,9 @@
-import { LF } from "../bytes/lines.ts";
-import { concat } from "../bytes/text.ts";
+import { LF } from "../std/lines.ts";
+import { concat } from "../std/text.ts";
 import { MAX_LINE } from "../log/line.ts";
-import type { LogSource } from "../log/log_source.ts";
+import type { LogSource } from "../log/source.ts";
 import { TOO_LONG } from "../log/read_entries.ts";
-import type { Batch } from "./witness.ts";
+import type { Batch } from "./replica.ts";
 
 const BATCH_BYTES = 1024 * 1024;
 

@@ -1,12 +1,12 @@
-import { count } from "../bytes/text.ts";
-import { type LogSource, MissingSegment } from "../log/log_source.ts";
+import { count } from "../std/text.ts";
+import { type LogSource, MissingSegment } from "../log/source.ts";
 import { linesOf, readBatches } from "./batches.ts";
-import { Alarm, type Batch, type Link, type Mark, START, type Witness } from "./witness.ts";
+import { Alarm, type Batch, type Link, type Mark, type Replica, START } from "./replica.ts";
 
 /** A log and its copy. */
 export interface Pair {
   readonly source: LogSource;
-  readonly witness: Witness;
+  readonly witness: Replica;
   readonly link: Link;
 }
 

@@ -1,8 +1,8 @@
-import { sleep } from "../bytes/later.ts";
-import { causeOf } from "../bytes/text.ts";
-import { MissingSegment } from "../log/log_source.ts";
+import { sleep } from "../std/async.ts";
+import { causeOf } from "../std/text.ts";
+import { MissingSegment } from "../log/source.ts";
 import type { Shipper } from "./shipper.ts";
-import { Alarm, StoreError } from "./witness.ts";
+import { Alarm, StoreError } from "./replica.ts";
 
 const POLL_MS = 250;
 const FIRST_RETRY_MS = 100;

@@ -1,12 +1,12 @@
-import { sleep } from "../bytes/later.ts";
-import { LF } from "../bytes/lines.ts";
-import { causeOf, count } from "../bytes/text.ts";
-import { parseCheckpoint, truncated } from "../log/checkpoint.ts";
-import { MissingSegment, readRange } from "../log/log_source.ts";
+import { sleep } from "../std/async.ts";
+import { LF } from "../std/lines.ts";
+import { causeOf, count } from "../std/text.ts";
+import { parseCheckpoint, truncated } from "../checkpoint/checkpoint.ts";
+import { MissingSegment, readRange } from "../log/source.ts";
 import type { PlacedLine } from "../log/read_backward.ts";
 import { readBatches } from "./batches.ts";
 import { compare, markAfter, type Pair } from "./compare.ts";
-import { Alarm, type Mark, START, StoreError } from "./witness.ts";
+import { Alarm, type Mark, START, StoreError } from "./replica.ts";
 
 interface ShipperSettings extends Pair {
   /** Resolves once all that the log held at the call is on disk, and a failed write would have been taken back. */

@@ -1,12 +1,12 @@
 import assert from "node:assert/strict";
 import * as fc from "fast-check";
 import { cut, holds, pieceSizes } from "../../tests/support/properties.ts";
-import { decode, encode } from "../bytes/text.ts";
+import { decode, encode } from "../std/text.ts";
 import { readBackward } from "../log/read_backward.ts";
-import { link } from "../os/postgres/witness.ts";
+import { link } from "./node/replica.ts";
 import { linesOf, readBatches } from "./batches.ts";
 import { Shipper } from "./shipper.ts";
-import { Alarm, START, StoreError } from "./witness.ts";
+import { Alarm, START, StoreError } from "./replica.ts";
 
 /** A log in memory, whose text a test may change at any time. */
 function memoryLog(text = "", sizes = [64]) {

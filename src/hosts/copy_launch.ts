@@ -1,15 +1,15 @@
 // What a wrapped copy runs when Claude Code starts it in a worktree or subfolder of the copy's project.
-import { isObject, type Json, type JsonObject, member } from "../bytes/json.ts";
-import { CLAUDE_CODE } from "./claude_code.ts";
-import { declaredIn, folderObstacle, nearestDeclaration } from "./claude_folders.ts";
-import { pluginServers } from "./claude_plugins.ts";
-import { ClaudeSettings, REJECTED } from "./claude_settings.ts";
+import { isObject, type Json, type JsonObject, member, valueAt } from "../std/json.ts";
+import { CLAUDE_CODE } from "./claude/code.ts";
+import { declaredIn, folderObstacle, nearestDeclaration } from "./claude/folders.ts";
+import { pluginServers } from "./claude/plugins.ts";
+import { ClaudeSettings, REJECTED } from "./claude/settings.ts";
 import { argvOf, unwrapEntry, wrapEntry, wrapperIn } from "./entry.ts";
 import { mainCheckout } from "./git_worktrees.ts";
 import type { Obstacle } from "./host.ts";
-import { STRICT_JSON } from "./json_syntax.ts";
+import { STRICT_JSON } from "./syntax/json.ts";
 import { type Machine, Reader } from "./machine.ts";
-import { membersOf, same, valueAt } from "./values.ts";
+import { membersOf, same } from "./values.ts";
 
 /** `${VARIABLE}` or `${VARIABLE:-DEFAULT}`, which the host fills in. */
 const PLACEHOLDER = /\$\{(\w+)(?::-([^}]*))?\}/g;

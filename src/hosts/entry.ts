@@ -1,4 +1,4 @@
-import { isList, isObject, type Json, type JsonObject, member, textMember } from "../bytes/json.ts";
+import { isList, isObject, type Json, type JsonObject, member, textMember } from "../std/json.ts";
 import type { Host, Obstacle } from "./host.ts";
 import type { Machine } from "./machine.ts";
 import { urlOf, wrapRemote } from "./remote_entry.ts";

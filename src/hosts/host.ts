@@ -1,6 +1,6 @@
-import type { Json, JsonObject } from "../bytes/json.ts";
+import type { Json, JsonObject } from "../std/json.ts";
 import type { Machine, Reader } from "./machine.ts";
-import type { Path, Syntax } from "./syntax.ts";
+import type { Path, Syntax } from "./syntax/syntax.ts";
 
 export type Transport = "auto" | "http" | "sse";
 

@@ -1,6 +1,6 @@
-import { isList, isObject, type Json, type JsonObject, member } from "../bytes/json.ts";
+import { isList, isObject, type Json, type JsonObject, member } from "../std/json.ts";
 import type { Selection } from "./selection.ts";
-import type { Path, Splice } from "./syntax.ts";
+import type { Path, Splice } from "./syntax/syntax.ts";
 
 const VERSION = 1;
 

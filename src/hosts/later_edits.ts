@@ -1,6 +1,6 @@
 // Installers merge their keys into an entry without knowing that it is wrapped. These functions say what such an entry
 // does, and give the entry that the same edit would have made of the original.
-import { isObject, type Json, type JsonObject, member, textMember } from "../bytes/json.ts";
+import { isObject, type Json, type JsonObject, member, textMember } from "../std/json.ts";
 import { NAME } from "../version.ts";
 import { argvOf, launchOf, unwrapEntry, withLaunch } from "./entry.ts";
 import type { Host, Obstacle } from "./host.ts";

@@ -1,7 +1,7 @@
-import type { Json } from "../bytes/json.ts";
-import { causeOf } from "../bytes/text.ts";
-import { Document } from "./document.ts";
-import type { Syntax } from "./syntax.ts";
+import type { Json } from "../std/json.ts";
+import { causeOf } from "../std/text.ts";
+import { Document } from "./syntax/document.ts";
+import type { Syntax } from "./syntax/syntax.ts";
 
 export type System = "linux" | "darwin" | "windows";
 

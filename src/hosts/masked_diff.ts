@@ -1,4 +1,4 @@
-import { isList, isObject, type Json, member } from "../bytes/json.ts";
+import { isList, isObject, type Json, member } from "../std/json.ts";
 import { membersOf, same, stringsOf } from "./values.ts";
 import { findWrapper } from "./wrapper.ts";
 

@@ -1,5 +1,5 @@
-import { isObject, type Json, type JsonObject, member, textMember } from "../bytes/json.ts";
-import { isTransportHeader } from "../rpc/http/header_names.ts";
+import { isObject, type Json, type JsonObject, member, textMember } from "../std/json.ts";
+import { isTransportHeader } from "../remote/header_names.ts";
 import type { Host, Obstacle, RemoteForm, Transport } from "./host.ts";
 import { membersOf, merged } from "./values.ts";
 import { remoteArgv, type Wrapper } from "./wrapper.ts";

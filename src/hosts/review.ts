@@ -1,8 +1,8 @@
-import { type Json, member } from "../bytes/json.ts";
-import type { Draft } from "./draft.ts";
+import { type Json, member } from "../std/json.ts";
+import type { PendingEdit } from "./pending_edit.ts";
 import type { Host, Original, Server, ServerList } from "./host.ts";
 import type { Reader } from "./machine.ts";
-import { type Finding, findingOf, type Goal, type Pass } from "./pass.ts";
+import { type FileReview, type Finding, findingOf, type Goal } from "./file_review.ts";
 import { urlOf } from "./remote_entry.ts";
 import { reviewCopies } from "./review_copies.ts";
 import { reviewEntries } from "./review_entries.ts";
@@ -14,11 +14,11 @@ function listsOf(host: Host, config: Json | undefined): ServerList[] {
 }
 
 /** Edits the draft of a host's config file as the goal asks, and reports the file's servers. */
-export function reviewFile(reader: Reader, host: Host, file: string, draft: Draft, goal: Goal): Pass {
+export function reviewFile(reader: Reader, host: Host, file: string, draft: PendingEdit, goal: Goal): FileReview {
   const config = draft.get([]);
   // `off` reads no other file, so a broken settings file cannot stop it.
   const rules = (goal.mode === "off" ? undefined : host.rules?.(reader, file, config)) ?? {};
-  const pass: Pass = { machine: reader.machine, host, goal, file, rules, draft, findings: [], changes: [] };
+  const pass: FileReview = { machine: reader.machine, host, goal, file, rules, draft, findings: [], changes: [] };
   const originals: Map<string | undefined, Original[]> = Map.groupBy(rules.originals?.() ?? [], (each) => each.project);
   for (const list of listsOf(host, config)) {
     reviewEntries(pass, list);

@@ -1,7 +1,7 @@
-import { isList, isObject, type JsonObject } from "../bytes/json.ts";
+import { isList, isObject, type JsonObject } from "../std/json.ts";
 import { wrapEntry, wrapperIn } from "./entry.ts";
 import type { Obstacle, Original, Server, ServerList } from "./host.ts";
-import { findingOf, NOT_YET, type Pass, wrapperFor } from "./pass.ts";
+import { type FileReview, findingOf, NOT_YET, wrapperFor } from "./file_review.ts";
 import { copyIn } from "./review_entries.ts";
 import { selects } from "./selection.ts";
 import { itemsOf, membersOf, same } from "./values.ts";
@@ -13,11 +13,11 @@ import { type Found, isAbsolute } from "./wrapper.ts";
  */
 const PROJECT = "project";
 
-function isDisabled({ draft }: Pass, list: ServerList, name: string): boolean {
+function isDisabled({ draft }: FileReview, list: ServerList, name: string): boolean {
   return list.disabled !== undefined && itemsOf(draft.get(list.disabled)).includes(name);
 }
 
-function setDisabled(pass: Pass, list: ServerList, name: string, disabled: boolean): void {
+function setDisabled(pass: FileReview, list: ServerList, name: string, disabled: boolean): void {
   if (!list.disabled || isDisabled(pass, list, name) === disabled) return;
   const names = itemsOf(pass.draft.get(list.disabled));
   pass.draft.putList(list.disabled, disabled ? [...names, name] : names.filter((each) => each !== name));
@@ -27,17 +27,17 @@ function setDisabled(pass: Pass, list: ServerList, name: string, disabled: boole
  * Disables a plugin's server in favour of its copy, or enables it again. The copy is in the same file, so no crash
  * leaves one change without the other.
  */
-function setHidden(pass: Pass, list: ServerList, origin: string, hidden: boolean): void {
+function setHidden(pass: FileReview, list: ServerList, origin: string, hidden: boolean): void {
   if (origin === PROJECT || !list.disabled) return;
   setDisabled(pass, list, origin, hidden);
   pass.draft.noteHidden([...list.disabled, origin], hidden);
 }
 
-function hiddenByUs({ draft }: Pass, list: ServerList): string[] {
+function hiddenByUs({ draft }: FileReview, list: ServerList): string[] {
   return draft.hidden.filter((path) => same(path.slice(0, -1), list.disabled)).map((path) => String(path.at(-1)));
 }
 
-function removeCopy(pass: Pass, list: ServerList, name: string, origin: string, notes?: string[]): void {
+function removeCopy(pass: FileReview, list: ServerList, name: string, origin: string, notes?: string[]): void {
   const path = [...list.path, name];
   const before = pass.draft.get(path);
   setHidden(pass, list, origin, false);
@@ -54,13 +54,18 @@ function removeCopy(pass: Pass, list: ServerList, name: string, origin: string, 
  * Whether an original's entry starts an installed proxy. A program inside the project does not count, since it could be
  * anything.
  */
-function auditsItself({ host }: Pass, { entry, project = "" }: Original): boolean {
+function auditsItself({ host }: FileReview, { entry, project = "" }: Original): boolean {
   const found = wrapperIn(host, entry);
   const installed = (path: string): boolean => !/[\\/]/.test(path) || (isAbsolute(path) && !path.startsWith(project));
   return found !== undefined && found.outer.length === 0 && found.launcher.every(installed);
 }
 
-function wantedCopy(pass: Pass, list: ServerList, original: Original, copy?: Found): { entry: JsonObject } | Obstacle {
+function wantedCopy(
+  pass: FileReview,
+  list: ServerList,
+  original: Original,
+  copy?: Found,
+): { entry: JsonObject } | Obstacle {
   const { machine, host, goal, draft } = pass;
   const { name, copyName, origin, entry } = original;
   if (original.obstacle) return original.obstacle;
@@ -86,7 +91,7 @@ function wantedCopy(pass: Pass, list: ServerList, original: Original, copy?: Fou
   return wrapEntry(machine, host, entry, { ...wrapper, launcher, origin });
 }
 
-function reviewOriginal(pass: Pass, list: ServerList, original: Original): void {
+function reviewOriginal(pass: FileReview, list: ServerList, original: Original): void {
   const { machine, host, goal, draft, rules } = pass;
   const { name, copyName, origin, project } = original;
   const path = [...list.path, copyName];
@@ -124,7 +129,7 @@ function reviewOriginal(pass: Pass, list: ServerList, original: Original): void 
   pass.findings.push(stale ? { ...finding, reason: finding.reason ?? 'its copy is stale; run "sync"' } : finding);
 }
 
-function enableOriginal(pass: Pass, list: ServerList, origin: string): void {
+function enableOriginal(pass: FileReview, list: ServerList, origin: string): void {
   const disabled = isDisabled(pass, list, origin);
   setHidden(pass, list, origin, false);
   if (!disabled) return;
@@ -132,7 +137,7 @@ function enableOriginal(pass: Pass, list: ServerList, origin: string): void {
 }
 
 /** Creates, updates and removes the wrapped copies in one map of servers. For `off`, `originals` is empty. */
-export function reviewCopies(pass: Pass, list: ServerList, originals: readonly Original[]): void {
+export function reviewCopies(pass: FileReview, list: ServerList, originals: readonly Original[]): void {
   const { machine, host, goal, draft, file } = pass;
   const leaves = (...names: string[]): boolean => goal.mode !== "off" || selects(goal.selection, ...names);
   const kept = new Set(originals.map(({ origin }) => origin));

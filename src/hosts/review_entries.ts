@@ -1,14 +1,22 @@
-import { isObject, type JsonObject, textMember } from "../bytes/json.ts";
+import { isObject, type JsonObject, textMember } from "../std/json.ts";
 import { NAME } from "../version.ts";
 import { launchOf, replacedMembers, rewrapEntry, unwrapEntry, wrapEntry, wrapperIn } from "./entry.ts";
 import type { Obstacle, Server, ServerList } from "./host.ts";
 import type { EntryRecord } from "./journal.ts";
 import { isOutdated, rewrapRemote, withHeaderModes, withoutBrokenWrapper } from "./later_edits.ts";
-import { type Change, findingOf, missingProgram, NOT_YET, type Pass, usesHome, wrapperFor } from "./pass.ts";
+import {
+  type Change,
+  type FileReview,
+  findingOf,
+  missingProgram,
+  NOT_YET,
+  usesHome,
+  wrapperFor,
+} from "./file_review.ts";
 import { urlOf } from "./remote_entry.ts";
 import { selects } from "./selection.ts";
-import type { Path } from "./syntax.ts";
-import { HOSTS } from "./table.ts";
+import type { Path } from "./syntax/syntax.ts";
+import { HOSTS } from "./known_hosts.ts";
 import { membersOf, same } from "./values.ts";
 import { addedRemoteMembers, addedStdioMembers } from "./wrapped_remote.ts";
 import type { Found } from "./wrapper.ts";
@@ -30,7 +38,7 @@ interface Verdict {
  * Refuses a remote entry in a file that two hosts share: both would run the wrapped entry, though only one may run the
  * original.
  */
-function linkObstacle({ machine, host, file }: Pass, entry: JsonObject): Obstacle | undefined {
+function linkObstacle({ machine, host, file }: FileReview, entry: JsonObject): Obstacle | undefined {
   if (urlOf(host, launchOf(host, entry)) === undefined) return undefined;
   const real = machine.realPath(file);
   if (real === undefined) return undefined;
@@ -40,7 +48,7 @@ function linkObstacle({ machine, host, file }: Pass, entry: JsonObject): Obstacl
   return other && { reason: `it is remote, and ${other.label} reads the same file through a link` };
 }
 
-function judgeUnwrapped(pass: Pass, server: Server, entry: JsonObject): Verdict {
+function judgeUnwrapped(pass: FileReview, server: Server, entry: JsonObject): Verdict {
   const { machine, host, goal, rules } = pass;
   if (goal.mode === "off") return {};
   const wrapped = rules.obstacle?.(server, entry) ?? wrapEntry(machine, host, entry, wrapperFor(pass, server.name));
@@ -52,7 +60,7 @@ function judgeUnwrapped(pass: Pass, server: Server, entry: JsonObject): Verdict 
 }
 
 /** Judges an entry whose wrapper an installer has half overwritten. `original` is the entry without the other half. */
-function judgeBroken(pass: Pass, server: Server, original: JsonObject): Verdict {
+function judgeBroken(pass: FileReview, server: Server, original: JsonObject): Verdict {
   const { goal } = pass;
   const reason = "its command or args were replaced after it was wrapped";
   if (goal.mode === "status" || !selects(goal.selection, server.name)) {
@@ -63,7 +71,13 @@ function judgeBroken(pass: Pass, server: Server, original: JsonObject): Verdict 
 }
 
 /** Judges a wrapped remote entry whose command line is behind the keys that were added or removed beside it. */
-function judgeOutdated(pass: Pass, server: Server, entry: JsonObject, original: JsonObject, found: Found): Verdict {
+function judgeOutdated(
+  pass: FileReview,
+  server: Server,
+  entry: JsonObject,
+  original: JsonObject,
+  found: Found,
+): Verdict {
   const { host, goal, rules } = pass;
   if (!found.plain) return { obstacle: { reason: 'it was edited after it was wrapped; run "off", then "on"' } };
   if (goal.mode === "status") return { obstacle: { reason: 'it was edited after it was wrapped; run "sync"' } };
@@ -73,7 +87,7 @@ function judgeOutdated(pass: Pass, server: Server, entry: JsonObject, original: 
   return { change: { action: "restored", entry: original, notes: [wrapped.reason] }, obstacle: wrapped };
 }
 
-function judgeWrapped(pass: Pass, server: Server, entry: JsonObject, found: Found, was?: JsonObject): Verdict {
+function judgeWrapped(pass: FileReview, server: Server, entry: JsonObject, found: Found, was?: JsonObject): Verdict {
   const { machine, host, goal, rules } = pass;
   const original = usesHome(pass, found) ? unwrapEntry(host, entry, found, was) : undefined;
   if (!original) return {};
@@ -108,7 +122,7 @@ function judgeWrapped(pass: Pass, server: Server, entry: JsonObject, found: Foun
   return same(updated, entry) ? { obstacle } : { change: { action: "updated", entry: updated }, obstacle };
 }
 
-function judge(pass: Pass, server: Server, entry: JsonObject, record: EntryRecord | undefined): Verdict {
+function judge(pass: FileReview, server: Server, entry: JsonObject, record: EntryRecord | undefined): Verdict {
   const unwrapped = record && withoutBrokenWrapper(pass.host, entry, record, pass.goal.launcher);
   if (unwrapped) return judgeBroken(pass, server, unwrapped);
   const found = wrapperIn(pass.host, entry);
@@ -116,7 +130,7 @@ function judge(pass: Pass, server: Server, entry: JsonObject, record: EntryRecor
 }
 
 /** Codex rejects stdio keys in a remote entry, so those that a restored entry loses are kept as comments. */
-function keepStdioMembers({ host, draft }: Pass, name: string, entry: JsonObject): string[] {
+function keepStdioMembers({ host, draft }: FileReview, name: string, entry: JsonObject): string[] {
   const target = host.remote?.namedVariables ? wrapperIn(host, entry)?.remote : undefined;
   return membersOf(target && addedStdioMembers(entry, target)).map(([key, value]) => {
     draft.appendComment(`${NAME} took this out of the remote server ${name}: ${key} = ${JSON.stringify(value)}`);
@@ -124,7 +138,7 @@ function keepStdioMembers({ host, draft }: Pass, name: string, entry: JsonObject
   });
 }
 
-function review(pass: Pass, path: Path, server: Server): void {
+function review(pass: FileReview, path: Path, server: Server): void {
   const { machine, host, draft, rules } = pass;
   const { name, project, entry } = server;
   if (!isObject(entry)) return;
@@ -149,13 +163,13 @@ function review(pass: Pass, path: Path, server: Server): void {
 }
 
 /** The wrapper of the entry `name`, if that entry is a copy made for this home. */
-export function copyIn(pass: Pass, list: ServerList, name: string): Found | undefined {
+export function copyIn(pass: FileReview, list: ServerList, name: string): Found | undefined {
   const found = wrapperIn(pass.host, pass.draft.get([...list.path, name]));
   return found?.origin !== undefined && list.project !== undefined && usesHome(pass, found) ? found : undefined;
 }
 
 /** An installer that writes a URL into a copy means to add a local server of that name. Its keys become that server. */
-function separateFromCopy(pass: Pass, list: ServerList, name: string): void {
+function separateFromCopy(pass: FileReview, list: ServerList, name: string): void {
   const { host, goal, draft } = pass;
   const path = [...list.path, name];
   const before = launchOf(host, draft.get(path));
@@ -167,7 +181,7 @@ function separateFromCopy(pass: Pass, list: ServerList, name: string): void {
 }
 
 /** Wraps or restores the entries of one map of servers, except the copies. */
-export function reviewEntries(pass: Pass, list: ServerList): void {
+export function reviewEntries(pass: FileReview, list: ServerList): void {
   const { scope, project } = list;
   for (const [name] of membersOf(pass.draft.get(list.path))) {
     separateFromCopy(pass, list, name);

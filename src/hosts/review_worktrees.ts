@@ -1,15 +1,15 @@
 import { wrapEntry } from "./entry.ts";
 import type { Obstacle, Original, ServerList, WorktreeServer } from "./host.ts";
-import { findingOf, type Pass, wrapperFor } from "./pass.ts";
+import { type FileReview, findingOf, wrapperFor } from "./file_review.ts";
 import { copyIn } from "./review_entries.ts";
 
-function obstacleOf(pass: Pass, { name, entry, obstacle }: WorktreeServer): Obstacle | undefined {
+function obstacleOf(pass: FileReview, { name, entry, obstacle }: WorktreeServer): Obstacle | undefined {
   const wrapped = obstacle ?? wrapEntry(pass.machine, pass.host, entry, wrapperFor(pass, name));
   return "reason" in wrapped ? wrapped : undefined;
 }
 
 /** `original`, with an obstacle if its copy would hide a worktree's server that the proxy cannot run. */
-export function withWorktrees(pass: Pass, original: Original, servers: readonly WorktreeServer[]): Original {
+export function withWorktrees(pass: FileReview, original: Original, servers: readonly WorktreeServer[]): Original {
   if (original.obstacle) return original;
   for (const server of servers.filter(({ name }) => name === original.copyName)) {
     const obstacle = obstacleOf(pass, server);
@@ -23,7 +23,7 @@ export function withWorktrees(pass: Pass, original: Original, servers: readonly 
 }
 
 /** Reports the servers of a project's worktrees. `list` is the project's local scope, whose copies run them. */
-export function reviewWorktrees(pass: Pass, list: ServerList, servers: readonly WorktreeServer[]): void {
+export function reviewWorktrees(pass: FileReview, list: ServerList, servers: readonly WorktreeServer[]): void {
   const { machine, host, draft, rules } = pass;
   for (const server of servers) {
     const local = draft.get([...list.path, server.name]);

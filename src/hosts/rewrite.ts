@@ -1,5 +1,5 @@
-import { isList, isObject, type Json, member } from "../bytes/json.ts";
-import { applySplices, type Layout, type Path, type Splice } from "./syntax.ts";
+import { isList, isObject, type Json, member } from "../std/json.ts";
+import { applySplices, type Layout, type Path, type Splice } from "./syntax/syntax.ts";
 import { membersOf, merged, same } from "./values.ts";
 
 export interface Rewritten {

@@ -4,10 +4,10 @@ import { posix } from "node:path";
 import * as fc from "fast-check";
 import { parse as parseJsonc } from "jsonc-parser";
 import { parse as parseToml } from "smol-toml";
-import { Draft } from "./draft.ts";
+import { PendingEdit } from "./pending_edit.ts";
 import { Reader } from "./machine.ts";
 import { reviewFile } from "./review.ts";
-import { HOSTS } from "./table.ts";
+import { HOSTS } from "./known_hosts.ts";
 
 const MACHINE = {
   system: "linux",
@@ -25,7 +25,7 @@ const sha256 = (text) => createHash("sha256").update(text).digest("hex");
 
 function run(host, mode, { text, record }, fallback = false) {
   const blank = { host: host.id, role: "servers", originals: [], made: [], hidden: [], undo: [] };
-  const draft = new Draft(host.syntax, text, record ?? blank);
+  const draft = new PendingEdit(host.syntax, text, record ?? blank);
   const goal = { mode, selection: { all: true, names: [] }, launcher: [PROGRAM], home: "/u/.warlog", fallback };
   reviewFile(new Reader(MACHINE), host, "/u/file", draft, goal);
   const write = draft.finish(sha256);

@@ -1,4 +1,4 @@
-import { type Json, type JsonObject, member, textMember } from "../bytes/json.ts";
+import { type Json, type JsonObject, member, textMember } from "../std/json.ts";
 import { argvOf } from "./entry.ts";
 import type { Obstacle } from "./host.ts";
 import { itemsOf, stringsOf } from "./values.ts";

@@ -1,10 +1,5 @@
-import { isList, isObject, type Json, type JsonObject, member } from "../bytes/json.ts";
-import type { Path } from "./syntax.ts";
-
-export function valueAt(value: Json | undefined, path: Path): Json | undefined {
-  for (const step of path) value = typeof step === "string" ? member(value, step) : itemsOf(value)[step];
-  return value;
-}
+import { isList, isObject, type Json, type JsonObject, member, valueAt } from "../std/json.ts";
+import type { Path } from "./syntax/syntax.ts";
 
 /** The items of a list. Anything else has none. */
 export function itemsOf(value: Json | undefined): readonly Json[] {

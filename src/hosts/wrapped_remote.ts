@@ -1,5 +1,5 @@
 // Reads a remote entry that `on` has turned into a stdio one, and that a user or an installer may have edited since.
-import { isObject, type Json, type JsonObject, member } from "../bytes/json.ts";
+import { isObject, type Json, type JsonObject, member } from "../std/json.ts";
 import type { Host, RemoteForm } from "./host.ts";
 import {
   BEARER_KEY,

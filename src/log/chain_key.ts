@@ -1,6 +1,6 @@
-import type { Digest, Hashing } from "../bytes/hashing.ts";
-import { member, textMember } from "../bytes/json.ts";
-import type { Later } from "../bytes/later.ts";
+import type { Digest, Hashing } from "../std/hashing.ts";
+import { member, textMember } from "../std/json.ts";
+import type { Later } from "../std/async.ts";
 import type { Entry, Fault } from "./line.ts";
 import { EVIDENCE_PREFIX } from "./row.ts";
 

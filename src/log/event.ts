@@ -1,5 +1,5 @@
-import type { JsonObject } from "../bytes/json.ts";
-import type { ChainPoint } from "./log_file.ts";
+import type { JsonObject } from "../std/json.ts";
+import type { ChainPoint } from "./file.ts";
 import type { RowIndex, Summary } from "./row_index.ts";
 
 export interface Subject extends JsonObject {
@@ -40,7 +40,7 @@ export interface Execution {
   readonly evidence: JsonObject;
 }
 
-export interface Failure {
+export interface StepError {
   readonly category: "auth" | "not_found" | "state_conflict" | "transient" | "policy";
   /** Our own words, never the server's. */
   readonly message: string;
@@ -53,7 +53,7 @@ export interface Step {
   readonly phase: "approval" | "apply" | "verify" | "cleanup";
   readonly outcome: "success" | "failure" | "denied" | "expired" | "pending_approval";
   /** Required when the outcome is `failure`. */
-  readonly error?: Failure;
+  readonly error?: StepError;
   readonly priorAuditId?: string;
   /** How long the step took, up to now. */
   readonly durationMs?: number;
@@ -80,12 +80,12 @@ export interface Log {
   /** Resolves once the rows are signed and stored, next to each other. If it rejects, the call must not run. */
   append(...events: Event[]): Promise<void>;
   /** For a row that no call waits for. It is written at once, and reaches the disk with the next flush. */
-  note(event: Event): Promise<void>;
+  appendDeferred(event: Event): Promise<void>;
   /** Gives the index that fills `summary` from this log's rows. Nothing is read until it is asked to. */
   index(summary: Summary): RowIndex;
   /** Like `append`, for rows that depend on earlier ones. No proxy writes between `look` and the rows that it gives. */
-  appendAfter(look: Look): Promise<void>;
+  appendAfter(look: ChooseRows): Promise<void>;
 }
 
 /** Given the end of the chain, chooses the rows to append, if any. It runs again if the lock is lost meanwhile. */
-export type Look = (tail: ChainPoint) => Promise<readonly Event[]>;
+export type ChooseRows = (tail: ChainPoint) => Promise<readonly Event[]>;

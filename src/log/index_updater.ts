@@ -1,6 +1,6 @@
-import { sleep } from "../bytes/later.ts";
+import { sleep } from "../std/async.ts";
 import type { Event } from "./event.ts";
-import type { ChainPoint } from "./log_file.ts";
+import type { ChainPoint } from "./file.ts";
 import { INDEX_STEP, type RowIndex } from "./row_index.ts";
 
 /** The writes of this time share one update. */

@@ -1,7 +1,7 @@
-import { textToBase64 } from "../bytes/encodings.ts";
-import { canonicalJson, isObject, type Json, type JsonObject, textMember } from "../bytes/json.ts";
-import { parseJson } from "../bytes/parse_json.ts";
-import { decode, quote } from "../bytes/text.ts";
+import { textToBase64 } from "../std/encodings.ts";
+import { canonicalJson, isObject, type Json, type JsonObject, textMember } from "../std/json.ts";
+import { parseJson } from "../std/parse_json.ts";
+import { decode, quote } from "../std/text.ts";
 
 /** The most bytes that a reader takes for one line. */
 export const MAX_LINE = 64 * 1024 * 1024;

@@ -1,5 +1,5 @@
-import type { Hashing } from "../bytes/hashing.ts";
-import type { Later } from "../bytes/later.ts";
+import type { Hashing } from "../std/hashing.ts";
+import type { Later } from "../std/async.ts";
 
 /** What stands for a personal subject in a row: the SHA-256 of the salt, then the subject. */
 export function pseudonym(subject: string, salt: string, hashing: Hashing): Later<string> {

@@ -1,7 +1,7 @@
-import { LF } from "../bytes/lines.ts";
-import { concat } from "../bytes/text.ts";
+import { LF } from "../std/lines.ts";
+import { concat } from "../std/text.ts";
 import { MAX_LINE } from "./line.ts";
-import type { ByteSource } from "./log_file.ts";
+import type { ByteSource } from "./file.ts";
 import { TOO_LONG } from "./read_entries.ts";
 
 export interface PlacedLine {

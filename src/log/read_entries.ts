@@ -1,5 +1,5 @@
-import { LineSplitter } from "../bytes/lines.ts";
-import { formatSize } from "../bytes/units.ts";
+import { LineSplitter } from "../std/lines.ts";
+import { formatSize } from "../std/units.ts";
 import { type Entry, type Fault, isTorn, malformed, MAX_LINE, parseLine } from "./line.ts";
 
 /** One line that is not blank. `torn` is an unfinished last line, as a crash or a write in progress leaves it. */

@@ -1,4 +1,4 @@
-import type { LogFile } from "./log_file.ts";
+import type { LogFile } from "./file.ts";
 import { inspectTail, lastRow } from "./tail.ts";
 
 /** Runs `work` under the log's lock, with the size of the live file. */

@@ -1,7 +1,7 @@
-import type { ByteWriter } from "../bytes/byte_writer.ts";
-import { canonicalJson, type JsonObject, writeJson } from "../bytes/json.ts";
-import { encode } from "../bytes/text.ts";
-import type { Author, Event, Failure } from "./event.ts";
+import type { ByteWriter } from "../std/byte_writer.ts";
+import { canonicalJson, type JsonObject, writeJson } from "../std/json.ts";
+import { encode } from "../std/text.ts";
+import type { Author, Event, StepError } from "./event.ts";
 
 /** Starts the `artifactId` of a row whose `contentHash` is the hash of its line's evidence. */
 export const EVIDENCE_PREFIX = "mcp-evidence-";
@@ -67,7 +67,7 @@ function agentActor({ actorId, agent }: Author): JsonObject {
   };
 }
 
-function connectorError({ category, message, retryable, vendorCode }: Failure): JsonObject {
+function connectorError({ category, message, retryable, vendorCode }: StepError): JsonObject {
   return {
     specVersion: PLAIN_VERSION,
     category,

@@ -5,13 +5,13 @@
  * An older copy thus costs time, and a forged or foreign one is ignored.
  */
 
-import { sleep } from "../bytes/later.ts";
-import { LineSplitter } from "../bytes/lines.ts";
-import { causeOf } from "../bytes/text.ts";
+import { sleep } from "../std/async.ts";
+import { LineSplitter } from "../std/lines.ts";
+import { causeOf } from "../std/text.ts";
 import type { ChainKey } from "./chain_key.ts";
 import { type Entry, isFault, MAX_LINE, parseLine } from "./line.ts";
-import type { ChainPoint } from "./log_file.ts";
-import { type LogSource, MissingSegment } from "./log_source.ts";
+import type { ChainPoint } from "./file.ts";
+import { type LogSource, MissingSegment } from "./source.ts";
 
 /** Reading this many bytes of rows takes about a millisecond. A shorter stretch is not worth saving the index for. */
 export const INDEX_STEP = 128 * 1024;

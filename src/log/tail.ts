@@ -1,8 +1,8 @@
-import { LF } from "../bytes/lines.ts";
-import { count, quote } from "../bytes/text.ts";
+import { LF } from "../std/lines.ts";
+import { count, quote } from "../std/text.ts";
 import type { ChainKey } from "./chain_key.ts";
 import { type Entry, isFault, isTorn, parseLine } from "./line.ts";
-import type { ByteSource, LogFile } from "./log_file.ts";
+import type { ByteSource, LogFile } from "./file.ts";
 import { readBackward } from "./read_backward.ts";
 
 /** Where a chain ends. */

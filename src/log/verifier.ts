@@ -1,6 +1,6 @@
-import type { Hashing } from "../bytes/hashing.ts";
-import type { Later } from "../bytes/later.ts";
-import { quote } from "../bytes/text.ts";
+import type { Hashing } from "../std/hashing.ts";
+import type { Later } from "../std/async.ts";
+import { quote } from "../std/text.ts";
 import { ChainKey, checkEvidence } from "./chain_key.ts";
 import { type Entry, type Fault, isFault } from "./line.ts";
 import { readEntries } from "./read_entries.ts";

@@ -1,9 +1,9 @@
-import type { Hashing } from "../bytes/hashing.ts";
-import { causeOf } from "../bytes/text.ts";
+import type { Hashing } from "../std/hashing.ts";
+import { causeOf } from "../std/text.ts";
 import { ChainKey } from "./chain_key.ts";
-import type { Author, Event, Log, Look } from "./event.ts";
-import { Composer } from "./composer.ts";
-import { type ChainPoint, LockLost, type LogFile } from "./log_file.ts";
+import type { Author, ChooseRows, Event, Log } from "./event.ts";
+import { LineSigner } from "./line_signer.ts";
+import { type ChainPoint, LockLost, type LogFile } from "./file.ts";
 import { RowIndex, type Summary } from "./row_index.ts";
 import { lastEntry, lastRow, recoverTail, type Tail } from "./tail.ts";
 
@@ -30,7 +30,7 @@ interface Batch {
   /** Whether a call waits for one of them. */
   awaited: boolean;
   /** Gives the events, once the lock is held. Such a batch takes no others. */
-  readonly look?: Look;
+  readonly look?: ChooseRows;
 }
 
 function needsLock({ events, look }: Batch): boolean {
@@ -50,7 +50,7 @@ export class LogWriter implements Log {
   readonly #file: LogFile;
   readonly #settings: WriterSettings;
   readonly #key: ChainKey;
-  readonly #composer: Composer;
+  readonly #composer: LineSigner;
   #tail: Tail | undefined;
   readonly #queue: Batch[] = [];
   /** Written, and waiting for the next flush. */
@@ -69,7 +69,7 @@ export class LogWriter implements Log {
     this.#file = file;
     this.#settings = settings;
     this.#key = new ChainKey(settings.secret, settings.hashing);
-    this.#composer = new Composer(settings.author, this.#key, settings.hashing);
+    this.#composer = new LineSigner(settings.author, this.#key, settings.hashing);
   }
 
   /** Checks that the file's last row is ours to follow. The writer owns the file from here on, also if this throws. */
@@ -113,7 +113,7 @@ export class LogWriter implements Log {
     return this.#enqueue(events, true);
   }
 
-  note(event: Event): Promise<void> {
+  appendDeferred(event: Event): Promise<void> {
     return this.#enqueue([event], false);
   }
 
@@ -122,7 +122,7 @@ export class LogWriter implements Log {
     return new RowIndex(summary, { source, file, key: this.#key, warn: this.#settings.warn });
   }
 
-  appendAfter(look: Look): Promise<void> {
+  appendAfter(look: ChooseRows): Promise<void> {
     return this.#start({ events: [], done: Promise.withResolvers(), awaited: true, look });
   }
 
@@ -219,7 +219,7 @@ export class LogWriter implements Log {
   }
 
   /** Signs the rows onto whatever the file ends in now, and appends them whole or not at all. */
-  async #store(given: readonly Event[], look?: Look, retries = LOCK_RETRIES): Promise<void> {
+  async #store(given: readonly Event[], look?: ChooseRows, retries = LOCK_RETRIES): Promise<void> {
     try {
       await this.#file.lock();
     } catch (error) {

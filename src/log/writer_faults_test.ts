@@ -2,10 +2,10 @@ import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { Scratch, SECRET } from "../../tests/support/scratch.ts";
 import { eventually } from "../../tests/support/session.ts";
-import { encode } from "../bytes/text.ts";
+import { encode } from "../std/text.ts";
 import { verifyLog } from "../mod.ts";
 import { nodeHashing } from "../os/hashing.ts";
-import { openLogFile } from "../os/log_file.ts";
+import { openLogFile } from "./node/file.ts";
 import { newEvent } from "./event.ts";
 import { LogWriter } from "./writer.ts";
 
@@ -123,7 +123,7 @@ Deno.test("a row is acknowledged only by a flush that began after its write, whi
   await Promise.all(later);
   assert.equal(flushes.length, 2);
 
-  await writer.note(event("result"));
+  await writer.appendDeferred(event("result"));
   await eventually("the flush of a row that no call waits for", () => flushes.length === 3);
   flushes[2]();
   await writer.close();

@@ -1,4 +1,4 @@
-import { causeOf } from "../bytes/text.ts";
+import { causeOf } from "../std/text.ts";
 
 export function errorCode(error: unknown): string | undefined {
   return error instanceof Error && "code" in error && typeof error.code === "string" ? error.code : undefined;

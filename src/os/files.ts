@@ -8,12 +8,13 @@ import {
   readSync,
   renameSync,
   rmSync,
+  type Stats,
   writeFileSync,
 } from "node:fs";
 import { dirname } from "node:path";
 import process from "node:process";
-import { concat } from "../bytes/text.ts";
-import { formatSize } from "../bytes/units.ts";
+import { concat } from "../std/text.ts";
+import { formatSize } from "../std/units.ts";
 import { errorCode, systemCause } from "./errors.ts";
 
 export const PRIVATE_FILE = 0o600;
@@ -113,4 +114,8 @@ export function readSmallFile(path: string, limit: number): Uint8Array {
     parts.push(chunk.slice());
   }
   return concat(parts);
+}
+
+export function sameFile(one: Stats | undefined, other: Stats | undefined): boolean {
+  return one?.ino === other?.ino && one?.dev === other?.dev;
 }

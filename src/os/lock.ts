@@ -1,10 +1,10 @@
 import { type Stats, statSync } from "node:fs";
 import type { DatabaseSync, StatementSync } from "node:sqlite";
-import { type Later, sleep } from "../bytes/later.ts";
+import { type Later, sleep } from "../std/async.ts";
 import { SideFileError, systemCause } from "./errors.ts";
 import { findLockHolder, type LockHolder } from "./lock_holder.ts";
-import { sameFile } from "./segments.ts";
 import { createIfAbsent, isBusy, isDamaged, openDatabase, PATIENCE_MS, QUICK_TRIES } from "./sqlite.ts";
+import { sameFile } from "./files.ts";
 
 /** After one wait has timed out, and until the lock is had again. A queue must not wait in full for each entry. */
 const STALLED_PATIENCE_MS = 250;

@@ -1,5 +1,5 @@
 import { readFileSync } from "node:fs";
-import { printable } from "../bytes/text.ts";
+import { printable } from "../std/text.ts";
 
 /** The byte of a `-shm` file that SQLite locks for a write transaction. */
 const WRITE_BYTE = "120";

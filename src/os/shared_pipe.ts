@@ -1,6 +1,6 @@
 import { write } from "node:fs";
-import { sleep } from "../bytes/later.ts";
-import { encode } from "../bytes/text.ts";
+import { sleep } from "../std/async.ts";
+import { encode } from "../std/text.ts";
 import { errorCode } from "./errors.ts";
 
 /** Once this much text is queued, further writes are dropped. */

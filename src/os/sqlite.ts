@@ -1,6 +1,6 @@
 import { closeSync, openSync } from "node:fs";
 import { DatabaseSync } from "node:sqlite";
-import { type Later, sleep } from "../bytes/later.ts";
+import { type Later, sleep } from "../std/async.ts";
 import { errorCode } from "./errors.ts";
 import { PRIVATE_FILE } from "./files.ts";
 

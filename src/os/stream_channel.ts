@@ -1,5 +1,6 @@
 import type { Readable, Writable } from "node:stream";
-import type { Channel, Flow } from "../rpc/peer.ts";
+import type { Flow } from "../std/async.ts";
+import type { Channel } from "../std/async.ts";
 
 /** A channel over two Node streams, with backpressure both ways. A stream that fails counts as one that ended. */
 export class StreamChannel implements Channel {

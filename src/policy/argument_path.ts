@@ -1,4 +1,4 @@
-import { isList, type Json, type JsonObject, Lookalikes, member } from "../bytes/json.ts";
+import { isList, type Json, type JsonObject, Lookalikes, member } from "../std/json.ts";
 
 /** Matches an argument's name, or a JSON Pointer in which every `~` starts an escape. */
 export const ARGUMENT_PATH = /^(?:[^/][^]*|(?:\/(?:[^~/]|~[01])*)+)$/;
@@ -26,7 +26,7 @@ export class ArgumentPath {
   }
 
   /** The first key of this path that the arguments have in another case. A server might read that key's value. */
-  imitated(args: JsonObject): string | undefined {
+  lookalikeKey(args: JsonObject): string | undefined {
     let value: Json | undefined = args;
     for (const { key, lookalikes } of this.#steps) {
       if (lookalikes.in(value) !== undefined) return key;

@@ -6,8 +6,8 @@
  */
 
 import { parse } from "@bufbuild/cel";
-import type { JsonObject } from "../bytes/json.ts";
-import { causeOf } from "../bytes/text.ts";
+import type { JsonObject } from "../std/json.ts";
+import { causeOf } from "../std/text.ts";
 import { Compiler } from "./cel/compiler.ts";
 import { Evaluation } from "./cel/evaluation.ts";
 import { Variables } from "./cel/values.ts";

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import * as fc from "fast-check";
-import { parseJson } from "../bytes/parse_json.ts";
+import { parseJson } from "../std/parse_json.ts";
 import { compileCondition, evaluateCondition } from "./cel.ts";
 
 const evaluate = (when, args) => evaluateCondition(compileCondition(when, ["args"]), { args });

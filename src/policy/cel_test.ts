@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { parseJson } from "../bytes/parse_json.ts";
+import { parseJson } from "../std/parse_json.ts";
 import { compileCondition, matcher } from "./cel.ts";
 
 Deno.test("a condition holds, does not, or fails", () => {

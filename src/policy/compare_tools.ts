@@ -1,6 +1,6 @@
-import { isList, isObject, type Json, type JsonObject, member, textMember } from "../bytes/json.ts";
-import { suggest } from "../bytes/nearest.ts";
-import { printable, quote } from "../bytes/text.ts";
+import { isList, isObject, type Json, type JsonObject, member, textMember } from "../std/json.ts";
+import { suggest } from "../std/suggest.ts";
+import { printable, quote } from "../std/text.ts";
 import { pinOf, type Sha256 } from "./pin.ts";
 import type { Policy } from "./policy.ts";
 

@@ -1,9 +1,9 @@
-import { count, quote } from "../bytes/text.ts";
+import { count, quote } from "../std/text.ts";
 import { familyOf, isPersonal } from "./actions.ts";
 import { ArgumentPath } from "./argument_path.ts";
 import type { Fault, Path } from "./fault.ts";
 import { DEFAULT_EXPIRES_MS, type Mapping, type ToolEntry } from "./mapping_schema.ts";
-import { reaches } from "./policy.ts";
+import { meetsLevel } from "./policy.ts";
 
 type Report = (path: Path, message: string) => void;
 
@@ -73,7 +73,7 @@ function checkApproval(tool: ToolEntry, { approvers }: Mapping, report: Report):
     }
     return;
   }
-  const people = new Set(approvers.filter((approver) => reaches(approver.level, level)).map(({ id }) => id)).size;
+  const people = new Set(approvers.filter((approver) => meetsLevel(approver.level, level)).map(({ id }) => id)).size;
   if (mayAsk(tool) && tool.approval?.state !== "denied" && people < (quorum ?? 1)) {
     const path = tool.approval ? ["approval"] : ["rules"];
     report(path, `this needs ${count(quorum ?? 1, "approver")} at level ${level} or above, and there are ${people}`);

@@ -1,5 +1,5 @@
-import { canonicalJson, type JsonObject } from "../bytes/json.ts";
-import { count, quote } from "../bytes/text.ts";
+import { canonicalJson, type JsonObject } from "../std/json.ts";
+import { count, quote } from "../std/text.ts";
 import { UNMAPPED_ACTION_ID } from "./actions.ts";
 import type { ArgumentPath } from "./argument_path.ts";
 import { withNormalPaths } from "./normal_paths.ts";
@@ -12,7 +12,7 @@ export interface ToolCall {
 }
 
 /** What a call's log rows need from the policy: the action, the subject and the recorded arguments. */
-export interface Deed {
+export interface CallFacts {
   readonly action: ToolPolicy;
   /** The subject in clear. Where `action.pseudonymize` is set, the row holds only its hash. */
   readonly subject: string;
@@ -24,12 +24,12 @@ export interface Deed {
   readonly normalized?: boolean;
 }
 
-export interface Refuse {
+export interface RefuseRuling {
   readonly kind: "refuse";
   readonly reason: "unmapped" | "ambiguous" | "unrecordable" | "rule";
   readonly message: string;
   /** The contents of the refusal's log row. Undefined if the refusal gets no row. */
-  readonly deed?: Deed;
+  readonly deed?: CallFacts;
   /** Why a rule failed. The text may quote the arguments, so only the `check` command may show it. */
   readonly failure?: string;
 }
@@ -37,14 +37,14 @@ export interface Refuse {
 export type Ruling =
   /** The call is forwarded with no row. `listed` is true for a `passthrough` tool, and false for an unmapped one. */
   | { readonly kind: "pass"; readonly listed: boolean }
-  | { readonly kind: "allow"; readonly deed: Deed }
-  | { readonly kind: "ask"; readonly deed: Deed; readonly approval: Approval }
-  | Refuse;
+  | { readonly kind: "allow"; readonly deed: CallFacts }
+  | { readonly kind: "ask"; readonly deed: CallFacts; readonly approval: Approval }
+  | RefuseRuling;
 
 /** The most characters that a row holds of a tool's name, of a subject in clear, or of the recorded arguments. */
 export const MAX_RECORDED = 65_536;
 
-const UNMAPPED: Deed = {
+const UNMAPPED: CallFacts = {
   action: {
     actionId: UNMAPPED_ACTION_ID,
     family: "extension",
@@ -86,25 +86,25 @@ function strictness(ruling: Ruling): number {
 }
 
 /** The row's contents for a call that is refused before its arguments are read. Undefined if the tool gets no rows. */
-export function bareDeed(policy: Policy, tool: string): Deed | undefined {
+export function factsWithoutArguments(policy: Policy, tool: string): CallFacts | undefined {
   const action = policy.tools.get(tool);
   if (action !== undefined) return withoutArguments(action);
   const ruling = decideUnmapped(policy, tool);
   return ruling.kind === "pass" ? undefined : ruling.deed;
 }
 
-function withoutArguments(action: ToolPolicy): Deed {
+function withoutArguments(action: ToolPolicy): CallFacts {
   return { action, subject: action.pseudonymize ? NO_SUBJECT : "" };
 }
 
 /** The ruling of the tool's `approval` key, which applies when no rule holds. */
-function defaultRuling(deed: Deed): Ruling {
+function defaultRuling(deed: CallFacts): Ruling {
   const { approval } = deed.action;
   return approval ? { kind: "ask", deed, approval } : { kind: "allow", deed };
 }
 
 /** The ruling of the first rule that holds or fails. Undefined if there is none. */
-function applyRules(base: Deed, { tool, args }: ToolCall): Ruling | undefined {
+function applyRules(base: CallFacts, { tool, args }: ToolCall): Ruling | undefined {
   const { rules } = base.action;
   const match = rules?.match({ args });
   const rule = match && rules?.list[match.index];
@@ -122,9 +122,9 @@ function applyRules(base: Deed, { tool, args }: ToolCall): Ruling | undefined {
   return { kind: "ask", deed, approval: { ...rules.ask, rationale: rule.rationale ?? rules.ask.rationale } };
 }
 
-function withRecord(deed: Deed, paths: readonly ArgumentPath[], args: JsonObject): Deed | Refuse {
+function withRecord(deed: CallFacts, paths: readonly ArgumentPath[], args: JsonObject): CallFacts | RefuseRuling {
   for (const path of paths) {
-    const imitated = path.imitated(args);
+    const imitated = path.lookalikeKey(args);
     if (imitated !== undefined) return ambiguous(imitated);
   }
   const { pseudonymize, subject } = deed.action;
@@ -145,9 +145,9 @@ function decideUnmapped(policy: Policy, tool: string): Ruling {
   return { kind: "refuse", reason: "unmapped", message, deed: policy.extensions ? UNMAPPED : undefined };
 }
 
-function readSubject({ subject: path, pseudonymize }: ToolPolicy, args: JsonObject): string | Refuse {
+function readSubject({ subject: path, pseudonymize }: ToolPolicy, args: JsonObject): string | RefuseRuling {
   if (path === undefined) return "";
-  const imitated = path.imitated(args);
+  const imitated = path.lookalikeKey(args);
   if (imitated !== undefined) return ambiguous(imitated);
   const value = path.read(args) ?? "";
   const subject = typeof value === "string" ? value : canonicalJson(value);
@@ -155,16 +155,16 @@ function readSubject({ subject: path, pseudonymize }: ToolPolicy, args: JsonObje
   return pseudonymize || subject.length <= MAX_RECORDED ? subject : tooLong("its subject");
 }
 
-function ambiguous(key: string): Refuse {
+function ambiguous(key: string): RefuseRuling {
   const message = `Invalid message: an argument differs only by case from ${quote(key)}`;
   return { kind: "refuse", reason: "ambiguous", message };
 }
 
-function tooLong(what: string, most = MAX_RECORDED): Refuse {
+function tooLong(what: string, most = MAX_RECORDED): RefuseRuling {
   return unrecordable(`${what} has more than ${count(most, "character")}`);
 }
 
-function unrecordable(cause: string): Refuse {
+function unrecordable(cause: string): RefuseRuling {
   return { kind: "refuse", reason: "unrecordable", message: `Cannot record the call: ${cause}` };
 }
 

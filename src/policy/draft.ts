@@ -1,5 +1,5 @@
-import { member, textMember } from "../bytes/json.ts";
-import { printable, shorten } from "../bytes/text.ts";
+import { member, textMember } from "../std/json.ts";
+import { printable, shorten } from "../std/text.ts";
 import { argumentNames, type ToolDefinition } from "./compare_tools.ts";
 import { pinText, type Sha256 } from "./pin.ts";
 

@@ -1,6 +1,6 @@
-import type { Hashing } from "../bytes/hashing.ts";
-import { causeOf, decodeFile, printable } from "../bytes/text.ts";
-import { formatSize } from "../bytes/units.ts";
+import type { Hashing } from "../std/hashing.ts";
+import { causeOf, decodeFile, printable } from "../std/text.ts";
+import { formatSize } from "../std/units.ts";
 import { familyOf, isPersonal } from "./actions.ts";
 import { ArgumentPath } from "./argument_path.ts";
 import type { Condition } from "./cel.ts";

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { HEADER, MAPPING } from "../../tests/support/scratch.ts";
-import { webHashing } from "../bytes/hashing.ts";
-import { encode } from "../bytes/text.ts";
+import { webHashing } from "../std/hashing.ts";
+import { encode } from "../std/text.ts";
 import { loadPolicy } from "./load_policy.ts";
 
 const load = (text) => loadPolicy(typeof text === "string" ? encode(text) : text, "m.yml", webHashing);

@@ -1,8 +1,8 @@
 import * as v from "valibot";
-import { suggest } from "../bytes/nearest.ts";
-import { ED25519, parseKeyLine, SECURITY_KEY } from "../bytes/ssh.ts";
-import { quote } from "../bytes/text.ts";
-import { parseDuration } from "../bytes/units.ts";
+import { suggest } from "../std/suggest.ts";
+import { ED25519, parseKeyLine, SECURITY_KEY } from "../std/ssh_key.ts";
+import { quote } from "../std/text.ts";
+import { parseDuration } from "../std/units.ts";
 import { ACTION_IDS, EXTENSION_ID } from "./actions.ts";
 import { ARGUMENT_PATH } from "./argument_path.ts";
 import { LEVELS } from "./policy.ts";

@@ -1,4 +1,4 @@
-import { isList, isObject, type Json, type JsonObject } from "../bytes/json.ts";
+import { isList, isObject, type Json, type JsonObject } from "../std/json.ts";
 
 /** Three ways to read a path (POSIX, and Windows with either separator), each without and with a final separator. */
 const STYLES = [0, 1, 2, 3, 4, 5];

@@ -1,4 +1,4 @@
-import { canonicalBytes, type Json } from "../bytes/json.ts";
+import { canonicalBytes, type Json } from "../std/json.ts";
 
 /** Returns a hex digest. Must be synchronous, because a `tools/list` result is filtered while it is relayed. */
 export type Sha256 = (bytes: Uint8Array) => string;

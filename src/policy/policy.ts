@@ -1,4 +1,4 @@
-import type { Json, JsonObject } from "../bytes/json.ts";
+import type { Json, JsonObject } from "../std/json.ts";
 import type { ArgumentPath } from "./argument_path.ts";
 import type { Family } from "./actions.ts";
 
@@ -21,13 +21,13 @@ interface Approver {
   readonly key: string;
 }
 
-export function reaches(level: Level, lowest: Level): boolean {
+export function meetsLevel(level: Level, lowest: Level): boolean {
   return LEVELS.indexOf(level) >= LEVELS.indexOf(lowest);
 }
 
 /** Every approver's key. `mayApprove` is true if the key's level is `lowest` or higher. */
 export function signersFor(policy: Policy, lowest: Level): { id: string; key: string; mayApprove: boolean }[] {
-  return policy.approvers.map(({ id, key, level }) => ({ id, key, mayApprove: reaches(level, lowest) }));
+  return policy.approvers.map(({ id, key, level }) => ({ id, key, mayApprove: meetsLevel(level, lowest) }));
 }
 
 interface Rule {

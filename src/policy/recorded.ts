@@ -1,4 +1,4 @@
-import { canonicalJson, ExactNumber, isList, isObject, type Json, type JsonObject } from "../bytes/json.ts";
+import { canonicalJson, ExactNumber, isList, isObject, type Json, type JsonObject } from "../std/json.ts";
 import type { ArgumentPath } from "./argument_path.ts";
 
 /** Keeps a log line within the nesting depth that the log's readers can parse. */

@@ -1,6 +1,6 @@
 import * as v from "valibot";
-import { suggest } from "../bytes/nearest.ts";
-import { quote } from "../bytes/text.ts";
+import { suggest } from "../std/suggest.ts";
+import { quote } from "../std/text.ts";
 import type { Fault, Path } from "./fault.ts";
 
 /** The properties through which a Valibot schema refers to its child schemas. */

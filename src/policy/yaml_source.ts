@@ -10,7 +10,7 @@ import {
   parseDocument,
   visit,
 } from "yaml";
-import { causeOf, quote } from "../bytes/text.ts";
+import { causeOf, quote } from "../std/text.ts";
 import type { Fault, Path } from "./fault.ts";
 
 export interface Located {

@@ -1,5 +1,5 @@
-import type { Json } from "../bytes/json.ts";
-import { quote } from "../bytes/text.ts";
+import type { Json } from "../std/json.ts";
+import { quote } from "../std/text.ts";
 import { marksAsWriting } from "../policy/compare_tools.ts";
 import { type Ask, listTools, sessionMeta } from "../rpc/list_tools.ts";
 

@@ -1,12 +1,12 @@
-import { type Json, textMember } from "../bytes/json.ts";
-import { Jobs } from "../bytes/later.ts";
-import { causeOf } from "../bytes/text.ts";
+import { type Json, textMember } from "../std/json.ts";
+import { Jobs } from "../std/async.ts";
+import { causeOf } from "../std/text.ts";
 import type { ToolCall } from "../policy/decide.ts";
 import type { Ask } from "../rpc/list_tools.ts";
 import type { Response } from "../rpc/message.ts";
 import type { OwnRequests } from "../rpc/own_requests.ts";
 import type { Eligibility } from "./eligibility.ts";
-import { type Fetch, Shelf } from "./shelf.ts";
+import { type Fetch, PrefetchCache } from "./cache.ts";
 import { finalResult, keyOf, type PlainCall, type Traffic } from "./traffic.ts";
 
 /** A predicted call that the policy allows, and whose row is stored. */
@@ -37,7 +37,7 @@ const PER_MINUTE = 30;
 
 /** Sends predicted calls, within the budgets and only while nothing is being changed. */
 export class Fetcher {
-  readonly shelf: Shelf;
+  readonly shelf: PrefetchCache;
   readonly #settings: FetcherSettings;
   readonly #jobs = new Jobs();
   /** Those that the server has not answered. */
@@ -52,7 +52,7 @@ export class Fetcher {
 
   constructor(settings: FetcherSettings) {
     this.#settings = settings;
-    this.shelf = new Shelf(settings.ttlMs, (fetch) => this.cancel(fetch));
+    this.shelf = new PrefetchCache(settings.ttlMs, (fetch) => this.cancel(fetch));
   }
 
   get flying(): readonly Fetch[] {

@@ -1,5 +1,14 @@
-import { canonicalJson, isList, isObject, type Json, type JsonObject, member, textMember } from "../bytes/json.ts";
-import { parseJson } from "../bytes/parse_json.ts";
+import {
+  canonicalJson,
+  isList,
+  isObject,
+  type Json,
+  type JsonObject,
+  member,
+  textMember,
+  valueAt,
+} from "../std/json.ts";
+import { parseJson } from "../std/parse_json.ts";
 
 /** Keys and list positions, from the top of a value down. */
 export type Path = readonly (string | number)[];
@@ -25,11 +34,6 @@ export function* leavesOf(value: Json, path: Path = []): Generator<Leaf | undefi
     else yield undefined;
   }
   if (empty) yield { path, value };
-}
-
-export function valueAt(value: Json | undefined, path: Path): Json | undefined {
-  for (const key of path) value = typeof key === "string" ? member(value, key) : isList(value) ? value[key] : undefined;
-  return value;
 }
 
 /** The inverse of `leavesOf`. */

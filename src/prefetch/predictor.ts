@@ -1,17 +1,17 @@
-import { isObject, type Json, type JsonObject } from "../bytes/json.ts";
+import { isObject, type Json, type JsonObject, valueAt } from "../std/json.ts";
 import type { ToolCall } from "../policy/decide.ts";
 import {
   type Blank,
   byWorth,
   confidence,
-  type Habit,
   hasFaded,
   MAX_BLANKS,
   MAX_HABITS,
   MAX_SOURCES,
+  type Pattern,
   type Source,
-} from "./habit.ts";
-import { assemble, contentsOf, type Leaf, leavesOf, same, textOf, valueAt } from "./paths.ts";
+} from "./pattern.ts";
+import { assemble, contentsOf, type Leaf, leavesOf, same, textOf } from "./paths.ts";
 
 /** How many tools' latest calls an argument may come from, and how much of each is searched. */
 const WINDOW = 4;
@@ -35,19 +35,19 @@ interface Place {
 /** Learns which call follows which, and where its arguments come from. */
 export class Predictor {
   readonly #fingerprint: (value: Json) => string;
-  #habits: Habit[];
+  #habits: Pattern[];
   /** By tool, the most recent last. */
   readonly #past = new Map<string, Past>();
   /** The last call, named twice: by its tool and how often that came in a row, and by its exact arguments. */
   #after: readonly string[] = [];
   #run = { tool: "", length: 0 };
 
-  constructor(habits: readonly Habit[], fingerprint: (value: Json) => string) {
+  constructor(habits: readonly Pattern[], fingerprint: (value: Json) => string) {
     this.#habits = [...habits];
     this.#fingerprint = fingerprint;
   }
 
-  get habits(): readonly Habit[] {
+  get habits(): readonly Pattern[] {
     return this.#habits;
   }
 
@@ -99,7 +99,7 @@ export class Predictor {
   }
 
   /** If the habit explains this call too, narrows it to the explanations that still hold. */
-  #confirm(habit: Habit, seen: readonly Blank[], leaves: readonly Leaf[], now: number): boolean {
+  #confirm(habit: Pattern, seen: readonly Blank[], leaves: readonly Leaf[], now: number): boolean {
     if (habit.blanks.length !== seen.length) return false;
     const narrowed: Blank[] = [];
     for (const [at, { path, sources, constant, secret }] of habit.blanks.entries()) {
@@ -122,7 +122,7 @@ export class Predictor {
     return true;
   }
 
-  #fill({ tool, blanks }: Habit): ToolCall | undefined {
+  #fill({ tool, blanks }: Pattern): ToolCall | undefined {
     const leaves: Leaf[] = [];
     for (const { path, sources, constant } of blanks) {
       const found = sources.map((source) => this.#read(source)).find((value) => value !== undefined);

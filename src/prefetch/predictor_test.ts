@@ -2,9 +2,9 @@ import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import * as fc from "fast-check";
 import { sha256 } from "../../tests/support/digests.ts";
-import { canonicalJson } from "../bytes/json.ts";
-import { MAX_HABITS } from "./habit.ts";
-import { MAX_HABIT_FILE, readHabits, writeHabits } from "./habit_file.ts";
+import { canonicalJson } from "../std/json.ts";
+import { MAX_HABITS } from "./pattern.ts";
+import { MAX_HABIT_FILE, readHabits, writeHabits } from "./pattern_format.ts";
 import { assemble, leavesOf } from "./paths.ts";
 import { Predictor } from "./predictor.ts";
 

@@ -1,13 +1,14 @@
-import { type Json, member } from "../bytes/json.ts";
-import { type Flaw, type Frame, makeFrame } from "../rpc/frame.ts";
+import { type Json, member } from "../std/json.ts";
+import { type Frame, type InvalidLine, makeFrame } from "../rpc/frame.ts";
 import { exactIdKey, isId, type Message, type Request, type Response } from "../rpc/message.ts";
 import { OwnRequests } from "../rpc/own_requests.ts";
-import type { Flow, Peer } from "../rpc/peer.ts";
+import type { Peer } from "../rpc/peer.ts";
 import { Eligibility } from "./eligibility.ts";
 import { type Admit, Fetcher } from "./fetcher.ts";
-import { Memory, type MemorySettings } from "./memory.ts";
-import type { Fetch } from "./shelf.ts";
+import { type MemorySettings, PatternStore } from "./pattern_store.ts";
+import type { Fetch } from "./cache.ts";
 import { finalResult, keyOf, type PlainCall, toPlainCall, Traffic } from "./traffic.ts";
+import type { Flow } from "../std/async.ts";
 
 interface PrefetchSettings extends MemorySettings {
   readonly tools: ReadonlySet<string>;
@@ -26,15 +27,15 @@ export class PrefetchingPeer implements Peer {
   readonly #own: OwnRequests;
   readonly #eligibility: Eligibility;
   readonly #traffic = new Traffic((tool) => this.#eligibility.isRead(tool));
-  readonly #memory: Memory;
+  readonly #memory: PatternStore;
   readonly #fetcher: Fetcher;
-  #receive: ((frames: readonly (Frame | Flaw)[]) => Flow) | undefined;
+  #receive: ((frames: readonly (Frame | InvalidLine)[]) => Flow) | undefined;
 
   constructor(server: Peer, settings: PrefetchSettings) {
     this.#server = server;
     this.#own = new OwnRequests((frame) => void server.write([frame]));
     this.#eligibility = new Eligibility(settings.tools, settings.warn);
-    this.#memory = new Memory(settings);
+    this.#memory = new PatternStore(settings);
     this.#fetcher = new Fetcher({
       ...settings,
       parallel: server.parallel === true,
@@ -45,7 +46,7 @@ export class PrefetchingPeer implements Peer {
     });
   }
 
-  async read(receive: (frames: readonly (Frame | Flaw)[]) => Flow): Promise<void> {
+  async read(receive: (frames: readonly (Frame | InvalidLine)[]) => Flow): Promise<void> {
     this.#receive = receive;
     await this.#server.read((items) => {
       const theirs = items.filter((item) => !this.#own.claims(item));
@@ -109,7 +110,7 @@ export class PrefetchingPeer implements Peer {
     }
   }
 
-  #fromServer(item: Frame | Flaw): void {
+  #fromServer(item: Frame | InvalidLine): void {
     if (item.kind === "flaw") return;
     for (const message of item.messages) {
       if (message.kind === "response") this.#answered(message, item.local ? undefined : message);

@@ -1,4 +1,4 @@
-import { canonicalJson, isObject, type Json, type JsonObject, member, textMember } from "../bytes/json.ts";
+import { canonicalJson, isObject, type Json, type JsonObject, member, textMember } from "../std/json.ts";
 import type { ToolCall } from "../policy/decide.ts";
 import { exactIdKey, type Id, type Request, type Response } from "../rpc/message.ts";
 

@@ -1,6 +1,6 @@
-import { compactJson, isList, type Json } from "../bytes/json.ts";
-import { parseJson } from "../bytes/parse_json.ts";
-import { decodeLossy, encode } from "../bytes/text.ts";
+import { compactJson, isList, type Json } from "../std/json.ts";
+import { parseJson } from "../std/parse_json.ts";
+import { decodeLossy, encode } from "../std/text.ts";
 import { errorResponse, type Id, type Message, type RpcError, toMessage } from "./message.ts";
 
 /** One line of the protocol that was understood. What goes on to the other side is `bytes`, never a re-serialisation. */
@@ -22,7 +22,7 @@ export interface Frame {
 }
 
 /** A line that was not understood, and is never forwarded. */
-export interface Flaw {
+export interface InvalidLine {
   readonly kind: "flaw";
   readonly error: RpcError;
   /** What the line seemed to be, as far as that can be told. */

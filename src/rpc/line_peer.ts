@@ -1,17 +1,19 @@
-import { LineSplitter } from "../bytes/lines.ts";
-import { concat, withoutBom } from "../bytes/text.ts";
-import { formatSize } from "../bytes/units.ts";
-import type { Flaw, Frame } from "./frame.ts";
+import { LineSplitter } from "../std/lines.ts";
+import { concat, withoutBom } from "../std/text.ts";
+import { formatSize } from "../std/units.ts";
+import type { Frame, InvalidLine } from "./frame.ts";
 import { CODE } from "./message.ts";
-import { Outline, type Sender } from "./outline.ts";
+import { Outline, type Sender } from "./skim.ts";
 import { parseFrame, toFlaw } from "./parse_frame.ts";
-import type { Channel, Flow, Peer } from "./peer.ts";
+import type { Peer } from "./peer.ts";
+import type { Flow } from "../std/async.ts";
+import type { Channel } from "../std/async.ts";
 
 /** The stdio transport: one message a line, over any channel of bytes. */
 export function linePeer(channel: Channel, sender: Sender, maxMessage: number): Peer {
   return {
     async read(receive): Promise<void> {
-      const frames: (Frame | Flaw)[] = [];
+      const frames: (Frame | InvalidLine)[] = [];
       const splitter = frameSplitter(sender, maxMessage, (frame) => frames.push(frame));
       const deliver = (): Flow => frames.length > 0 ? receive(frames.splice(0)) : undefined;
       await channel.read((chunk) => {
@@ -28,7 +30,11 @@ export function linePeer(channel: Channel, sender: Sender, maxMessage: number): 
 }
 
 /** Turns bytes into frames. A line over the limit is dropped as it arrives, and reported as soon as its id is known. */
-export function frameSplitter(sender: Sender, maxMessage: number, emit: (frame: Frame | Flaw) => void): LineSplitter {
+export function frameSplitter(
+  sender: Sender,
+  maxMessage: number,
+  emit: (frame: Frame | InvalidLine) => void,
+): LineSplitter {
   const error = { code: CODE.invalid, message: `Invalid message: it is larger than ${formatSize(maxMessage)}` };
   let first = true;
   let oversized = new Outline(sender);
@@ -36,7 +42,7 @@ export function frameSplitter(sender: Sender, maxMessage: number, emit: (frame: 
   /** Follows a server's message that line breaks have cut into pieces, as pretty-printing does. */
   let unfinished: Outline | undefined;
 
-  const joinPieces = (flaw: Flaw, bytes: Uint8Array): Flaw => {
+  const joinPieces = (flaw: InvalidLine, bytes: Uint8Array): InvalidLine => {
     const outline = (unfinished ?? new Outline(sender)).push(bytes);
     const ends = unfinished !== undefined && !outline.open;
     unfinished = outline.open ? outline : undefined;

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import * as fc from "fast-check";
 import { anyJson, cut, holds, pieceSizes } from "../../tests/support/properties.ts";
-import { decode, encode } from "../bytes/text.ts";
+import { decode, encode } from "../std/text.ts";
 import { frameSplitter } from "./line_peer.ts";
 
 function framesOf(bytes, sizes, limit = Infinity) {

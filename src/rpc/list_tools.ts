@@ -1,6 +1,6 @@
-import { canonicalJson, isList, isObject, type Json, type JsonObject, member, textMember } from "../bytes/json.ts";
-import { parseJson } from "../bytes/parse_json.ts";
-import { decode, quote } from "../bytes/text.ts";
+import { canonicalJson, isList, isObject, type Json, type JsonObject, member, textMember } from "../std/json.ts";
+import { parseJson } from "../std/parse_json.ts";
+import { decode, quote } from "../std/text.ts";
 import { type Frame, makeFrame } from "./frame.ts";
 import type { Response } from "./message.ts";
 

@@ -1,4 +1,4 @@
-import { ExactNumber, isObject, type Json, type JsonObject } from "../bytes/json.ts";
+import { ExactNumber, isObject, type Json, type JsonObject } from "../std/json.ts";
 
 export type Id = string | number | ExactNumber | null;
 

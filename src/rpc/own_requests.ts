@@ -1,6 +1,6 @@
-import type { JsonObject } from "../bytes/json.ts";
-import { within } from "../bytes/later.ts";
-import { type Flaw, type Frame, makeFrame } from "./frame.ts";
+import type { JsonObject } from "../std/json.ts";
+import { within } from "../std/async.ts";
+import { type Frame, type InvalidLine, makeFrame } from "./frame.ts";
 import type { Ask } from "./list_tools.ts";
 import type { Id, Response } from "./message.ts";
 
@@ -45,7 +45,7 @@ export class OwnRequests {
   }
 
   /** Takes what answers a request of ours, even late. The client must never see that. */
-  claims(item: Frame | Flaw): boolean {
+  claims(item: Frame | InvalidLine): boolean {
     const message = this.#sent > 0 && item.kind === "frame" && !item.batch ? item.messages[0] : undefined;
     if (message?.kind !== "response" || typeof message.id !== "string" || !message.id.startsWith(this.#prefix)) {
       return false;

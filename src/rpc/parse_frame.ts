@@ -1,9 +1,9 @@
-import { compactJson, isList, isObject, type Json, Lookalikes, member } from "../bytes/json.ts";
-import { MAX_DEPTH, parseJson } from "../bytes/parse_json.ts";
-import { count, decode, decodeLossy } from "../bytes/text.ts";
-import type { Flaw, Frame } from "./frame.ts";
+import { compactJson, isList, isObject, type Json, Lookalikes, member } from "../std/json.ts";
+import { MAX_DEPTH, parseJson } from "../std/parse_json.ts";
+import { count, decode, decodeLossy } from "../std/text.ts";
+import type { Frame, InvalidLine } from "./frame.ts";
 import { CODE, type Id, isId, type Message, type RpcError, toMessage } from "./message.ts";
-import { Outline, type Sender } from "./outline.ts";
+import { Outline, type Sender } from "./skim.ts";
 
 const ENVELOPE = new Lookalikes(["jsonrpc", "id", "method", "params", "result", "error"]);
 const CALL_PARAMS = new Lookalikes(["name", "arguments", "_meta", "requestState", "inputResponses"]);
@@ -23,10 +23,11 @@ const MAX_ID = 1024;
 const BLANK = /^[ \t\r\n]*$/;
 
 /** Reads one line, which ends in LF. Undefined for a blank one. */
-export function parseFrame(bytes: Uint8Array, sender: Sender): Frame | Flaw | undefined {
+export function parseFrame(bytes: Uint8Array, sender: Sender): Frame | InvalidLine | undefined {
   const strict = sender === "client";
-  const notJson = (what: string): Flaw => flaw(bytes, sender, CODE.notJson, `Parse error: the line is not ${what}`);
-  const invalid = (reason: string): Flaw => flaw(bytes, sender, CODE.invalid, `Invalid message: ${reason}`);
+  const notJson = (what: string): InvalidLine =>
+    flaw(bytes, sender, CODE.notJson, `Parse error: the line is not ${what}`);
+  const invalid = (reason: string): InvalidLine => flaw(bytes, sender, CODE.invalid, `Invalid message: ${reason}`);
   let text: string;
   try {
     text = strict ? decode(bytes) : decodeLossy(bytes);
@@ -97,11 +98,11 @@ function idToAnswer(value: Json): Id[] {
   return kind === "notification" || kind === "response" ? [] : [isId(id) ? id : null];
 }
 
-function flaw(bytes: Uint8Array, sender: Sender, code: number, message: string): Flaw {
+function flaw(bytes: Uint8Array, sender: Sender, code: number, message: string): InvalidLine {
   return toFlaw(new Outline(sender).push(bytes).endValue(), { code, message }, bytes);
 }
 
 /** `bytes` is undefined for a line that was too large to hold. */
-export function toFlaw({ found: { role, ids } }: Outline, error: RpcError, bytes?: Uint8Array): Flaw {
+export function toFlaw({ found: { role, ids } }: Outline, error: RpcError, bytes?: Uint8Array): InvalidLine {
   return { kind: "flaw", error, role, ids: ids.length > 0 ? ids : [null], batch: false, bytes };
 }

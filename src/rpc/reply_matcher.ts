@@ -1,8 +1,9 @@
-import { isObject, type JsonObject, member } from "../bytes/json.ts";
-import { errorFrame, type Flaw, type Frame } from "./frame.ts";
-import { editFrame } from "./http/edit_frame.ts";
+import { isObject, type JsonObject, member } from "../std/json.ts";
+import { errorFrame, type Frame, type InvalidLine } from "./frame.ts";
+import { editFrame } from "./edit_frame.ts";
 import { exactIdKey, type Id, idKey, isId, type Message, type Request, requestFailed } from "./message.ts";
-import type { Flow, Peer } from "./peer.ts";
+import type { Peer } from "./peer.ts";
+import type { Flow } from "../std/async.ts";
 
 /** Substitute ids lie at the top of the 32-bit range, which every server can hold. */
 const FIRST_SUBSTITUTE = 2_000_000_000;
@@ -48,14 +49,14 @@ export class ReplyMatcher implements Peer {
   #forgotten = false;
   #next = Math.floor(Math.random() * SUBSTITUTES);
   #clientUsesText = false;
-  #receive: ((frames: readonly (Frame | Flaw)[]) => Flow) | undefined;
+  #receive: ((frames: readonly (Frame | InvalidLine)[]) => Flow) | undefined;
 
   constructor(server: Peer) {
     this.#server = server;
     this.parallel = server.parallel;
   }
 
-  async read(receive: (frames: readonly (Frame | Flaw)[]) => Flow): Promise<void> {
+  async read(receive: (frames: readonly (Frame | InvalidLine)[]) => Flow): Promise<void> {
     this.#receive = receive;
     await this.#server.read((items) =>
       receive(items.flatMap((item) => item.kind === "frame" ? this.#match(item) : [item, ...this.#noteBroken(item)]))
@@ -157,7 +158,7 @@ export class ReplyMatcher implements Peer {
   }
 
   /** Gives the errors that are due at once: a reply that was too large to hold is no debug copy. */
-  #noteBroken({ role, ids, bytes, error: { message } }: Flaw): Frame[] {
+  #noteBroken({ role, ids, bytes, error: { message } }: InvalidLine): Frame[] {
     if (role !== "response") return [];
     return ids.flatMap((id) => {
       const request = this.#outstanding.get(idKey(id));

@@ -1,6 +1,6 @@
-import { causeOf } from "../bytes/text.ts";
-import { FILTER_NAMES, FilterError, type FilterValues, filterValues } from "../log/calls/filter.ts";
-import { toRecord } from "../log/calls/record.ts";
+import { causeOf } from "../std/text.ts";
+import { FILTER_NAMES, FilterError, type FilterValues, filterValues } from "../query/filter.ts";
+import { toRecord } from "../query/record.ts";
 import { localOnly, tokenOnly } from "./guard.ts";
 import { type Context, Hono } from "./hono.ts";
 import { metrics } from "./metrics.ts";

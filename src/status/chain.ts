@@ -1,4 +1,4 @@
-import type { Verdict } from "./ports.ts";
+import type { Verdict } from "./settings.ts";
 
 export type ChainState = "verified" | "verifying" | "broken" | "incomplete" | "unchecked" | "empty" | "unreadable";
 

@@ -1,4 +1,4 @@
-import { type Outcome, OUTCOMES } from "../log/calls/call.ts";
+import { type Outcome, OUTCOMES } from "../query/call.ts";
 import type { Label } from "./labels.ts";
 
 export type Counts = Record<Outcome, number>;

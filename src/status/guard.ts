@@ -1,5 +1,5 @@
-import type { Hashing } from "../bytes/hashing.ts";
-import { encode } from "../bytes/text.ts";
+import type { Hashing } from "../std/hashing.ts";
+import { encode } from "../std/text.ts";
 import { type Context, getCookie, type MiddlewareHandler, setCookie } from "./hono.ts";
 
 /** Any port, since a tunnel may end at another than ours. A name that an attacker's DNS can point here is none of these. */

@@ -1,5 +1,5 @@
-import { shorten } from "../bytes/text.ts";
-import type { Call } from "../log/calls/call.ts";
+import { shorten } from "../std/text.ts";
+import type { Call } from "../query/call.ts";
 
 /** A tool of a server. There is one object for each, so it serves as a key. */
 export interface Label {

@@ -1,8 +1,8 @@
-import { FINAL_OUTCOMES, type Outcome } from "../log/calls/call.ts";
-import type { PrefetchCount } from "../log/calls/prefetch_count.ts";
+import { FINAL_OUTCOMES, type Outcome } from "../query/call.ts";
+import type { PrefetchCount } from "../query/prefetch_count.ts";
 import { VERSION } from "../version.ts";
 import type { Snapshot } from "./monitor.ts";
-import { LATENCY_BOUNDS, type Totals } from "./tally.ts";
+import { LATENCY_BOUNDS, type Totals } from "./totals.ts";
 
 type Labels = Readonly<Record<string, string>>;
 type Sample = readonly [labels: Labels, value: number, suffix?: string];

@@ -1,13 +1,13 @@
-import { within } from "../bytes/later.ts";
-import { causeOf } from "../bytes/text.ts";
-import { Filter, type FilterValues } from "../log/calls/filter.ts";
+import { within } from "../std/async.ts";
+import { causeOf } from "../std/text.ts";
+import { Filter, type FilterValues } from "../query/filter.ts";
 import type { Chain } from "./chain.ts";
 import { Labels } from "./labels.ts";
-import type { OpenRequest, StatusSettings } from "./ports.ts";
+import type { OpenRequest, StatusSettings } from "./settings.ts";
 import { type Page, search } from "./search.ts";
-import { type Totals, totalsOf } from "./tally.ts";
+import { type Totals, totalsOf } from "./totals.ts";
 import { type Bar, barsOf, type Range } from "./timeline.ts";
-import { Watch } from "./watch.ts";
+import { Watch } from "./log_watcher.ts";
 
 const STORE_PATIENCE_MS = 3000;
 

@@ -1,26 +1,26 @@
-import { causeOf } from "../bytes/text.ts";
-import type { Call } from "../log/calls/call.ts";
-import type { Filter } from "../log/calls/filter.ts";
-import { Follower } from "../log/calls/follower.ts";
-import { sizeOrAbsent } from "../log/calls/size.ts";
-import { type LogSource, readRange } from "../log/log_source.ts";
+import { causeOf } from "../std/text.ts";
+import type { Call } from "../query/call.ts";
+import type { Filter } from "../query/filter.ts";
+import { Follower } from "../query/follower.ts";
+import { sizeOrAbsent } from "../query/log_size.ts";
+import { type LogSource, readRange } from "../log/source.ts";
 import { type ChainStatus, statusOf } from "./chain.ts";
-import { Pace } from "./pace.ts";
-import type { EditDetector, RunningHash, Verdict, Verification } from "./ports.ts";
-import type { Tally } from "./tally.ts";
+import { Pace } from "./time_slice.ts";
+import type { EditDetector, RunningHash, Verdict, Verification } from "./settings.ts";
+import type { RunningTotals } from "./totals.ts";
 
 interface ReadingParts {
   readonly source: LogSource;
   readonly verification: Verification;
   readonly filter: Filter;
-  readonly tally: Tally;
+  readonly tally: RunningTotals;
   readonly edits: EditDetector | undefined;
 }
 
 /** One reading of a log from its start, which then follows its end. Each row is parsed once, to verify and count it. */
 export class Reading {
   readonly began: number = Date.now();
-  readonly tally: Tally;
+  readonly tally: RunningTotals;
   readonly verification: Verification;
   /** Undefined until the verification has reached the log's end, or a fault. */
   verdict: Verdict | undefined;

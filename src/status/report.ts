@@ -1,7 +1,7 @@
 import { VERSION } from "../version.ts";
 import { total } from "./counts.ts";
 import type { Snapshot } from "./monitor.ts";
-import type { Proxy } from "./ports.ts";
+import type { Proxy } from "./settings.ts";
 
 /** The body of `/status`. */
 export function statusReport(snapshot: Snapshot, proxy: Proxy | undefined): object {

@@ -1,12 +1,12 @@
-import type { Call, Row } from "../log/calls/call.ts";
-import { ChainCheck, type Keys } from "../log/calls/chain_check.ts";
-import { type Filter, FilterError } from "../log/calls/filter.ts";
-import { BackwardReader, latestCalls, type Mark } from "../log/calls/latest.ts";
-import { entryOf, linesForward } from "../log/calls/lines.ts";
-import { sizeOrAbsent } from "../log/calls/size.ts";
-import type { LogSource } from "../log/log_source.ts";
-import { Pace } from "./pace.ts";
-import type { Watch } from "./watch.ts";
+import type { Call, Row } from "../query/call.ts";
+import { ChainCheck, type Keys } from "../query/chain_check.ts";
+import { type Filter, FilterError } from "../query/filter.ts";
+import { BackwardReader, latestCalls, type Mark } from "../query/latest.ts";
+import { entryOf, linesForward } from "../query/lines.ts";
+import { sizeOrAbsent } from "../query/log_size.ts";
+import type { LogSource } from "../log/source.ts";
+import { Pace } from "./time_slice.ts";
+import type { Watch } from "./log_watcher.ts";
 
 /** A search that finds little ends after this long, with a cursor to go on from. */
 const BUDGET_MS = 250;

@@ -1,4 +1,4 @@
-import type { Outcome } from "../log/calls/call.ts";
+import type { Outcome } from "../query/call.ts";
 import { ToolCounts } from "./counts.ts";
 import type { Label } from "./labels.ts";
 

@@ -1,7 +1,7 @@
-import { BIN, Cluster, DEBIAN } from "../../scripts/cluster.ts";
+import { BIN, Cluster, DEBIAN } from "../../scripts/postgres_cluster.ts";
 import { BINARY, Scratch } from "./scratch.ts";
 
-export { PASSWORD } from "../../scripts/cluster.ts";
+export { PASSWORD } from "../../scripts/postgres_cluster.ts";
 
 /**
  * Registers a test with a PostgreSQL server of its own. CI must have the programs. The body gets `step`, which runs one

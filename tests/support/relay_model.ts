@@ -4,12 +4,12 @@ import assert from "node:assert/strict";
 import { statSync } from "node:fs";
 import { setImmediate as tick, setTimeout as sleep } from "node:timers/promises";
 import { writeStatement } from "../../src/approval/statement.ts";
-import { canonicalJson } from "../../src/bytes/json.ts";
+import { canonicalJson } from "../../src/std/json.ts";
 import { runProxy, verifyLog } from "../../src/mod.ts";
-import { storeBeside } from "../../src/os/facilities.ts";
 import { makeKey, sshSign } from "./approvers.ts";
 import { hmac } from "./digests.ts";
 import { HEADER, SALT, Scratch, SECRET } from "./scratch.ts";
+import { storeBeside } from "../../src/app/stores.ts";
 
 const LIMIT = 12;
 const TOOLS = ["plain", "plain", "limited", "pay", "pay", "held", "denied", "unlogged"];

@@ -1,9 +1,9 @@
 // Signed logs with chosen times and rows, as the proxy's own composer writes them.
 import { createHash } from "node:crypto";
 import { appendFileSync } from "node:fs";
-import { encode } from "../../src/bytes/text.ts";
+import { encode } from "../../src/std/text.ts";
 import { ChainKey } from "../../src/log/chain_key.ts";
-import { Composer } from "../../src/log/composer.ts";
+import { LineSigner } from "../../src/log/line_signer.ts";
 import { nodeHashing } from "../../src/os/hashing.ts";
 import { IDENTITY, SALT, SECRET } from "./scratch.ts";
 
@@ -22,7 +22,7 @@ export class SampleLog {
   time = Date.parse("2026-03-01T12:00:00Z");
   events = [];
   #key = new ChainKey(encode(SECRET), nodeHashing);
-  #composer = new Composer(AUTHOR, this.#key, nodeHashing);
+  #composer = new LineSigner(AUTHOR, this.#key, nodeHashing);
   #head = this.#key.genesis(AUTHOR.tenantId);
 
   /** A call with no rows yet. Each of its methods adds one, and gives the call again. */

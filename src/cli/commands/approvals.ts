@@ -2,21 +2,21 @@ import { existsSync, statSync } from "node:fs";
 import process from "node:process";
 import { createInterface } from "node:readline/promises";
 import { MAX_SIGNATURE, NAMESPACE } from "../../approval/ssh_signature.ts";
-import { MAX_SHEET, type Verdict, VERDICTS, writeStatement } from "../../approval/statement.ts";
+import { MAX_ARGUMENTS_TEXT, type Verdict, VERDICTS, writeStatement } from "../../approval/statement.ts";
 import type { ApprovalStore } from "../../approval/store.ts";
-import { causeOf, decode, decodeFile, printable, quote } from "../../bytes/text.ts";
-import { SqliteStore } from "../../os/approval_store.ts";
+import { causeOf, decode, decodeFile, printable, quote } from "../../std/text.ts";
+import { SqliteStore } from "../../approval/node/sqlite_store.ts";
 import { bare } from "../../os/errors.ts";
-import { beside } from "../../os/facilities.ts";
 import { readSmallFile } from "../../os/files.ts";
-import { sshSign } from "../../os/ssh_keygen.ts";
-import { openStore } from "../approval_store.ts";
-import { describe, findRequest, handIn, submit } from "../approver.ts";
+import { sshSign } from "../../approval/node/ssh_keygen.ts";
+import { describe, findRequest, handIn, submit } from "../../approval/submit_vote.ts";
 import type { Arguments } from "../arguments.ts";
-import { Failure, UsageError } from "../errors.ts";
-import { findLog } from "../home.ts";
-import { listRequests } from "../open_requests.ts";
+import { Failure, UsageError } from "../../std/errors.ts";
+import { listRequests } from "../../approval/list_requests.ts";
 import { emit, print, printError } from "../terminal.ts";
+import { findLog } from "../home_flags.ts";
+import { openStore } from "../../app/stores.ts";
+import { beside } from "../../log/node/side_path.ts";
 
 interface Action {
   readonly operands: number;
@@ -49,7 +49,7 @@ const ACTIONS: Readonly<Record<string, Action>> = {
   submit: {
     operands: 2,
     async run(store, [file = "", signatureFile = ""]): Promise<void> {
-      const bytes = readSmallFile(file, MAX_SHEET);
+      const bytes = readSmallFile(file, MAX_ARGUMENTS_TEXT);
       decodeFile(bytes, file);
       const signature = decodeFile(readSmallFile(signatureFile, MAX_SIGNATURE), signatureFile);
       print(await submit(store, decode(bytes), signature));

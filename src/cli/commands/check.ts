@@ -1,16 +1,16 @@
-import { count, printable, quote } from "../../bytes/text.ts";
-import { sha256 } from "../../os/facilities.ts";
+import { count, printable, quote } from "../../std/text.ts";
 import { compareTools } from "../../policy/compare_tools.ts";
 import { pinText } from "../../policy/pin.ts";
 import type { Policy } from "../../policy/policy.ts";
 import type { Arguments } from "../arguments.ts";
-import { UsageError } from "../errors.ts";
-import { explainCall } from "../explain_call.ts";
-import { Home } from "../home.ts";
-import { readMapping } from "../mapping_file.ts";
-import { serverTools } from "../server_tools.ts";
-import { print } from "../terminal.ts";
-import { findTarget } from "../upstream.ts";
+import { UsageError } from "../../std/errors.ts";
+import { explainCall } from "../../policy/explain.ts";
+import { readMapping } from "../../home/mapping_file.ts";
+import { serverTools } from "../../app/server_tools.ts";
+import { print, warn } from "../terminal.ts";
+import { findHome } from "../home_flags.ts";
+import { findTarget } from "../server_flags.ts";
+import { sha256 } from "../../os/hashing.ts";
 
 const UNMAPPED_HANDLING: Readonly<Record<Policy["unmapped"], string>> = {
   forward: "forwarded with no record",
@@ -25,7 +25,7 @@ export async function run(args: Arguments): Promise<number> {
     throw new UsageError(`unexpected words; a server's command goes after "--"`);
   }
   if (call !== undefined && target) throw new UsageError("--call asks the mapping alone, and takes no server");
-  const path = args.text("mapping") ?? Home.givenOrDefault(args).require().mapping(args.text("name"));
+  const path = args.text("mapping") ?? findHome(args).require().mapping(args.text("name"));
   const policy = await readMapping(path);
   if (call !== undefined) {
     explainCall(policy, call, args.operands[0] ?? "{}").forEach((line) => print(line));
@@ -35,7 +35,7 @@ export async function run(args: Arguments): Promise<number> {
   print(`${printable(path)} is valid: ${summary}, any other ${UNMAPPED_HANDLING[policy.unmapped]}.`);
   if (!target) return 0;
 
-  const tools = await serverTools(target);
+  const tools = await serverTools(target, warn);
   const { faults, unmapped } = compareTools(policy, tools, sha256);
   const byName = Map.groupBy(tools, ({ name }) => name);
   print(`The server lists ${count(byName.size, "tool")}.`);

@@ -1,24 +1,24 @@
-import { FileLogSource } from "../../os/log_source.ts";
+import { FileLogSource } from "../../log/node/source.ts";
 import type { Arguments } from "../arguments.ts";
-import { findSignerKey, NO_KEY_HINT, readVerifierKeys } from "../checkpoint_key.ts";
-import { Failure, UsageError } from "../errors.ts";
-import { findLog, Home } from "../home.ts";
-import { signNow } from "../sign_now.ts";
-import { emit, print } from "../terminal.ts";
+import { findSignerKey, NO_KEY_HINT, readVerifierKeys } from "../../home/checkpoint_key.ts";
+import { Failure, UsageError } from "../../std/errors.ts";
+import { signNow } from "../../app/sign_now.ts";
+import { emit, print, warn } from "../terminal.ts";
+import { findHome, findLog, findSecret } from "../home_flags.ts";
 
 export async function run(args: Arguments): Promise<number> {
   if (args.has("previous-key") && args.has("print-key")) {
     throw new UsageError("--print-key signs nothing, so it takes no --previous-key");
   }
-  const previousKeys = await readVerifierKeys(args, "previous-key");
-  const key = await findSignerKey(Home.givenOrDefault(args));
+  const previousKeys = await readVerifierKeys(args.list("previous-key"), "previous-key");
+  const key = await findSignerKey(findHome(args));
   if (!key) throw new Failure("Cannot find a checkpoint key", { hint: NO_KEY_HINT });
   if (args.has("print-key")) {
     print(key.verifier.toString());
     return 0;
   }
   const path = findLog(args);
-  await signNow(args, path, key, previousKeys);
+  await signNow(findSecret(args), warn, path, key, previousKeys);
   const checkpoint = await new FileLogSource(path).checkpoint();
   if (checkpoint === undefined) throw new Failure(`Cannot sign a checkpoint of ${path}: it has no rows`);
   await emit(checkpoint);

@@ -1,11 +1,11 @@
-import { sha256 } from "../../os/facilities.ts";
 import { draftMapping } from "../../policy/draft.ts";
 import type { Arguments } from "../arguments.ts";
-import { serverTools } from "../server_tools.ts";
-import { emit } from "../terminal.ts";
-import { requireTarget } from "../upstream.ts";
+import { serverTools } from "../../app/server_tools.ts";
+import { emit, warn } from "../terminal.ts";
+import { requireTarget } from "../server_flags.ts";
+import { sha256 } from "../../os/hashing.ts";
 
 export async function run(args: Arguments): Promise<number> {
-  await emit(draftMapping(await serverTools(requireTarget(args)), sha256));
+  await emit(draftMapping(await serverTools(requireTarget(args), warn), sha256));
   return 0;
 }

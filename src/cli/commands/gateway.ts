@@ -1,15 +1,16 @@
 import type { Arguments } from "../arguments.ts";
-import { openAudit } from "../audit.ts";
-import { Failure, UsageError } from "../errors.ts";
+import { openAudit } from "../../app/open_audit.ts";
+import { Failure, UsageError } from "../../std/errors.ts";
 import { usage } from "../help.ts";
-import { Home } from "../home.ts";
-import { proxyStdio } from "../proxy_stdio.ts";
-import { headerValue, parseUrl, parseUrlArgument } from "../remote_address.ts";
+import { Home } from "../../home/home.ts";
+import { runStdio } from "../../app/run_stdio.ts";
+import { headerValue, parseUrl, parseUrlArgument } from "../../remote/node/address.ts";
 import { AUDIT_FLAGS } from "../table/flags.ts";
 import { gateway } from "../table/remote.ts";
 import { printError } from "../terminal.ts";
-import { remoteTarget } from "../upstream.ts";
-import { variable } from "../variables.ts";
+import { variable } from "../../os/env.ts";
+import { readRemoteTarget } from "../server_flags.ts";
+import { readAuditFlags, readStdioFlags } from "../proxy_flags.ts";
 
 const DEFAULT_SERVICE = "http://localhost:8000";
 
@@ -22,18 +23,13 @@ export async function run(args: Arguments): Promise<number> {
 
   const url = parseUrlArgument(address, "the gateway's URL");
   const headers = { "x-api-key": headerValue(key, "CLIENT_API_KEY") };
-  const target = remoteTarget(args, { url, headers, transport: "auto" }, validationUrl());
-  if (!args.has("mapping") && !Home.given(args)) {
+  const target = readRemoteTarget(args, { url, headers, transport: "auto" }, validationUrl());
+  if (!args.has("mapping") && !Home.given(args.text("home"))) {
     const idle = Object.keys(AUDIT_FLAGS).find((name) => args.has(name));
     if (idle !== undefined) throw new UsageError(`--${idle} needs --mapping or --home`);
-    return await proxyStdio(args, target, undefined);
+    return await runStdio(readStdioFlags(args, target), undefined);
   }
-  const audit = await openAudit(args, target.label);
-  try {
-    return await proxyStdio(args, target, audit.stations);
-  } finally {
-    await audit.close();
-  }
+  return await runStdio(readStdioFlags(args, target), await openAudit(readAuditFlags(args, target)));
 }
 
 function validationUrl(): URL {

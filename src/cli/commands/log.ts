@@ -1,21 +1,21 @@
-import { count } from "../../bytes/text.ts";
-import { type Call, isOpen } from "../../log/calls/call.ts";
-import { ChainCheck, describeFault } from "../../log/calls/chain_check.ts";
-import { Filter, FilterError, type FilterValues, filterValues } from "../../log/calls/filter.ts";
-import { BackwardReader, latestCalls } from "../../log/calls/latest.ts";
-import { PrefetchCount } from "../../log/calls/prefetch_count.ts";
-import { mergeByTime, scanCalls } from "../../log/calls/scan.ts";
-import { sizeOrAbsent } from "../../log/calls/size.ts";
-import { spanOfTime } from "../../log/calls/words.ts";
+import { count } from "../../std/text.ts";
+import { type Call, isOpen } from "../../query/call.ts";
+import { ChainCheck, describeFault } from "../../query/chain_check.ts";
+import { Filter, FilterError, type FilterValues, filterValues } from "../../query/filter.ts";
+import { BackwardReader, latestCalls } from "../../query/latest.ts";
+import { PrefetchCount } from "../../query/prefetch_count.ts";
+import { mergeByTime, scanCalls } from "../../query/scan.ts";
+import { sizeOrAbsent } from "../../query/log_size.ts";
+import { spanOfTime } from "../../query/format.ts";
 import { nodeHashing } from "../../os/hashing.ts";
 import type { Arguments } from "../arguments.ts";
-import { makeFormat } from "../call_formats.ts";
-import { Failure, UsageError } from "../errors.ts";
-import { followCalls, type Followed } from "../follow_calls.ts";
-import { Home } from "../home.ts";
+import { makeFormat } from "../print/call_formats.ts";
+import { Failure, UsageError } from "../../std/errors.ts";
+import { followCalls, type Followed } from "../../query/follow.ts";
 import { findSources } from "../log_sources.ts";
-import { PII_SALT, SecretSource } from "../secrets.ts";
+import { PII_SALT, SecretSource } from "../../home/secrets.ts";
 import { emit, warn } from "../terminal.ts";
+import { findHome, findSecret } from "../home_flags.ts";
 
 const DEFAULT_LIMIT = 50;
 /** The last calls are held in memory, to be turned round. */
@@ -30,7 +30,7 @@ export async function run(args: Arguments): Promise<number> {
   const brief = args.has("follow") || (formatName === "table" && Object.keys(values).length === 0);
   const limit = readLimit(args) ?? (brief ? DEFAULT_LIMIT : Infinity);
   const filter = await readFilter(args, values);
-  const secrets = SecretSource.forReading(args)?.spellings() ?? [];
+  const secrets = findSecret(args)?.spellings() ?? [];
   const keys = { secrets, hashing: nodeHashing, otherSecrets: args.has("store") };
   const sources = await findSources(args, args.operands);
   const logs: Followed[] = [];
@@ -86,7 +86,7 @@ function readLimit(args: Arguments): number | undefined {
 }
 
 async function readFilter(args: Arguments, values: FilterValues): Promise<Filter> {
-  const salt = values.subject && SecretSource.find(PII_SALT, Home.givenOrDefault(args))?.text();
+  const salt = values.subject && SecretSource.find(PII_SALT, findHome(args))?.text();
   if (values.subject && salt === undefined) {
     warn("there is no salt, so --subject cannot find a name's pseudonym; set WARLOG_PII_SALT");
   }

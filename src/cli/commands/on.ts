@@ -1,14 +1,16 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import type { Arguments } from "../arguments.ts";
-import { report, warnOfUnknownNames } from "../host_report.ts";
-import { readRequest } from "../host_request.ts";
-import { workOnHosts } from "../host_work.ts";
-import { makeHome } from "../make_home.ts";
+import { report, warnOfUnknownNames } from "../print/hosts.ts";
+import { readRequest } from "../host_flags.ts";
+import { workOnHosts } from "../../hosts/node/apply.ts";
+import { makeHome } from "../../home/create.ts";
+import { findHome } from "../home_flags.ts";
 
 export async function run(args: Arguments): Promise<number> {
   const request = readRequest("on", args);
-  const { home, machine } = request;
+  const { machine } = request;
+  const home = findHome(args);
   const notes: string[] = [];
   const keys = join(home.path, "keys");
   const fresh = !existsSync(keys);

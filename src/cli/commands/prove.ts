@@ -1,18 +1,18 @@
-import { causeOf, count, printable } from "../../bytes/text.ts";
-import { Refutation } from "../../log/checkpoint.ts";
-import { proofText } from "../../log/proof.ts";
-import { type MadeProof, proveCall } from "../../log/prove.ts";
+import { causeOf, count, printable } from "../../std/text.ts";
+import { ProofError } from "../../checkpoint/checkpoint.ts";
+import { proofText } from "../../checkpoint/proof.ts";
+import { type MadeProof, proveCall } from "../../checkpoint/prove.ts";
 import { systemCause } from "../../os/errors.ts";
 import { createPrivateFile } from "../../os/files.ts";
-import { FileLogSource } from "../../os/log_source.ts";
-import { treeHash } from "../../os/tree_hash.ts";
+import { FileLogSource } from "../../log/node/source.ts";
 import { NAME } from "../../version.ts";
 import type { Arguments } from "../arguments.ts";
-import { CHECKPOINT_KEY, findSignerKey } from "../checkpoint_key.ts";
-import { Failure, UsageError } from "../errors.ts";
-import { findLog, Home } from "../home.ts";
-import { signNow } from "../sign_now.ts";
+import { CHECKPOINT_KEY, findSignerKey } from "../../home/checkpoint_key.ts";
+import { Failure, UsageError } from "../../std/errors.ts";
+import { signNow } from "../../app/sign_now.ts";
 import { emit, print, warn } from "../terminal.ts";
+import { findHome, findLog, findSecret } from "../home_flags.ts";
+import { treeHash } from "../../os/hashing.ts";
 
 export async function run(args: Arguments): Promise<number> {
   const [auditId = ""] = args.operands;
@@ -41,11 +41,11 @@ async function prove(args: Arguments, auditId: string): Promise<MadeProof> {
   await source.size();
   const attempt = (): Promise<MadeProof | Error> => proveCall(source, auditId, treeHash).catch((error: Error) => error);
   const unsigned = (made: MadeProof | Error): boolean =>
-    made instanceof Error ? made instanceof Refutation && made.code === "no_checkpoint" : made.uncovered > 0;
+    made instanceof Error ? made instanceof ProofError && made.code === "no_checkpoint" : made.uncovered > 0;
   let made = await attempt();
-  const key = unsigned(made) ? await findSignerKey(Home.givenOrDefault(args)) : undefined;
+  const key = unsigned(made) ? await findSignerKey(findHome(args)) : undefined;
   if (key) {
-    await signNow(args, source.name, key);
+    await signNow(findSecret(args), warn, source.name, key);
     made = await attempt();
   }
   if (!(made instanceof Error)) return made;

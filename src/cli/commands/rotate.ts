@@ -1,12 +1,12 @@
-import { causeOf, printable } from "../../bytes/text.ts";
-import { formatSize } from "../../bytes/units.ts";
+import { causeOf, printable } from "../../std/text.ts";
+import { formatSize } from "../../std/units.ts";
 import { rotateLog } from "../../log/rotate.ts";
-import { openLogFile } from "../../os/log_file.ts";
-import { FileLogSource } from "../../os/log_source.ts";
+import { openLogFile } from "../../log/node/file.ts";
+import { FileLogSource } from "../../log/node/source.ts";
 import type { Arguments } from "../arguments.ts";
-import { Failure } from "../errors.ts";
-import { findLog } from "../home.ts";
+import { Failure } from "../../std/errors.ts";
 import { print, warn } from "../terminal.ts";
+import { findLog } from "../home_flags.ts";
 
 export async function run(args: Arguments): Promise<number> {
   const path = findLog(args);

@@ -1,41 +1,40 @@
 import process from "node:process";
-import { count, printable } from "../../bytes/text.ts";
-import type { VerifierKey } from "../../log/note.ts";
+import { count, printable } from "../../std/text.ts";
+import type { VerifierKey } from "../../checkpoint/signed_note.ts";
 import { nodeHashing } from "../../os/hashing.ts";
-import { FileLogSource } from "../../os/log_source.ts";
-import { whyNotWritable } from "../../os/writable.ts";
+import { FileLogSource } from "../../log/node/source.ts";
+import { whyNotWritable } from "../../log/node/writable.ts";
 import type { Arguments } from "../arguments.ts";
-import { findSignerKey } from "../checkpoint_key.ts";
-import { findLog, Home } from "../home.ts";
+import { findSignerKey } from "../../home/checkpoint_key.ts";
 import { findSources } from "../log_sources.ts";
-import { PII_SALT, SecretSource } from "../secrets.ts";
-import { readPort, statusToken } from "../status_access.ts";
-import { serveForProxy } from "../status_child.ts";
-import { openEndpoint, requestsOf } from "../status_endpoint.ts";
+import { PII_SALT, SecretSource } from "../../home/secrets.ts";
+import { statusToken } from "../../app/status/token.ts";
+import { serveForProxy } from "../../app/status/child.ts";
+import { openEndpoint, requestsOf } from "../../app/status/endpoint.ts";
 import { print, warn } from "../terminal.ts";
-import { variable } from "../variables.ts";
-import { FOR_PROXY } from "../status_pipe.ts";
+import { variable } from "../../os/env.ts";
+import { FOR_PROXY } from "../../app/status/pipe.ts";
+import { findHome, findLog, findSecret } from "../home_flags.ts";
 
 const DEFAULT_PORT = 7433;
 
 export async function run(args: Arguments): Promise<number> {
-  if (variable(FOR_PROXY)) return await serveForProxy();
-  const port = readPort(args, "port") ?? DEFAULT_PORT;
-  const secrets = SecretSource.forReading(args)?.spellings() ?? [];
-  const salt = SecretSource.find(PII_SALT, Home.givenOrDefault(args))?.text();
+  if (variable(FOR_PROXY)) return await serveForProxy(print, warn);
+  const port = args.port("port") ?? DEFAULT_PORT;
+  const secrets = findSecret(args)?.spellings() ?? [];
+  const salt = SecretSource.find(PII_SALT, findHome(args))?.text();
   let ownKeys: Promise<VerifierKey[]> | undefined;
   const sources = await findSources(args, args.operands);
   try {
     const files = sources.filter((source) => source instanceof FileLogSource).map(({ name }) => name);
     // Logs in a store have no path, and any path leads to all of its requests.
     const [first = findLog(args), ...others] = files;
-    const { token, origin } = statusToken(files[0]);
+    const { token, origin } = statusToken(files[0], warn);
     const stopped = new Promise((resolve) => process.on("SIGINT", resolve).on("SIGTERM", resolve));
     const endpoint = await openEndpoint(port, {
       sources,
       keys: { secrets, hashing: nodeHashing, otherSecrets: args.has("store") },
-      checkpointKeys: () =>
-        ownKeys ??= findSignerKey(Home.givenOrDefault(args)).then((key) => key ? [key.verifier] : []),
+      checkpointKeys: () => ownKeys ??= findSignerKey(findHome(args)).then((key) => key ? [key.verifier] : []),
       salt,
       token,
       proxy: undefined,

@@ -1,19 +1,19 @@
 import { resolve } from "node:path";
 import process from "node:process";
-import { causeOf, count, printable } from "../../bytes/text.ts";
+import { causeOf, count, printable } from "../../std/text.ts";
 import { keepShipping, type Run } from "../../fleet/keep_shipping.ts";
 import { Shipper } from "../../fleet/shipper.ts";
-import { Alarm } from "../../fleet/witness.ts";
-import { MissingSegment } from "../../log/log_source.ts";
-import { FileLogSource } from "../../os/log_source.ts";
-import type { Database } from "../../os/postgres/database.ts";
-import { link, PostgresWitness } from "../../os/postgres/witness.ts";
-import { settleLog } from "../../os/settle.ts";
+import { Alarm } from "../../fleet/replica.ts";
+import { MissingSegment } from "../../log/source.ts";
+import { FileLogSource } from "../../log/node/source.ts";
+import type { Database } from "../../fleet/node/database.ts";
+import { link, PostgresWitness } from "../../fleet/node/replica.ts";
+import { settleLog } from "../../log/node/flush.ts";
 import type { Arguments } from "../arguments.ts";
-import { UsageError } from "../errors.ts";
-import { findLog } from "../home.ts";
-import { requireStore } from "../store.ts";
+import { UsageError } from "../../std/errors.ts";
+import { requireStore } from "../../app/stores.ts";
 import { print, warn } from "../terminal.ts";
+import { findLog } from "../home_flags.ts";
 
 export async function run(args: Arguments): Promise<number> {
   const given = args.operands.length > 0 ? [...args.list("log"), ...args.operands] : [findLog(args)];

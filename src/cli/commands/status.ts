@@ -1,17 +1,18 @@
 import { existsSync } from "node:fs";
-import { member, textMember } from "../../bytes/json.ts";
-import { causeOf, count, printable } from "../../bytes/text.ts";
-import { formatSize } from "../../bytes/units.ts";
-import type { Finding } from "../../hosts/pass.ts";
-import { FileLogSource } from "../../os/log_source.ts";
+import { member, textMember } from "../../std/json.ts";
+import { causeOf, count, printable } from "../../std/text.ts";
+import { formatSize } from "../../std/units.ts";
+import type { Finding } from "../../hosts/file_review.ts";
+import { FileLogSource } from "../../log/node/source.ts";
 import type { Arguments } from "../arguments.ts";
-import { Home } from "../home.ts";
-import type { Outcome } from "../host_outcome.ts";
-import { printJson, problemsOf, warnOfUnknownNames } from "../host_report.ts";
-import { readRequest } from "../host_request.ts";
-import { workOnHosts } from "../host_work.ts";
-import { type LastCalls, lastCalls, LOOK_BACK } from "../last_calls.ts";
+import { Home } from "../../home/home.ts";
+import type { Outcome } from "../../hosts/outcome.ts";
+import { printJson, problemsOf, warnOfUnknownNames } from "../print/hosts.ts";
+import { readRequest } from "../host_flags.ts";
+import { workOnHosts } from "../../hosts/node/apply.ts";
+import { type LastCalls, lastCalls, LOOK_BACK } from "../../query/last_seen.ts";
 import { print, warn } from "../terminal.ts";
+import { findHome } from "../home_flags.ts";
 
 /** Gives the time of a server's last call. `whole` says that the whole log was searched, so no time means no call. */
 type Lookup = (finding: Finding) => { readonly time: string | undefined; readonly whole: boolean };
@@ -75,7 +76,7 @@ export async function run(args: Arguments): Promise<number> {
   for (const { findings } of outcomes) findings.sort((a, b) => Number(!!a.project) - Number(!!b.project));
   const findings = outcomes.flatMap((outcome) => outcome.findings);
   const problems = problemsOf(outcomes);
-  const lookup = await readLastCalls(findings, request.home);
+  const lookup = await readLastCalls(findings, findHome(args));
   const total = (state: Finding["state"]): number => findings.filter((finding) => finding.state === state).length;
   if (args.has("json")) {
     printJson({

@@ -1,10 +1,10 @@
-import { count, printable } from "../../bytes/text.ts";
-import type { Database } from "../../os/postgres/database.ts";
-import { SCHEMA_VERSION } from "../../os/postgres/schema.ts";
-import { fullName, listShippedLogs, type ShippedLog } from "../../os/postgres/shipped_logs.ts";
+import { count, printable } from "../../std/text.ts";
+import type { Database } from "../../fleet/node/database.ts";
+import { SCHEMA_VERSION } from "../../fleet/node/schema.ts";
+import { fullName, listShippedLogs, type ShippedLog } from "../../fleet/node/shipped_logs.ts";
 import type { Arguments } from "../arguments.ts";
-import { UsageError } from "../errors.ts";
-import { requireStore } from "../store.ts";
+import { UsageError } from "../../std/errors.ts";
+import { requireStore } from "../../app/stores.ts";
 import { print } from "../terminal.ts";
 
 /** A migration may have to rewrite a large table. */

@@ -1,7 +1,7 @@
 import type { Arguments } from "../arguments.ts";
-import { report } from "../host_report.ts";
-import { readRequest } from "../host_request.ts";
-import { workOnHosts } from "../host_work.ts";
+import { report } from "../print/hosts.ts";
+import { readRequest } from "../host_flags.ts";
+import { workOnHosts } from "../../hosts/node/apply.ts";
 
 export async function run(args: Arguments): Promise<number> {
   const request = readRequest("sync", args);

@@ -1,19 +1,18 @@
-import { compactJson, type JsonObject } from "../../bytes/json.ts";
-import { decodeFile, printable } from "../../bytes/text.ts";
-import type { VerifierKey } from "../../log/note.ts";
+import { compactJson, type JsonObject } from "../../std/json.ts";
+import { decodeFile, printable } from "../../std/text.ts";
+import type { VerifierKey } from "../../checkpoint/signed_note.ts";
 import { readSmallFile } from "../../os/files.ts";
-import { MAX_CHECKPOINT } from "../../os/log_source.ts";
+import { MAX_CHECKPOINT } from "../../log/node/source.ts";
 import type { Arguments } from "../arguments.ts";
-import { findSignerKey, readVerifierKeys } from "../checkpoint_key.ts";
-import { Failure, UsageError } from "../errors.ts";
-import { Home } from "../home.ts";
+import { findSignerKey, readVerifierKeys } from "../../home/checkpoint_key.ts";
+import { Failure, UsageError } from "../../std/errors.ts";
 import { findSources } from "../log_sources.ts";
-import { withProgress } from "../progress.ts";
-import { SecretSource } from "../secrets.ts";
+import { withProgress } from "../print/progress.ts";
 import { print } from "../terminal.ts";
-import { verify } from "../verification.ts";
-import type { Trust } from "../verification_types.ts";
-import { describe } from "../verify_text.ts";
+import { verify } from "../../verify/node/verify.ts";
+import type { ApprovalCheck, Trust } from "../../verify/report.ts";
+import { describe } from "../print/verify.ts";
+import { findHome, findSecret } from "../home_flags.ts";
 
 export async function run(args: Arguments): Promise<number> {
   const trust = await readTrust(args);
@@ -47,9 +46,9 @@ async function readTrust(args: Arguments): Promise<Trust> {
   if (head !== undefined && keyless) {
     throw new UsageError("--head needs the secret: with --key, pass --secret-file too");
   }
-  const given = await readVerifierKeys(args, "key");
+  const given = await readVerifierKeys(args.list("key"), "key");
   const ownKeys = async (): Promise<VerifierKey[]> => {
-    const key = await findSignerKey(Home.givenOrDefault(args));
+    const key = await findSignerKey(findHome(args));
     return key ? [key.verifier] : [];
   };
   let keys = given.length > 0 ? Promise.resolve(given) : undefined;
@@ -66,9 +65,7 @@ async function readTrust(args: Arguments): Promise<Trust> {
       text: decodeFile(readSmallFile(name, MAX_CHECKPOINT), name),
     })),
     head,
-    approvals: args.has("mapping")
-      ? await (await import("../approval_check.ts")).readApprovers(args.list("mapping"))
-      : undefined,
+    approvals: args.has("mapping") ? await readApprovers(args.list("mapping")) : undefined,
     mayBeProof: (name) =>
       args.operands.includes(name) &&
       (args.has("key") ? !/\.(?:jsonl|ndjson|log)$/i.test(name) : /\.json$/i.test(name)),
@@ -77,9 +74,17 @@ async function readTrust(args: Arguments): Promise<Trust> {
 }
 
 function readSecrets(args: Arguments): Uint8Array[] {
-  const secrets = SecretSource.forReading(args)?.spellings();
+  const secrets = findSecret(args)?.spellings();
   if (secrets) return secrets;
   throw new Failure("Cannot verify: there is no secret", {
     hint: "pass --secret-file, or set WARLOG_HMAC_SECRET; or pass the log's verifier key as --key",
   });
+}
+
+/** Gives a function that makes a new check of approvals for each log. */
+async function readApprovers(paths: readonly string[]): Promise<() => ApprovalCheck> {
+  const { readMapping } = await import("../../home/mapping_file.ts");
+  const { MappingCheck } = await import("../../verify/approvals.ts");
+  const policies = await Promise.all(paths.map(readMapping));
+  return () => new MappingCheck(policies);
 }

@@ -1,18 +1,20 @@
-import { causeOf } from "../../bytes/text.ts";
+import { causeOf } from "../../std/text.ts";
 import type { Arguments } from "../arguments.ts";
-import { type Audit, openAudit } from "../audit.ts";
-import { UsageError } from "../errors.ts";
-import { proxyStdio } from "../proxy_stdio.ts";
+import { type Audit, openAudit } from "../../app/open_audit.ts";
+import { UsageError } from "../../std/errors.ts";
+import { runStdio } from "../../app/run_stdio.ts";
 import { warn } from "../terminal.ts";
-import { requireTarget, type Target } from "../upstream.ts";
+import type { Target } from "../../app/upstream.ts";
+import { requireTarget } from "../server_flags.ts";
+import { readAuditFlags, readStdioFlags } from "../proxy_flags.ts";
 
 /** Undefined if the audit cannot start and the server is to run without it. Once it has started, nothing falls back. */
 async function auditOrFallback(args: Arguments, target: Target): Promise<Audit | undefined> {
-  if (!args.has("fallback")) return await openAudit(args, target.label);
+  if (!args.has("fallback")) return await openAudit(readAuditFlags(args, target));
   if (args.has("strict")) throw new UsageError("--fallback cannot be combined with --strict");
   if (target.remote) throw new UsageError("--fallback is for stdio servers only");
   try {
-    return await openAudit(args, target.label);
+    return await openAudit(readAuditFlags(args, target));
   } catch (error) {
     if (error instanceof UsageError) throw error;
     warn(causeOf(error));
@@ -25,12 +27,5 @@ async function auditOrFallback(args: Arguments, target: Target): Promise<Audit |
 
 export async function run(args: Arguments): Promise<number> {
   const target = requireTarget(args);
-  const audit = await auditOrFallback(args, target);
-  let closed: Promise<void> | undefined;
-  const close = async (): Promise<void> => await (closed ??= audit?.close());
-  try {
-    return await proxyStdio(args, target, audit?.stations, close);
-  } finally {
-    await close();
-  }
+  return await runStdio(readStdioFlags(args, target), await auditOrFallback(args, target));
 }

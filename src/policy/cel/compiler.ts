@@ -1,5 +1,5 @@
 import { celUint, type parse } from "@bufbuild/cel";
-import { quote } from "../../bytes/text.ts";
+import { quote } from "../../std/text.ts";
 import { TYPES } from "./conversions.ts";
 import { type Evaluation, type Program, toBoolean } from "./evaluation.ts";
 import { callOverload, checkLiteral, findOverloads } from "./functions.ts";

@@ -1,5 +1,5 @@
 import { CelScalar, celType, listType, mapType } from "@bufbuild/cel";
-import { quote } from "../../bytes/text.ts";
+import { quote } from "../../std/text.ts";
 import { fromLibrary, LIBRARY_COST, libraryFunction, type Overload, overload } from "./overload.ts";
 import { isListValue, MapValue, type Scalar, type Value } from "./values.ts";
 

@@ -1,4 +1,4 @@
-import { quote } from "../../bytes/text.ts";
+import { quote } from "../../std/text.ts";
 import { CHARACTERS_PER_STEP, type Value, type Variables } from "./values.ts";
 
 /** What an evaluation needs to know of the compiled condition. */

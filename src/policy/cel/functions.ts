@@ -1,6 +1,6 @@
-import { suggest } from "../../bytes/nearest.ts";
-import { quote } from "../../bytes/text.ts";
-import { within } from "../within.ts";
+import { suggest } from "../../std/suggest.ts";
+import { quote } from "../../std/text.ts";
+import { within } from "../path_within.ts";
 import { CONVERSIONS } from "./conversions.ts";
 import type { Evaluation } from "./evaluation.ts";
 import { FORMAT } from "./format.ts";

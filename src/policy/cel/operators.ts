@@ -1,5 +1,5 @@
 import { isCelType, isCelUint } from "@bufbuild/cel";
-import { quote } from "../../bytes/text.ts";
+import { quote } from "../../std/text.ts";
 import { caseError, type Evaluation, lookalikeError } from "./evaluation.ts";
 import { fromLibrary, libraryFunction, type Overload, overload } from "./overload.ts";
 import { foldKey, isListValue, type MapKey, MapValue, type Scalar, typeOf, type Value } from "./values.ts";

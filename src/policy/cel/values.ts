@@ -1,5 +1,5 @@
 import { type CelList, type CelMap, celType, type CelUint, celUint, type CelValue } from "@bufbuild/cel";
-import { ExactNumber, foldCase, isList, isObject, type Json, type JsonObject, member } from "../../bytes/json.ts";
+import { ExactNumber, foldCase, isList, isObject, type Json, type JsonObject, member } from "../../std/json.ts";
 
 /** Scalars are the CEL library's own values: an `int` is a bigint, and a `double` a number. */
 export type Scalar = Exclude<CelValue, CelList | CelMap>;

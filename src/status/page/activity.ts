@@ -1,7 +1,7 @@
-import { count } from "../../bytes/text.ts";
-import { type Outcome, OUTCOMES } from "../../log/calls/call.ts";
-import type { PrefetchCount } from "../../log/calls/prefetch_count.ts";
-import { localTime, spanOfTime } from "../../log/calls/words.ts";
+import { count } from "../../std/text.ts";
+import { type Outcome, OUTCOMES } from "../../query/call.ts";
+import type { PrefetchCount } from "../../query/prefetch_count.ts";
+import { localTime, spanOfTime } from "../../query/format.ts";
 import { type Counts, ToolCounts, total } from "../counts.ts";
 import type { Label } from "../labels.ts";
 import type { Snapshot } from "../monitor.ts";

@@ -1,6 +1,6 @@
-import { type Call, outcomeOf } from "../../log/calls/call.ts";
-import type { FilterValues } from "../../log/calls/filter.ts";
-import { deciders, localTime, localZone, remark, shortSubject, spanOfTime } from "../../log/calls/words.ts";
+import { type Call, outcomeOf } from "../../query/call.ts";
+import type { FilterValues } from "../../query/filter.ts";
+import { deciders, localTime, localZone, remark, shortSubject, spanOfTime } from "../../query/format.ts";
 import { NAME } from "../../version.ts";
 import type { Page } from "../search.ts";
 import { html, linkTo, type Markup, shown } from "./markup.ts";

@@ -1,4 +1,4 @@
-import { count, printable, shorten } from "../../bytes/text.ts";
+import { count, printable, shorten } from "../../std/text.ts";
 import { html } from "../hono.ts";
 
 /** HTML in which every value that was put in has been escaped. */

@@ -1,10 +1,10 @@
-import { count } from "../../bytes/text.ts";
-import { OUTCOMES } from "../../log/calls/call.ts";
-import type { FilterName, FilterValues } from "../../log/calls/filter.ts";
+import { count } from "../../std/text.ts";
+import { OUTCOMES } from "../../query/call.ts";
+import type { FilterName, FilterValues } from "../../query/filter.ts";
 import { NAME, VERSION } from "../../version.ts";
 import { total } from "../counts.ts";
 import type { Monitor, Snapshot } from "../monitor.ts";
-import type { StatusSettings } from "../ports.ts";
+import type { StatusSettings } from "../settings.ts";
 import { type Range, RANGE_NAMES } from "../timeline.ts";
 import { activityView } from "./activity.ts";
 import { html, type Markup, shown } from "./markup.ts";

@@ -1,7 +1,7 @@
-import { count } from "../../bytes/text.ts";
-import { spanOfTime } from "../../log/calls/words.ts";
+import { count } from "../../std/text.ts";
+import { spanOfTime } from "../../query/format.ts";
 import type { Snapshot } from "../monitor.ts";
-import type { OpenRequest } from "../ports.ts";
+import type { OpenRequest } from "../settings.ts";
 import { html, type Markup, shown } from "./markup.ts";
 import { icon } from "./verdict.ts";
 

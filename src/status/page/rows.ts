@@ -1,8 +1,8 @@
-import { compactJson, isList, isObject, type Json, type JsonObject, member, textMember } from "../../bytes/json.ts";
-import { printable } from "../../bytes/text.ts";
-import { executionOf, type Row } from "../../log/calls/call.ts";
-import { signedValues } from "../../log/calls/signed_values.ts";
-import { localTime } from "../../log/calls/words.ts";
+import { compactJson, isList, isObject, type Json, type JsonObject, member, textMember } from "../../std/json.ts";
+import { printable } from "../../std/text.ts";
+import { executionOf, type Row } from "../../query/call.ts";
+import { signedValues } from "../../log/signed_values.ts";
+import { localTime } from "../../query/format.ts";
 import { html, type Markup, shown } from "./markup.ts";
 
 const LONGEST_VALUE = 4000;

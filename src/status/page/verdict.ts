@@ -1,5 +1,5 @@
-import { count } from "../../bytes/text.ts";
-import { localTime } from "../../log/calls/words.ts";
+import { count } from "../../std/text.ts";
+import { localTime } from "../../query/format.ts";
 import type { Chain, ChainFault, ChainState } from "../chain.ts";
 import type { Snapshot } from "../monitor.ts";
 import { digits, html, type Markup, shown } from "./markup.ts";

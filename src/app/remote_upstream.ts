@@ -1,0 +1,62 @@
+import { httpClient } from "../remote/node/http_client.ts";
+import { exitStatus } from "../os/server_process.ts";
+import { KeyCheck } from "../remote/key_check.ts";
+import type { HeaderMap, Http } from "../remote/http.ts";
+import { HttpPeer } from "../remote/http_peer.ts";
+import { AuthorizedClient } from "../remote/authorized_client.ts";
+import { Redactor } from "../remote/redactor.ts";
+import { validate } from "../remote/key_check_request.ts";
+import { NAME, VERSION } from "../version.ts";
+import { isLoopback, proxyFor } from "../remote/node/http_proxy.ts";
+import type { Remote, Upstream } from "./upstream.ts";
+import { variable } from "../os/env.ts";
+import type { Warn } from "../std/errors.ts";
+
+/** Sets up the connection to a remote server. Nothing is sent until the client's first message. */
+export async function connectRemote(remote: Remote, warn: Warn): Promise<Upstream> {
+  const { url, headers, validateUrl, transport, maxMessage, timeoutMs } = remote;
+  const urls = validateUrl ? [url, validateUrl] : [url];
+  const scrubber = new Redactor([...Object.values(headers), ...urls.flatMap(secretsIn)]);
+  let http = await clientFor(url, headers, warn);
+  let admission: KeyCheck | undefined;
+  if (validateUrl) {
+    const service = new AuthorizedClient({
+      url: validateUrl,
+      headers,
+      scrubber,
+      http: await clientFor(validateUrl, headers, warn),
+    });
+    const gate = admission = new KeyCheck(() => validate(service, timeoutMs), warn);
+    const send = http;
+    // `KeyCheck.guard` blocks the client's requests. This blocks the proxy's own.
+    http = (request) => gate.passed ? send(request) : Promise.reject(new Error("validation has not passed"));
+  }
+  const origin = new AuthorizedClient({ url, headers, http, scrubber });
+  const peer = new HttpPeer({ origin, transport, maxMessage, timeoutMs, warn });
+  let status = 0;
+  return {
+    peer,
+    admission,
+    interrupt(signal): void {
+      status = exitStatus(null, signal);
+      peer.stop();
+    },
+    finish: () => peer.close().then(() => status),
+  };
+}
+
+/** Some services put the key in the query, or in a long segment of the path. */
+function secretsIn({ search, searchParams, pathname }: URL): string[] {
+  return [search.slice(1), ...searchParams.values(), ...pathname.split("/").filter((part) => part.length >= 20)];
+}
+
+function clientFor(url: URL, headers: HeaderMap, warn: Warn): Promise<Http> {
+  const exposed = [...Object.keys(headers), ...url.search ? ["the URL's query"] : []];
+  if (url.protocol === "http:" && exposed.length > 0 && !isLoopback(url)) {
+    warn(`credentials (${exposed.join(", ")}) will cross the network unencrypted to ${url.origin}; use https://`);
+  }
+  if (url.protocol === "https:" && variable("NODE_TLS_REJECT_UNAUTHORIZED") === "0") {
+    warn(`NODE_TLS_REJECT_UNAUTHORIZED is ignored: the certificate of ${url.origin} is checked`);
+  }
+  return httpClient(url, proxyFor(url), `${NAME}/${VERSION}`);
+}

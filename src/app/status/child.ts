@@ -1,0 +1,69 @@
+import { setPriority } from "node:os";
+import process from "node:process";
+import { within } from "../../std/async.ts";
+import { LineSplitter } from "../../std/lines.ts";
+import { causeOf, decode, encode } from "../../std/text.ts";
+import { VerifierKey } from "../../checkpoint/signed_note.ts";
+import { nodeHashing } from "../../os/hashing.ts";
+import { FileLogSource } from "../../log/node/source.ts";
+import { whyNotWritable } from "../../log/node/writable.ts";
+import { openEndpoint, requestsOf } from "./endpoint.ts";
+import type { ChildSettings } from "./pipe.ts";
+import type { Warn } from "../../std/errors.ts";
+
+const ANSWER_MS = 5000;
+/** A niceness. When cores are short, the proxy and its server go first. */
+const BACKGROUND = 10;
+
+/** The endpoint's side of `wrap --status`. It ends when the proxy does, however that dies. */
+export async function serveForProxy(print: (line: string) => void, warn: Warn): Promise<number> {
+  let onLine: ((line: string) => void) | undefined;
+  const splitter = new LineSplitter(Infinity, { line: (bytes) => onLine?.(decode(bytes)), overflow: () => undefined });
+  process.stdin.on("data", (chunk: Uint8Array) => splitter.push(chunk));
+  const proxyGone = new Promise((resolve) => process.stdin.once("end", resolve).once("error", resolve));
+  const nextLine = (): Promise<string> => new Promise((resolve) => onLine = resolve);
+  const { port, logPath, secret, salt, checkpointKey, token, origin, proxy }: ChildSettings = JSON.parse(
+    await nextLine(),
+  );
+
+  // However many requests come, the proxy has one question at most before it.
+  let question: Promise<string> | undefined;
+  async function writeFailure(): Promise<string | undefined> {
+    if (!question) print("?");
+    const answer = question ??= nextLine().finally(() => question = undefined);
+    if (!await within(ANSWER_MS, answer)) return "the proxy does not answer";
+    return JSON.parse(await answer) ?? whyNotWritable(logPath);
+  }
+
+  try {
+    const checkpointKeys = checkpointKey === undefined ? [] : [await VerifierKey.parse(checkpointKey)];
+    const endpoint = await openEndpoint(port, {
+      sources: [new FileLogSource(logPath)],
+      keys: { secrets: [encode(secret)], hashing: nodeHashing },
+      checkpointKeys: () => Promise.resolve(checkpointKeys),
+      salt,
+      token,
+      proxy,
+      writeFailure,
+      openRequests: () => requestsOf([logPath]),
+    });
+    warn(`status on ${endpoint.url} with the token in ${origin}`);
+    // The first question tells the proxy that we listen.
+    void writeFailure();
+    stepBack();
+    await proxyGone;
+    endpoint.close();
+  } catch (error) {
+    warn(`${causeOf(error)}; the proxy carries on with no status endpoint`);
+  }
+  process.stdin.destroy();
+  return 0;
+}
+
+function stepBack(): void {
+  try {
+    setPriority(BACKGROUND);
+  } catch {
+    // We already run lower, and only root may rise.
+  }
+}

@@ -1,0 +1,21 @@
+import type { Proxy } from "../../status/settings.ts";
+
+/**
+ * `wrap --status` runs its endpoint as a second process, so that no request and no verifying can take time from a
+ * call. It is `serve` with this variable set. The two exchange lines of JSON, which keeps the keys out of argv and environment:
+ * the proxy sends a `Briefing`, and then answers each line from the endpoint with its log's failure, or null.
+ */
+export const FOR_PROXY = "WARLOG_INTERNAL_STATUS";
+
+export interface ChildSettings {
+  readonly port: number;
+  readonly logPath: string;
+  readonly secret: string;
+  readonly salt: string;
+  /** The verifier key of the log's checkpoints, if the proxy signs any. */
+  readonly checkpointKey: string | undefined;
+  readonly token: string;
+  /** Where the token is kept. */
+  readonly origin: string;
+  readonly proxy: Proxy;
+}

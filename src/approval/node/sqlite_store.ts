@@ -1,0 +1,110 @@
+import { existsSync } from "node:fs";
+import type { DatabaseSync } from "node:sqlite";
+import { readNotice, type StoredRequest } from "../stored_request.ts";
+import { type ApprovalStore, MAX_VOTES, type Posted } from "../store.ts";
+import { readVote, type Vote } from "../vote.ts";
+import { explainFailure, type Layout, openSideDatabase, transaction } from "../../os/side_database.ts";
+import { whenFree } from "../../os/sqlite.ts";
+
+/** No write-ahead log, and zeros over what is deleted: wiped arguments are in no file afterwards. */
+const LAYOUT: Layout = {
+  version: 1,
+  settings: "PRAGMA secure_delete = ON",
+  tables: `CREATE TABLE requests (
+      nonce TEXT PRIMARY KEY, request_id TEXT NOT NULL UNIQUE, expires_at INTEGER NOT NULL, notice TEXT NOT NULL, sheet TEXT
+    );
+    CREATE TABLE votes (nonce TEXT NOT NULL, verdict TEXT NOT NULL, signature TEXT NOT NULL, UNIQUE (nonce, verdict, signature))`,
+};
+
+/** The store of one log. The file is opened anew for each step, so it may be removed or restored at any time. */
+export class SqliteStore implements ApprovalStore {
+  readonly #path: string;
+
+  constructor(path: string) {
+    this.#path = path;
+  }
+
+  async post(notice: StoredRequest, sheet: string): Promise<void> {
+    await this.#write((database) => {
+      database.prepare("INSERT OR REPLACE INTO requests VALUES (?, ?, ?, ?, ?)")
+        .run(notice.nonce, notice.requestId, notice.expiresAt, JSON.stringify(notice), sheet);
+      database.exec("DELETE FROM votes WHERE nonce NOT IN (SELECT nonce FROM requests)");
+    });
+  }
+
+  async due(now: number): Promise<Posted[]> {
+    const due = "expires_at <= ? OR nonce IN (SELECT nonce FROM votes)";
+    return await this.#ifPresent((database) => select(database, due, now)) ?? [];
+  }
+
+  async remove(nonce: string): Promise<void> {
+    await this.#write((database) => {
+      for (const table of ["votes", "requests"]) database.prepare(`DELETE FROM ${table} WHERE nonce = ?`).run(nonce);
+    });
+  }
+
+  async open(now: number): Promise<Posted[]> {
+    return await this.#ifPresent((database) => {
+      const expired = "sheet IS NOT NULL AND expires_at <= ?";
+      if (database.prepare(`SELECT 1 FROM requests WHERE ${expired}`).get(now)) {
+        database.prepare(`UPDATE requests SET sheet = NULL WHERE ${expired}`).run(now);
+      }
+      return select(database, "sheet IS NOT NULL AND expires_at > ?", now);
+    }) ?? [];
+  }
+
+  async sheet(nonce: string): Promise<string | undefined> {
+    const row = await this.#ifPresent((database) => {
+      return database.prepare("SELECT sheet FROM requests WHERE nonce = ?").get(nonce);
+    });
+    return typeof row?.sheet === "string" ? row.sheet : undefined;
+  }
+
+  vote(nonce: string, { verdict, signature }: Vote): Promise<boolean> {
+    return this.#write((database) => {
+      if (!database.prepare("SELECT 1 FROM requests WHERE nonce = ?").get(nonce)) return false;
+      database.prepare("INSERT OR IGNORE INTO votes VALUES (?, ?, ?)").run(nonce, verdict, signature);
+      return true;
+    });
+  }
+
+  async wipe(nonce: string): Promise<void> {
+    await this.#write((database) => database.prepare("UPDATE requests SET sheet = NULL WHERE nonce = ?").run(nonce));
+  }
+
+  close(): Promise<void> {
+    return Promise.resolve();
+  }
+
+  #write<T>(work: (database: DatabaseSync) => T): Promise<T> {
+    return this.#use((database) => transaction(database, () => work(database)));
+  }
+
+  async #ifPresent<T>(work: (database: DatabaseSync) => T): Promise<T | undefined> {
+    return existsSync(this.#path) ? await this.#use(work) : undefined;
+  }
+
+  async #use<T>(work: (database: DatabaseSync) => T): Promise<T> {
+    try {
+      return await whenFree(() => {
+        const database = openSideDatabase(this.#path, LAYOUT);
+        try {
+          return work(database);
+        } finally {
+          database.close();
+        }
+      });
+    } catch (error) {
+      throw explainFailure(this.#path, error);
+    }
+  }
+}
+
+function select(database: DatabaseSync, where: string, now: number): Posted[] {
+  const votesOf = database.prepare(`SELECT * FROM votes WHERE nonce = ? ORDER BY rowid LIMIT ${MAX_VOTES}`);
+  return database.prepare(`SELECT nonce, notice FROM requests WHERE ${where}`).all(now).flatMap((row) => {
+    const notice = readNotice(row.notice);
+    if (!notice || notice.nonce !== row.nonce) return [];
+    return [{ notice, votes: votesOf.all(notice.nonce).flatMap((vote) => readVote(vote) ?? []), origin: undefined }];
+  }).sort((a, b) => a.notice.requestedAt - b.notice.requestedAt);
+}

@@ -1,0 +1,158 @@
+import type { Terms } from "./statement.ts";
+import { canonicalJson, isList, isObject, type Json, type JsonObject, member, textMember } from "../std/json.ts";
+import { parseJson } from "../std/parse_json.ts";
+import type { Execution } from "../log/event.ts";
+import type { Entry } from "../log/line.ts";
+import type { Summary } from "../log/row_index.ts";
+
+/** The state of one request for approval, according to the log. */
+export interface RequestState {
+  readonly terms: Terms;
+  /** The execution of the call that opened the request. The rows of decisions and of the expiry belong to it. */
+  readonly execution: Execution;
+  readonly requestedAt: number;
+  /** The approvers' signatures. The reader checks them against its mapping, so the HMAC secret alone approves nothing. */
+  readonly signatures: string[];
+  end: "spent" | "denied" | "expired" | undefined;
+  /** False once a later row is missing or unverified. That row may have spent the request, so it grants nothing. */
+  intact: boolean;
+  /** When an ended request is forgotten. */
+  forgetAt?: number;
+}
+
+/** A request in the saved index. Its evidence is text, which keeps the digits of its numbers. */
+type SavedRequest = Omit<RequestState, "execution"> & { execution: Omit<Execution, "evidence">; evidence: string };
+
+/** Long enough for a held call to learn that another call spent its approval. */
+const KEEP_ENDED_MS = 60_000;
+/** Past its expiry, so that a clock that runs ahead for a while does not erase a denial. */
+const KEEP_DENIAL_MS = 24 * 60 * 60 * 1000;
+
+/**
+ * The requests in a log that have not ended, and those that ended lately. Rows count in the order of the log, whatever
+ * their timestamps say. A request that is unknown or not intact grants nothing.
+ */
+export class RequestIndex implements Summary {
+  #cases = new Map<string, RequestState>();
+  /** The requests that are intact and have not ended. */
+  #open = new Set<RequestState>();
+  #sizeAfterPruning = 0;
+
+  get(nonce: string): RequestState | undefined {
+    return this.#cases.get(nonce);
+  }
+
+  /** Oldest first. */
+  all(): RequestState[] {
+    return [...this.#cases.values()];
+  }
+
+  get atStake(): boolean {
+    for (const { terms } of this.#open) if (terms.expiresAt > Date.now()) return true;
+    return false;
+  }
+
+  apply({ row, evidence: text }: Entry): void {
+    const parsed = row.phase === "approval" && text !== undefined ? parseJson(text) : undefined;
+    if (!parsed?.ok || !matters(row, parsed.value)) return;
+    if (row.outcome === "pending_approval") return this.#add(toRequestState(row, parsed.value));
+    const approval = member(parsed.value, "approval");
+    const found = this.#cases.get(textMember(approval, "nonce") ?? "");
+    if (!found || found.end) return;
+    if (row.outcome === "success" && member(row.actor, "kind") === "human") {
+      found.signatures.push(textMember(approval, "signature") ?? "");
+      return;
+    }
+    found.end = row.outcome === "success" ? "spent" : row.outcome === "denied" ? "denied" : "expired";
+    found.forgetAt = found.end === "denied" ? found.terms.expiresAt + KEEP_DENIAL_MS : timeOf(row) + KEEP_ENDED_MS;
+    this.#open.delete(found);
+  }
+
+  interrupt(): void {
+    for (const found of this.#open) found.intact = false;
+    this.#open.clear();
+  }
+
+  save(): string {
+    this.#prune();
+    return JSON.stringify(
+      this.all().map(({ execution: { evidence, ...execution }, ...rest }): SavedRequest => (
+        { ...rest, execution, evidence: canonicalJson(evidence) }
+      )),
+    );
+  }
+
+  restore(saved: string | undefined): void {
+    const cases = (JSON.parse(saved ?? "[]") as SavedRequest[]).map(
+      ({ execution, evidence: text, ...rest }): RequestState => {
+        const parsed = parseJson(text);
+        return {
+          ...rest,
+          execution: { ...execution, evidence: parsed.ok && isObject(parsed.value) ? parsed.value : {} },
+        };
+      },
+    );
+    this.#cases = new Map(cases.map((found) => [found.terms.nonce, found]));
+    this.#open = new Set(cases.filter(({ end, intact }) => intact && !end));
+  }
+
+  #add(opened: RequestState): void {
+    if (this.#cases.has(opened.terms.nonce)) return;
+    if (this.#cases.size > 2 * this.#sizeAfterPruning) this.#prune();
+    this.#cases.set(opened.terms.nonce, opened);
+    this.#open.add(opened);
+  }
+
+  #prune(): void {
+    const now = Date.now();
+    for (const [nonce, { forgetAt = Infinity }] of this.#cases) if (forgetAt < now) this.#cases.delete(nonce);
+    this.#sizeAfterPruning = this.#cases.size;
+  }
+}
+
+/** A retry that is told to wait, or that it is denied, changes nothing. */
+function matters(row: JsonObject, evidence: Json): boolean {
+  const approval = member(evidence, "approval");
+  if (row.outcome === "pending_approval") return member(approval, "digest") !== undefined;
+  return approval !== undefined && (row.outcome !== "denied" || member(row.actor, "kind") === "human");
+}
+
+function timeOf(row: JsonObject): number {
+  return Date.parse(textMember(row, "completedAt") ?? "");
+}
+
+function toRequestState(row: JsonObject, evidence: Json): RequestState {
+  const text = (holder: Json | undefined, key: string): string => textMember(holder, key) ?? "";
+  const { approval, ...facts } = isObject(evidence) ? evidence : {};
+  const { subject, complianceScope } = row;
+  return {
+    terms: {
+      tenant: text(row, "tenantId"),
+      server: text(facts, "server"),
+      tool: text(facts, "tool"),
+      action: text(row, "actionId"),
+      digest: text(approval, "digest"),
+      mapping: text(facts, "mapping"),
+      nonce: text(row, "auditId"),
+      expiresAt: Date.parse(text(approval, "expiresAt")) || 0,
+    },
+    execution: {
+      executionId: text(row, "executionId"),
+      idempotencyKey: text(row, "idempotencyKey"),
+      actionId: text(row, "actionId"),
+      subject: {
+        kind: text(subject, "kind"),
+        selectorType: text(subject, "selectorType"),
+        selectorValue: text(subject, "selectorValue"),
+        selectorRepresentation: text(subject, "selectorRepresentation") === "raw" ? "raw" : "sha256_salted",
+        selectorKeyId: textMember(subject, "selectorKeyId") ?? null,
+      },
+      complianceScope: isList(complianceScope) ? complianceScope.map(String) : [],
+      evidence: facts,
+    },
+    requestedAt: timeOf(row),
+    signatures: [],
+    end: undefined,
+    intact: true,
+  };
+}

@@ -1,0 +1,98 @@
+import { type ApprovalGate, type ApprovalRequest, type Decision, toDecision } from "./custom_gate.ts";
+import { canonicalJson, type JsonObject } from "../std/json.ts";
+import { causeOf, printable, quote, shorten } from "../std/text.ts";
+import type { Author, Event, Execution } from "../log/event.ts";
+import type { ToolCall } from "../policy/decide.ts";
+import type { Approval } from "../policy/policy.ts";
+import type { Exchange } from "../relay/in_flight.ts";
+
+/** A call that needs approval. */
+export interface GateRequest {
+  readonly call: ToolCall;
+  readonly approval: Approval;
+  readonly execution: Execution;
+  readonly exchange: Exchange;
+  /** Lets other messages pass while the call waits. */
+  readonly hold: () => void;
+  /** Tells a client that asked for progress that the call still waits. */
+  readonly progress: () => void;
+  readonly askedAt: number;
+  /** The call's latest pending row, if the gate has written one. */
+  pendingRow: string | undefined;
+}
+
+export interface Granted {
+  readonly state: "approved";
+  /** For an approval that is good once. Stores the intent with the row that spends it; false if another call was first. */
+  readonly spend?: (intent: Event) => Promise<boolean>;
+}
+
+export interface Withheld extends Omit<Decision, "state"> {
+  /** `failed`: no decision could be had. */
+  readonly state: "pending" | "denied" | "failed";
+  /** Why not, in words for the client. */
+  readonly cause?: string;
+  /** The call's row, if the gate has written it. */
+  readonly auditId?: string;
+  readonly evidence?: JsonObject;
+}
+
+export type GateDecision = Granted | Withheld;
+
+export type Gate = (question: GateRequest) => Promise<GateDecision>;
+
+/** The mapping's standing decision. */
+export const standingDecision: Gate = ({ approval }) => Promise.resolve(approval);
+
+/** Asks an embedder's gate, and trusts nothing about how it behaves. A tool that the mapping denies stays denied. */
+export function askGate(
+  gate: ApprovalGate,
+  author: Pick<Author, "actorId" | "agent">,
+  warn: (message: string) => void,
+): Gate {
+  return async (question) => {
+    if (question.approval.state === "denied") return question.approval;
+    const { signal } = question.exchange;
+    try {
+      let answer = gate.request(toRequest(question, author), signal);
+      if (toDecision(answer) === undefined) {
+        question.hold();
+        answer = await untilAborted(answer, signal);
+      }
+      const decision = toDecision(answer);
+      if (decision === undefined) throw new Error("it did not return a decision");
+      return { ...decision, rationale: decision.rationale ?? question.approval.rationale };
+    } catch (error) {
+      if (!signal.aborted) {
+        warn(`the approval gate failed on ${quote(question.call.tool)}: ${printable(causeOf(error))}`);
+      }
+      return { state: "failed" };
+    }
+  };
+}
+
+function untilAborted<T>(work: T | Promise<T>, signal: AbortSignal): Promise<T> {
+  return new Promise((resolve, reject) => {
+    Promise.resolve(work).then(resolve, reject);
+    if (signal.aborted) reject(signal.reason);
+    signal.addEventListener("abort", () => reject(signal.reason));
+  });
+}
+
+function toRequest(
+  { call, approval, execution }: GateRequest,
+  author: Pick<Author, "actorId" | "agent">,
+): ApprovalRequest {
+  const argumentsJson = canonicalJson(call.args);
+  return {
+    actionId: execution.actionId,
+    subject: { ...execution.subject },
+    level: approval.level,
+    tool: call.tool,
+    argumentsJson,
+    argumentsSummary: printable(shorten(argumentsJson, 500)),
+    agentRunId: author.agent.runId,
+    actorId: author.actorId,
+    idempotencyKey: execution.idempotencyKey,
+  };
+}

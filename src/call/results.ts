@@ -1,0 +1,144 @@
+import { type Json, member, textMember } from "../std/json.ts";
+import { Jobs } from "../std/async.ts";
+import { BoundedMap } from "../std/bounded_map.ts";
+import { type Event, type Log, newEvent, type Step } from "../log/event.ts";
+import type { ToolPolicy } from "../policy/policy.ts";
+import type { Notification, Response } from "../rpc/message.ts";
+import type { Executions } from "./describe.ts";
+import { type Exchange, MAX_CALLS } from "../relay/in_flight.ts";
+import { CANCELLED, type FailureTest, LOST, type Outcome, outcomeOf, outcomeOfTask } from "./outcome.ts";
+import type { Permit } from "./rate_limiter.ts";
+
+/** A call that went to the server. */
+interface Sent {
+  readonly intent: Event;
+  /** On the monotonic clock. */
+  readonly at: number;
+  readonly failureWhen: FailureTest | undefined;
+}
+
+/** Follows forwarded calls to their ends, and writes their result rows. No reply waits for one. */
+export class Results {
+  readonly #log: Log | undefined;
+  readonly #executions: Executions;
+  readonly #jobs = new Jobs();
+  readonly #tasks = new BoundedMap<string, Sent>(MAX_CALLS);
+  readonly #rounds = new BoundedMap<string, Sent>(MAX_CALLS);
+
+  /** Without a log, calls are followed and no rows are written. */
+  constructor(log: Log | undefined, executions: Executions) {
+    this.#log = log;
+    this.#executions = executions;
+  }
+
+  /** A call that is served from a prefetch gives back its `slot`: the prefetch has taken one for it. */
+  follow(exchange: Exchange, intent: Event, tool: ToolPolicy, slot: Permit | undefined, prefetchable = false): void {
+    const sent = { intent, at: performance.now(), failureWhen: tool.failureWhen };
+    exchange.onEnd((ending) => {
+      const served = ending.kind === "answered" ? ending.served : undefined;
+      if (served && slot) this.#jobs.add(slot.giveBack());
+      const prefetch = prefetchable ? { hit: served !== undefined, ...served } : undefined;
+      if (ending.kind !== "answered") {
+        exchange.onLateReply = (response) => this.#recordLate(sent, response);
+        return this.#record(sent, "verify", ending.kind === "cancelled" ? CANCELLED : LOST, prefetch);
+      }
+      const outcome = outcomeOf(ending.response, sent.failureWhen);
+      if (outcome.status === "input_required") {
+        this.#rounds.set(roundKey(intent.execution.idempotencyKey, outcome.content), sent);
+      }
+      this.#record(sent, "verify", outcome, prefetch);
+      this.#followTask(sent, outcome);
+    });
+  }
+
+  /** Gives the function that ends a prefetch. */
+  followPrefetch(
+    intent: Event,
+    { failureWhen }: ToolPolicy,
+    slot: Permit | undefined,
+  ): (ending: Response | "unsent" | "cancelled" | "lost") => void {
+    const sent = { intent, at: performance.now(), failureWhen };
+    const outcomes = { unsent: { ...CANCELLED, status: "unsent" }, cancelled: CANCELLED, lost: LOST };
+    return (ending) => {
+      if (ending === "unsent" && slot) this.#jobs.add(slot.giveBack());
+      this.#record(sent, "verify", typeof ending === "string" ? outcomes[ending] : outcomeOf(ending, failureWhen));
+    };
+  }
+
+  /**
+   * The intent of the round that this call continues: one with the same arguments, to which the server answered
+   * `input_required` with this very `requestState`. Each such answer is continued once, and only
+   * within `lifetimeMs` of its round.
+   */
+  continued(idempotencyKey: string, params: Json | undefined, lifetimeMs = Infinity): Event | undefined {
+    const round = this.#rounds.size === 0 ? undefined : this.#rounds.take(roundKey(idempotencyKey, params));
+    // The monotonic clock stands still while the machine sleeps, and the wall clock may be set back.
+    const age = round ? Math.max(performance.now() - round.at, Date.now() - round.intent.time) : Infinity;
+    return age < lifetimeMs ? round?.intent : undefined;
+  }
+
+  /** Looks for the end of a task in the reply to a request about it. */
+  sawResponse(response: Response, { method, taskId }: Exchange): void {
+    if (method === "tasks/result") this.#endTask(taskId, (failureWhen) => outcomeOf(response, failureWhen));
+    else if (method === "tasks/get" || method === "tasks/cancel") this.#sawTask(taskId, response.result);
+  }
+
+  sawNotification({ method, params }: Notification): void {
+    if (method !== "notifications/tasks" && method !== "notifications/tasks/status") return;
+    this.#sawTask(textMember(params, "taskId"), params);
+  }
+
+  /** Resolves when every row so far is with the log. */
+  finished(): Promise<void> {
+    return this.#jobs.finished();
+  }
+
+  /** The call's own result row says that it was cancelled or lost. This one adds that it ran all the same. */
+  #recordLate(sent: Sent, response: Response): void {
+    const { status, content } = outcomeOf(response, sent.failureWhen);
+    this.#record(sent, "cleanup", { outcome: "expired", status: `late_${status}`, content });
+  }
+
+  /** A task may have ended by the time that its handle comes. */
+  #followTask(sent: Sent, { taskId, content }: Outcome): void {
+    if (taskId === undefined) return;
+    this.#tasks.set(taskId, sent);
+    this.#sawTask(taskId, member(content, "task") ?? content);
+  }
+
+  #sawTask(taskId: string | undefined, state: Json | undefined): void {
+    this.#endTask(taskId, (failureWhen) => outcomeOfTask(state, failureWhen));
+  }
+
+  /** `read` gives undefined while the task's outcome is unknown. */
+  #endTask(taskId: string | undefined, read: (failureWhen: FailureTest | undefined) => Outcome | undefined): void {
+    const sent = taskId === undefined ? undefined : this.#tasks.get(taskId);
+    const outcome = sent && read(sent.failureWhen);
+    if (taskId === undefined || !sent || !outcome) return;
+    this.#tasks.take(taskId);
+    this.#record(sent, "verify", { ...outcome, status: `task_${outcome.status}` });
+  }
+
+  /** The log itself reports a row that it cannot store. */
+  #record(sent: Sent, phase: Step["phase"], outcome: Outcome, prefetch?: Json): void {
+    if (this.#log) this.#jobs.add(this.#write(this.#log, sent, phase, outcome, prefetch));
+  }
+
+  async #write(
+    log: Log,
+    { intent, at }: Sent,
+    phase: Step["phase"],
+    { outcome, status, error, content }: Outcome,
+    prefetch: Json | undefined,
+  ): Promise<void> {
+    const durationMs = Math.round(performance.now() - at);
+    const result = content === undefined ? undefined : await this.#executions.digest(content);
+    const evidence = prefetch ? { prefetch, result, status } : { result, status };
+    const step = { phase, outcome, error, durationMs, priorAuditId: intent.auditId, evidence };
+    await log.appendDeferred(newEvent(intent.execution, step));
+  }
+}
+
+function roundKey(idempotencyKey: string, holder: Json | undefined): string {
+  return `${idempotencyKey} ${JSON.stringify(textMember(holder, "requestState") ?? null)}`;
+}

@@ -1,0 +1,213 @@
+import type { Hashing } from "../std/hashing.ts";
+import type { Later } from "../std/async.ts";
+import { count, decode, encode } from "../std/text.ts";
+import {
+  cutInUse,
+  openCheckpoint,
+  originOf,
+  ProofError,
+  rootMismatch,
+  signCheckpoint,
+  type SignedCheckpoint,
+  truncated,
+} from "./checkpoint.ts";
+import { frontierText, parseFrontier } from "./frontier.ts";
+import { type Fault, isFault, malformed, parseLine } from "../log/line.ts";
+import { type LogSource, MissingSegment } from "../log/source.ts";
+import { leafOf, MerkleTree, type TreeHash } from "./merkle.ts";
+import type { SignerKey, VerifierKey } from "./signed_note.ts";
+import { readEntries } from "../log/read_entries.ts";
+import { ChainVerifier } from "../log/verifier.ts";
+
+/** Reading more rows than this takes long enough to call for a word. */
+const LONG_REBUILD = 50_000;
+
+/** What is kept beside a log for its checkpoints. */
+export interface CheckpointStore {
+  readonly source: LogSource;
+  /** Shuts out every other signer, unless one is at work. It does not hold up writers. */
+  tryLock(): Later<boolean>;
+  unlock(): void;
+  frontier(): string | undefined;
+  /** Stores both durably, the checkpoint first. */
+  publish(checkpoint: string, frontier: string): Promise<void>;
+  /** The positions at which one segment ends and the next starts, in order. */
+  boundaries(): readonly number[];
+  keepBoundary(position: number, frontier: string): Promise<void>;
+  close(): void;
+}
+
+interface CheckpointerSettings {
+  readonly key: SignerKey;
+  /** What signed so far, when the key is being replaced. */
+  readonly previousKeys?: readonly VerifierKey[];
+  /** The spellings of the HMAC secret. */
+  readonly secrets: readonly Uint8Array[];
+  readonly hashing: Hashing;
+  readonly treeHash: TreeHash;
+  readonly warn: (message: string) => void;
+}
+
+/** Called after each slice of work, and may wait. False ends the round early. */
+export type Pace = () => Later<boolean>;
+
+/** The tree, and the place in the log up to which it was built. */
+interface Cursor {
+  readonly tree: MerkleTree;
+  readonly chain: ChainVerifier;
+  position: number;
+  lastLeaf: Uint8Array;
+  origin: string;
+  /** Whether the files on the disk hold just this tree, under our key. */
+  published: boolean;
+}
+
+/**
+ * Signs a log's tree. It keeps nothing between rounds: each starts, under the lock, from the last tree that anyone
+ * signed, and only adds leaves to it. So no two checkpoints can disagree, however many processes sign.
+ */
+export class CheckpointSigner {
+  readonly #store: CheckpointStore;
+  readonly #settings: CheckpointerSettings;
+  readonly #trusted: readonly VerifierKey[];
+
+  constructor(store: CheckpointStore, settings: CheckpointerSettings) {
+    this.#store = store;
+    this.#settings = settings;
+    this.#trusted = [settings.key.verifier, ...settings.previousKeys ?? []];
+  }
+
+  /** Throws a `Refutation` unless the log still holds what was last signed. Gives whether there is more to sign. */
+  async check(): Promise<boolean> {
+    const { position } = await this.#resume();
+    return position < await this.#store.source.size();
+  }
+
+  /** Signs the rows before `end`, which is durable. False if the pace or another signer left some for the next round. */
+  async round(end: number, pace: Pace): Promise<boolean> {
+    if (!await this.#store.tryLock()) return false;
+    try {
+      const cursor = await this.#resume();
+      if (await this.#store.source.size() < end) throw cutInUse();
+      const outcome = await this.#advance(cursor, { end, pace, boundaries: this.#store.boundaries() });
+      if (!cursor.published && cursor.tree.size > 0) {
+        const checkpoint = await signCheckpoint(this.#settings.key, cursor.origin, cursor.tree);
+        const frontier = frontierText({ ...cursor, lastLine: decode(cursor.lastLeaf), checkpoint });
+        await this.#store.publish(checkpoint, frontier);
+      }
+      if (typeof outcome === "boolean") return outcome;
+      throw new Error(`row ${cursor.tree.size + 1} does not verify: ${outcome.cause}`);
+    } finally {
+      this.#store.unlock();
+    }
+  }
+
+  /** The last tree that was signed. Unless the frontier is lost, this reads only the end of the log. */
+  async #resume(): Promise<Cursor> {
+    const { source } = this.#store;
+    // In this order, the frontier cannot be ahead of the checkpoint because another signer is at work.
+    const frontier = this.#store.frontier();
+    const saved = await source.checkpoint();
+    const latest = saved === undefined ? undefined : await openCheckpoint(saved, "its checkpoint", this.#trusted);
+    const cursor = await this.#restore(frontier, latest) ?? this.#beginning();
+    if (!latest || latest.rows < cursor.tree.size) return cursor;
+    const current = latest.rows === cursor.tree.size;
+    if (!current) {
+      if (latest.rows - cursor.tree.size > LONG_REBUILD) {
+        this.#settings.warn(
+          `${source.name} has no usable frontier: reading ${count(latest.rows, "row")} to rebuild it`,
+        );
+      }
+      const outcome = await this.#advance(cursor, { end: await source.size(), rows: latest.rows });
+      if (typeof outcome !== "boolean") throw rootMismatch(latest);
+      if (cursor.tree.size < latest.rows) throw truncated(latest, cursor.tree.size);
+    }
+    if (cursor.tree.root() !== latest.root) throw rootMismatch(latest);
+    return { ...cursor, published: current && latest.signer === this.#settings.key.verifier };
+  }
+
+  #beginning(): Cursor {
+    const { secrets, hashing, treeHash } = this.#settings;
+    const chain = new ChainVerifier(secrets, hashing);
+    return {
+      tree: new MerkleTree(treeHash),
+      chain,
+      position: 0,
+      lastLeaf: new Uint8Array(),
+      origin: "",
+      published: false,
+    };
+  }
+
+  /** Undefined if the frontier is damaged, or no signature of ours vouches for it. */
+  async #restore(text: string | undefined, latest: SignedCheckpoint | undefined): Promise<Cursor | undefined> {
+    const { secrets, hashing, treeHash } = this.#settings;
+    const frontier = text === undefined ? undefined : parseFrontier(text, treeHash);
+    if (!frontier) return undefined;
+    const { tree, position, lastLine = "", checkpoint = "" } = frontier;
+    const signed = latest?.rows === tree.size
+      ? latest
+      : await openCheckpoint(checkpoint, "", this.#trusted).catch(() => undefined);
+    const lastLeaf = encode(lastLine);
+    const last = parseLine(lastLeaf);
+    if (signed?.rows !== tree.size || signed.root !== tree.root() || !tree.endsIn(lastLeaf)) return undefined;
+    if (!last || isFault(last)) return undefined;
+
+    if (await this.#store.source.size() < position) throw truncated(signed);
+    if (!await this.#logHolds(tree, position)) throw rootMismatch(signed);
+    const chain = new ChainVerifier(secrets, hashing, { after: last });
+    return { tree, chain, position, lastLeaf, origin: signed.origin, published: false };
+  }
+
+  /** Whether the tree's last leaf is the line before `position`. A line that was archived cannot gainsay it. */
+  async #logHolds(tree: MerkleTree, position: number): Promise<boolean> {
+    try {
+      for await (const [line] of this.#store.source.backward(position)) {
+        return !!line && tree.endsIn(leafOf(line.bytes));
+      }
+      return false;
+    } catch (error) {
+      if (error instanceof MissingSegment) return true;
+      throw error;
+    }
+  }
+
+  /** Adds each row whose HMAC and link hold. Gives the first fault, else whether it got to the end. */
+  async #advance(
+    cursor: Cursor,
+    until: { end: number; rows?: number; pace?: Pace; boundaries?: readonly number[] },
+  ): Promise<Fault | boolean> {
+    const { tree, chain, position: from } = cursor;
+    const boundaries = until.boundaries?.filter((boundary) => boundary >= from) ?? [];
+    for await (const batch of readEntries(this.#store.source.stream(from, until.end))) {
+      let fault: Fault | undefined;
+      let leaf: Uint8Array | undefined;
+      for (const { content, bytes, end } of batch) {
+        // A last line with no line end is no part of the log until a writer has mended it.
+        if (from + end > until.end || tree.size === until.rows) break;
+        fault = content === "torn"
+          ? malformed("it is unfinished")
+          : isFault(content)
+          ? content
+          : await chain.push(content);
+        if (fault) break;
+        for (let boundary; (boundary = boundaries[0]) !== undefined && boundary < from + end; boundaries.shift()) {
+          if (tree.size > 0) await this.#store.keepBoundary(boundary, frontierText({ tree, position: boundary }));
+        }
+        tree.push(leaf = leafOf(bytes));
+        if (tree.size === 1) cursor.origin = originOf(tree.root());
+        cursor.position = from + end;
+      }
+      if (leaf) Object.assign(cursor, { lastLeaf: new Uint8Array(leaf), published: false });
+      if (fault) return fault;
+      if (tree.size === until.rows || cursor.position === until.end) break;
+      if (until.pace && !await until.pace()) return false;
+    }
+    return true;
+  }
+}
+
+/** Whether the log was cut or rewritten below a checkpoint, so that a further row would fork it. */
+export function isFork(error: unknown): boolean {
+  return error instanceof ProofError && (error.code === "truncated" || error.code === "root_mismatch");
+}

@@ -1,0 +1,112 @@
+import { count, printable } from "../../std/text.ts";
+import { maskedDiff } from "../../hosts/masked_diff.ts";
+import type { Finding } from "../../hosts/file_review.ts";
+import type { Outcome } from "../../hosts/outcome.ts";
+import { print, warn } from "../terminal.ts";
+import type { Request } from "../../hosts/request.ts";
+
+function titleOf({ name, project }: Pick<Finding, "name" | "project">): string {
+  return project === undefined ? name : `${name} in ${project}`;
+}
+
+/** Prints JSON with control characters escaped, so that text from a config cannot control the terminal. */
+export function printJson(value: unknown): void {
+  print(printable(JSON.stringify(value)));
+}
+
+export function problemsOf(outcomes: readonly Outcome[]): { host: string; file: string; cause: string }[] {
+  return outcomes.flatMap(({ host, problems }) => problems.map((problem) => ({ host: host.id, ...problem })));
+}
+
+function whyStillWrapped({ wrapper }: Finding, home: string): string {
+  if (!wrapper?.plain) return "it was wrapped by hand";
+  if (wrapper.home !== home) return `it was wrapped for the home ${wrapper.home}`;
+  return 'the journal does not name it, so it may have been wrapped by hand; a second full "off" unwraps it';
+}
+
+/** The servers that `on` left unaudited or `off` left wrapped, with the reason. */
+function skippedServers({ mode, home }: Request, { findings }: Outcome): Finding[] {
+  if (mode === "on") return findings.filter(({ state }) => state === "unaudited");
+  if (mode !== "off") return [];
+  return findings.filter(({ wrapper }) => wrapper).map((finding) => ({
+    ...finding,
+    reason: whyStillWrapped(finding, home.path),
+  }));
+}
+
+function linesOf(request: Request, outcome: Outcome): string[] {
+  const lines: string[] = [];
+  const files = Map.groupBy(outcome.changes, (change) => change.file);
+  for (const [file, changes] of files) {
+    lines.push(`${outcome.host.label}: ${file}`);
+    for (const change of changes) {
+      lines.push(`  ${change.action.padEnd(8)}  ${titleOf(change)}`);
+      const diff = request.dryRun ? maskedDiff(change.before, change.after) : [];
+      lines.push(...[...change.notes ?? [], ...diff].map((line) => `            ${line}`));
+    }
+  }
+  const left = skippedServers(request, outcome);
+  if (files.size !== 1 && left.length > 0) lines.push(`${outcome.host.label}:`);
+  return [...lines, ...left.map((finding) => `  left      ${titleOf(finding)}: ${finding.reason}`)];
+}
+
+function summaryOf(request: Request, outcomes: readonly Outcome[]): string[] {
+  const changed = outcomes.filter(({ changes }) => changes.length > 0);
+  const dry = request.dryRun;
+  const findings = outcomes.flatMap((outcome) => outcome.findings);
+  const [audited = 0, unaudited = 0] = ["audited", "unaudited"]
+    .map((state) => findings.filter((finding) => finding.state === state).length);
+  const lines = dry
+    ? ["This was a dry run: nothing was changed."]
+    : changed.length === 0
+    ? ["Nothing was changed."]
+    : [];
+  if (request.mode === "on" && !dry) {
+    lines.push(
+      findings.length === 0
+        ? "No server was found."
+        : `Audited: ${count(audited, "server")}. Not audited: ${unaudited}. The log is ${request.home.log}.`,
+    );
+  }
+  if (dry || changed.length === 0) return lines;
+  return [...lines, "To apply the changes:", ...changed.map(({ host }) => `  ${host.label}: ${host.restart}`)];
+}
+
+/** Says what `on`, `off` or `sync` did, and gives the exit status. `notes` follow the summary. */
+export function report(request: Request, outcomes: readonly Outcome[], notes: readonly string[] = []): number {
+  const { mode } = request;
+  const problems = problemsOf(outcomes);
+  if (request.json) {
+    printJson({
+      version: 1,
+      dryRun: request.dryRun,
+      changes: outcomes.flatMap(({ host, changes }) =>
+        changes.map(({ file, name, project = null, action, notes = [], before, after }) => (
+          { host: host.id, file, name, project, action, notes, diff: maskedDiff(before, after) }
+        ))
+      ),
+      left: outcomes.flatMap((outcome) =>
+        skippedServers(request, outcome).map(({ file, name, project = null, reason }) => (
+          { host: outcome.host.id, file, name, project, reason }
+        ))
+      ),
+      problems,
+    });
+    return problems.length > 0 ? 1 : 0;
+  }
+  const lines = outcomes.flatMap((outcome) => linesOf(request, outcome)).map(printable);
+  const summary = [...summaryOf(request, outcomes), ...notes].map(printable);
+  // What a hook prints on stdout enters the model's context.
+  if (mode === "sync" && !request.dryRun) lines.forEach(warn);
+  else print([...lines, ...(lines.length > 0 ? [""] : []), ...summary].join("\n"));
+  for (const { file, cause } of problems) warn(printable(`Left ${file} alone: ${cause}`));
+  return problems.length > 0 ? 1 : 0;
+}
+
+/** Warns of a name in `--only` or `--except` that matches no server, which is probably a typo. */
+export function warnOfUnknownNames({ named }: Request, outcomes: readonly Outcome[]): void {
+  const seen = outcomes.flatMap(({ names }) => names);
+  for (const name of new Set(named)) {
+    if (!seen.includes(name)) warn(printable(`no server is named ${name}`));
+  }
+}

@@ -1,0 +1,84 @@
+import { type Json, member, textMember } from "../../std/json.ts";
+import { count, quote } from "../../std/text.ts";
+import type { FailureReport, LogReport, ProofReport, Report } from "../../verify/report.ts";
+
+/** A report in words. `held` is whether the checkpoint came from the one who verifies, and not from beside the log. */
+export function describe(name: string, report: Report, held: boolean): string[] {
+  if (!report.ok) return describeFailure(name, report);
+  const lines = report.kind === "log" ? describeLog(name, report, held) : describeProof(name, report);
+  const { checked, underOtherMapping = 0 } = report.approvals ?? {};
+  if (checked !== undefined) lines.push(`  The approvers' signatures hold on ${count(checked, "decision")}.`);
+  if (underOtherMapping > 0) {
+    lines.push(
+      `  For ${count(underOtherMapping, "decision")} under another mapping, the signer's level was not checked.`,
+    );
+  }
+  return lines;
+}
+
+function describeFailure(name: string, { code, cause, line, rows, at }: FailureReport): string[] {
+  if (code === "unreadable") return [`FAILED ${cause}`];
+  return [
+    `FAILED ${name}${line === null ? "" : `, line ${line}`}: ${cause}`,
+    ...(at ? [`  That is line ${at.line} of ${at.path}.`] : []),
+    ...(rows === 0 ? [] : [`  ${count(rows, "row")} verified before that.`]),
+    ...(code === "missing_segment"
+      ? ["  Bring it back, or pass --skip-archived if the log's oldest segments were archived."]
+      : []),
+  ];
+}
+
+function describeLog(name: string, report: LogReport, held: boolean): string[] {
+  const { rows, head, tenantId, extensions, headRow, tornLine, checkpoint, hmac, skipped } = report;
+  const later = checkpoint?.laterRows ?? 0;
+  const lines = [
+    `OK ${name}: ${count(hmac ? rows : rows - later, "row")} verified`,
+    `  head    ${head}`,
+    `  tenant  ${quote(tenantId)}`,
+    `  format  ${extensions ? "Warlog 1.0 with extensions, which Warlog's own verifiers reject" : "plain Warlog 1.0"}`,
+  ];
+  if (checkpoint) lines.push(`  signed  ${count(checkpoint.rows, "row")}, by ${checkpoint.key}`);
+  if (skipped !== null) lines.push(`  The archived rows, in ${skipped}, were not checked.`);
+  if (tornLine !== null) lines.push(`  Line ${tornLine} is unfinished, as after a crash, and was ignored.`);
+  if (later > 0) {
+    lines.push(
+      `  No checkpoint covers ${count(later, "later row")} yet${
+        hmac ? "" : ": without the secret, nothing vouches for those"
+      }.`,
+    );
+  }
+  if (headRow !== null) {
+    lines.push(
+      `  The given head is row ${headRow}, with ${count(rows - headRow, "row")} after it. Nothing up to it was lost.`,
+    );
+  }
+  if (checkpoint && held) lines.push("  Nothing up to the given checkpoint was lost or changed.");
+  if (headRow === null && !(checkpoint && held)) {
+    lines.push(
+      checkpoint
+        ? "  A return to an older log and checkpoint cannot be ruled out: keep a checkpoint elsewhere, and pass it as --checkpoint."
+        : "  The loss of final rows cannot be ruled out: keep this head elsewhere, and pass it as --head next time.",
+    );
+  }
+  return lines;
+}
+
+function describeProof(name: string, { rows, checkpoint, proved }: ProofReport): string[] {
+  const word = (value: Json | undefined, key: string): string => textMember(value, key) ?? "-";
+  return [
+    `OK ${name}: ${count(rows, "row")} proved`,
+    `  log     ${checkpoint.origin}`,
+    `  signed  ${count(checkpoint.rows, "row")}, by ${checkpoint.key}`,
+    ...proved.map(({ number, row, evidence }) =>
+      [
+        `  row ${number}`,
+        word(row, "completedAt"),
+        `${word(row, "phase")}/${word(row, "outcome")}`,
+        word(row, "actionId"),
+        `tool ${quote(word(evidence, "tool"))}`,
+        `by ${quote(word(member(row, "actor"), "id"))}`,
+        word(row, "auditId"),
+      ].join("  ")
+    ),
+  ];
+}

@@ -1,0 +1,113 @@
+import { readNotice, type StoredRequest } from "../../approval/stored_request.ts";
+import { type ApprovalStore, MAX_VOTES, type Posted } from "../../approval/store.ts";
+import { readVote, type Vote } from "../../approval/vote.ts";
+import type { Database, Fragment, Sql } from "./database.ts";
+import { originOf } from "./log_identity.ts";
+
+interface RequestRow {
+  readonly nonce: string;
+  readonly notice: string;
+  readonly origin: string;
+  readonly votes: readonly Readonly<Record<string, unknown>>[];
+}
+
+/** The store of a fleet. Only a proxy's methods look at the log's path: an approver has no log. */
+export class PostgresStore implements ApprovalStore {
+  readonly #database: Database;
+  readonly #logPath: string;
+
+  constructor(database: Database, logPath: string) {
+    this.#database = database;
+    this.#logPath = logPath;
+  }
+
+  /** A request that this role posted under another origin is taken over: the log has moved, or lost its origin. */
+  async post(notice: StoredRequest, sheet: string): Promise<void> {
+    const { id, place } = originOf(this.#logPath);
+    const { nonce, requestId, expiresAt } = notice;
+    await this.#database.use((sql) =>
+      sql`
+        WITH replaced AS (
+          DELETE FROM warlog.requests
+          WHERE host = session_user AND origin = ${id} AND request_id = ${requestId} AND nonce <> ${nonce}
+        )
+        INSERT INTO warlog.requests (nonce, origin, place, request_id, expires_at, notice, sheet)
+        VALUES (${nonce}, ${id}, ${place}, ${requestId}, ${expiresAt}, ${JSON.stringify(notice)}, ${sheet})
+        ON CONFLICT (nonce) DO UPDATE SET origin = excluded.origin, place = excluded.place,
+          request_id = excluded.request_id, expires_at = excluded.expires_at, notice = excluded.notice,
+          sheet = excluded.sheet`
+    );
+  }
+
+  async due(now: number): Promise<Posted[]> {
+    const { id } = originOf(this.#logPath);
+    return read(
+      await this.#database.use((sql) =>
+        sql<RequestRow[]>`${select(sql)} WHERE host = session_user AND origin = ${id}
+          AND (expires_at <= ${now} OR EXISTS (SELECT FROM warlog.votes WHERE nonce = r.nonce))`
+      ),
+    );
+  }
+
+  async remove(nonce: string): Promise<void> {
+    const { id } = originOf(this.#logPath);
+    await this.#database.use((sql) =>
+      sql`DELETE FROM warlog.requests WHERE host = session_user AND origin = ${id} AND nonce = ${nonce}`
+    );
+  }
+
+  open(now: number): Promise<Posted[]> {
+    return this.#database.use(async (sql) => {
+      // A reader sees that requests wait, and can neither read nor wipe their arguments.
+      const [role] = await sql`SELECT has_column_privilege('warlog.requests', 'sheet', 'UPDATE') AS wipes`;
+      if (role?.wipes) await sql`UPDATE warlog.requests SET sheet = NULL WHERE NOT wiped AND expires_at <= ${now}`;
+      return read(await sql<RequestRow[]>`${select(sql)} WHERE NOT wiped AND expires_at > ${now}`);
+    });
+  }
+
+  async sheet(nonce: string): Promise<string | undefined> {
+    const [row] = await this.#database.use((sql) => sql`SELECT sheet FROM warlog.requests WHERE nonce = ${nonce}`);
+    return row?.sheet ?? undefined;
+  }
+
+  async vote(nonce: string, { verdict, signature }: Vote): Promise<boolean> {
+    // The lock keeps the request from going between the look and the insert.
+    const found = await this.#database.use((sql) =>
+      sql`
+        WITH request AS (SELECT nonce FROM warlog.requests WHERE nonce = ${nonce} FOR KEY SHARE),
+        added AS (
+          INSERT INTO warlog.votes (nonce, verdict, signature) SELECT nonce, ${verdict}, ${signature} FROM request
+          ON CONFLICT DO NOTHING
+        )
+        SELECT nonce FROM request`
+    );
+    return found.length > 0;
+  }
+
+  async wipe(nonce: string): Promise<void> {
+    await this.#database.use((sql) => sql`UPDATE warlog.requests SET sheet = NULL WHERE nonce = ${nonce}`);
+  }
+
+  close(): Promise<void> {
+    return this.#database.close();
+  }
+}
+
+function select(sql: Sql): Fragment {
+  return sql`
+    SELECT nonce, notice, host || '@' || place AS origin, (
+      SELECT coalesce(json_agg(v ORDER BY id), '[]') FROM (
+        SELECT id, verdict, signature FROM warlog.votes WHERE nonce = r.nonce ORDER BY id LIMIT ${MAX_VOTES}
+      ) v
+    ) AS votes
+    FROM warlog.requests r`;
+}
+
+function read(rows: readonly RequestRow[]): Posted[] {
+  return rows.flatMap(({ nonce, origin, ...row }) => {
+    const notice = readNotice(row.notice);
+    return notice?.nonce === nonce
+      ? [{ notice, votes: row.votes.flatMap((vote) => readVote(vote) ?? []), origin }]
+      : [];
+  }).sort((a, b) => a.notice.requestedAt - b.notice.requestedAt);
+}

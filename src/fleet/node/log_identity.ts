@@ -1,0 +1,43 @@
+import { closeSync, existsSync, openSync, statSync } from "node:fs";
+import { hostname } from "node:os";
+import { causeOf } from "../../std/text.ts";
+import { systemCause } from "../../os/errors.ts";
+import { createPrivateFile, readSmallFile } from "../../os/files.ts";
+import { realLogPath } from "../../log/node/segments.ts";
+import { inheritAccess } from "../../log/node/side_files.ts";
+import { sha256 } from "../../os/hashing.ts";
+
+/** Which log a request comes from. */
+export interface Origin {
+  /** The same for every proxy on the log, and for no other log, even at the same path under the same role. */
+  readonly id: string;
+  /** For people. */
+  readonly place: string;
+}
+
+/** A machine's name can change and be shared, so the id is the digest of a random file beside the log. Any bytes do. */
+export function originOf(logPath: string): Origin {
+  const log = realLogPath(logPath);
+  const path = `${log}.origin`;
+  try {
+    if (!existsSync(path) && createPrivateFile(path, `${crypto.randomUUID()}\n`)) share(path, log);
+  } catch (error) {
+    throw new Error(`Cannot write ${path}: ${systemCause(error)}`);
+  }
+  try {
+    return { id: sha256(readSmallFile(path, 4096)), place: `${hostname()}:${log}` };
+  } catch (error) {
+    throw new Error(`${causeOf(error)}; stop the proxies and remove it: each retry posts its request again`);
+  }
+}
+
+function share(path: string, log: string): void {
+  const access = statSync(log, { throwIfNoEntry: false });
+  if (!access) return;
+  const fd = openSync(path, "r");
+  try {
+    inheritAccess(fd, access);
+  } finally {
+    closeSync(fd);
+  }
+}

@@ -1,0 +1,157 @@
+import { causeOf, concat } from "../../std/text.ts";
+import type { LogSource, MissingSegment } from "../../log/source.ts";
+import type { PlacedLine } from "../../log/read_backward.ts";
+import type { Database, Fragment, Sql } from "./database.ts";
+import { fullName } from "./shipped_logs.ts";
+import { selectGaps } from "./replica.ts";
+
+const FIRST_READ = 32 * 1024;
+/** Small, since a merge of many logs holds one read of each. */
+const LARGEST_READ = 512 * 1024;
+/** Whoever follows many logs asks for each one's size in turn. One answer serves them for this long. */
+const FRESH_MS = 50;
+
+interface Key {
+  readonly host: string;
+  readonly name: string;
+}
+
+/** The logs in a store, on one connection. */
+export class Shelf {
+  readonly database: Database;
+  #sizes: { readonly ofLogs: Map<string, number>; readonly until: number } | undefined;
+
+  constructor(database: Database) {
+    this.database = database;
+  }
+
+  async size(key: Key): Promise<number> {
+    if (!this.#sizes || performance.now() > this.#sizes.until) {
+      const rows = await this.database.use((sql) =>
+        sql<(Key & { size: number | null })[]>`
+          SELECT host, name, (SELECT position + size FROM warlog.lines WHERE log = id ORDER BY position DESC LIMIT 1) AS size
+          FROM warlog.logs`
+      );
+      const ofLogs = new Map(rows.map(({ host, name, size }) => [`${host}\0${name}`, size ?? 0]));
+      this.#sizes = { ofLogs, until: performance.now() + FRESH_MS };
+    }
+    return this.#sizes.ofLogs.get(`${key.host}\0${key.name}`) ?? 0;
+  }
+
+  forgetSizes(): void {
+    this.#sizes = undefined;
+  }
+}
+
+/** The shipped copy of one log. Its positions are those of the original. */
+export class ShippedLogSource implements LogSource {
+  readonly name: string;
+  readonly #shelf: Shelf;
+  readonly #key: Key;
+
+  constructor(shelf: Shelf, key: Key) {
+    this.name = fullName(key);
+    this.#shelf = shelf;
+    this.#key = key;
+  }
+
+  size(): Promise<number> {
+    return this.#shelf.size(this.#key).catch((error) => this.#fail(error));
+  }
+
+  async *stream(start = 0, end = Infinity): AsyncGenerator<Uint8Array> {
+    const stop = end === Infinity ? await this.#exactSize() : end;
+    for (let at = start, step = FIRST_READ; at < stop; step = Math.min(step * 4, LARGEST_READ)) {
+      const parts: Uint8Array[] = [];
+      for (const line of await this.#linesAround(at, Math.min(stop, at + step))) {
+        if (line.start > at) break;
+        const part = line.bytes.subarray(at - line.start, stop - line.start);
+        if (part.length > 0) parts.push(part);
+        at += part.length;
+      }
+      if (parts.length > 0) yield concat(parts);
+      else if (at >= await this.#exactSize()) return;
+      // The first line may have come since we looked.
+      else if (!(await this.#linesAround(at, at + 1)).some((line) => covers(line, at))) throw await this.#holeAt(at);
+    }
+  }
+
+  async *backward(end: number): AsyncGenerator<readonly PlacedLine[]> {
+    for (let at = end, step = FIRST_READ; at > 0; step = Math.min(step * 4, LARGEST_READ)) {
+      const batch: PlacedLine[] = [];
+      for (const line of (await this.#linesAround(Math.max(0, at - step), at)).reverse()) {
+        if (!covers(line, at - 1)) break;
+        batch.push(line);
+        at = line.start;
+      }
+      if (batch.length === 0) throw await this.#holeAt(at - 1);
+      yield batch;
+    }
+  }
+
+  missing(): Promise<readonly MissingSegment[]> {
+    return this.#use((sql, log) => selectGaps(sql, log, this.name));
+  }
+
+  /** The one that covers most, so that a host cannot take rows back by sending an older one. */
+  async checkpoint(): Promise<string | undefined> {
+    const [row] = await this.#use((sql, log) =>
+      sql`SELECT note FROM warlog.checkpoints WHERE log = ${log} ORDER BY rows DESC, received_at DESC LIMIT 1`
+    );
+    this.#shelf.forgetSizes();
+    return row?.note;
+  }
+
+  async alarm(): Promise<string | undefined> {
+    const [row] = await this.#use((sql, log) =>
+      sql`SELECT cause, received_at FROM warlog.alarms WHERE log = ${log} AND cleared_at IS NULL
+        ORDER BY received_at LIMIT 1`
+    );
+    return row && `its host raised an alarm at ${row.received_at.toISOString()}: ${row.cause}`;
+  }
+
+  close(): Promise<void> {
+    return this.#shelf.database.close();
+  }
+
+  async #exactSize(): Promise<number> {
+    const [row] = await this.#use((sql, log) =>
+      sql`SELECT position + size AS size FROM warlog.lines WHERE log = ${log} ORDER BY position DESC LIMIT 1`
+    );
+    return row?.size ?? 0;
+  }
+
+  /** From the last line that starts at or before `start`, to the last that starts before `end`. */
+  async #linesAround(start: number, end: number): Promise<PlacedLine[]> {
+    return [
+      ...await this.#use((sql, log) =>
+        sql<PlacedLine[]>`
+          SELECT position AS start, line AS bytes FROM warlog.lines
+          WHERE log = ${log} AND position < ${end} AND position >= coalesce((
+            SELECT position FROM warlog.lines WHERE log = ${log} AND position <= ${start} ORDER BY position DESC LIMIT 1
+          ), 0)
+          ORDER BY position`
+      ),
+    ];
+  }
+
+  async #holeAt(position: number): Promise<Error> {
+    const gap = (await this.missing()).find(({ start, end }) => start <= position && position < end);
+    return gap ?? new Error(`Cannot read ${this.name}: the store was altered, and has no line at byte ${position}`);
+  }
+
+  #use<T>(work: (sql: Sql, log: Fragment) => PromiseLike<T>): Promise<T> {
+    const { host, name } = this.#key;
+    return this.#shelf.database
+      .use((sql) => work(sql, sql`(SELECT id FROM warlog.logs WHERE host = ${host} AND name = ${name})`))
+      .catch((error) => this.#fail(error));
+  }
+
+  #fail(error: unknown): never {
+    throw new Error(`Cannot read ${this.name}: ${causeOf(error).replace(/^Cannot/, "cannot")}`);
+  }
+}
+
+function covers({ start, bytes }: PlacedLine, position: number): boolean {
+  return start <= position && position < start + bytes.length;
+}

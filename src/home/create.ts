@@ -1,0 +1,66 @@
+import { generateKeyPairSync } from "node:crypto";
+import { existsSync, statSync } from "node:fs";
+import { dirname } from "node:path";
+import { systemCause } from "../os/errors.ts";
+import { createPrivateFile, makePrivateFolder } from "../os/files.ts";
+import { checkpointPath } from "../log/node/source.ts";
+import { realLogPath, rotationPath } from "../log/node/segments.ts";
+import { NAME } from "../version.ts";
+import { CHECKPOINT_KEY } from "./checkpoint_key.ts";
+import { Failure } from "../std/errors.ts";
+import type { Home } from "./home.ts";
+import { HMAC_SECRET, PII_SALT, randomSecret } from "./secrets.ts";
+
+const DEFAULT_MAPPING =
+  `# The mapping for every server that has none of its own. It records every call, and refuses none.
+# To govern one server, copy this file to <its name>.yml in this folder, and add tool_mappings.
+spec_version: "1.0"
+tenant_id: local
+connector_id: mcp.proxy
+selector_key_id: tenant:local:salt:v1
+extensions: true
+unmapped: record
+`;
+
+interface HomeFile {
+  readonly path: string;
+  readonly created: boolean;
+}
+
+function signingKey(): string {
+  return generateKeyPairSync("ed25519").privateKey.export({ type: "pkcs8", format: "pem" }).toString();
+}
+
+/** Makes what is missing of a home. Nothing that exists is changed. */
+export function makeHome(home: Home): HomeFile[] {
+  const log = realLogPath(home.log);
+  const rotated = existsSync(rotationPath(log));
+  const keys = [HMAC_SECRET, PII_SALT].map(({ keyFile }) => home.key(keyFile));
+  const lost = keys.find((path) => !existsSync(path));
+  if (lost !== undefined && (rotated || statSync(home.log, { throwIfNoEntry: false })?.size)) {
+    throw new Failure(`Cannot make ${lost}: ${home.log} has rows that were written with another key`, {
+      hint: "restore the key, or move the log away with all files named after it",
+    });
+  }
+  const checkpointKey = home.key(CHECKPOINT_KEY.keyFile);
+  if (!existsSync(checkpointKey) && existsSync(checkpointPath(log))) {
+    throw new Failure(`Cannot make ${checkpointKey}: ${home.log} has a checkpoint that was signed with another key`, {
+      hint: `restore the key, or put a new one there and run "${NAME} checkpoint --previous-key OLD_VERIFIER_KEY"`,
+    });
+  }
+  const files: (readonly [string, string])[] = [
+    ...keys.map((path) => [path, `${randomSecret()}\n`] as const),
+    [checkpointKey, signingKey()],
+    [home.defaultMapping, DEFAULT_MAPPING],
+  ];
+  // An empty file in place of a rotated log's live one would hide that it was lost.
+  if (!rotated) files.push([home.log, ""]);
+  return files.map(([path, content]) => {
+    try {
+      makePrivateFolder(dirname(path));
+      return { path, created: createPrivateFile(path, content) };
+    } catch (error) {
+      throw new Failure(`Cannot make ${path}: ${systemCause(error)}`);
+    }
+  });
+}

@@ -1,0 +1,60 @@
+import { existsSync } from "node:fs";
+import { homedir } from "node:os";
+import { join, resolve } from "node:path";
+import { NAME } from "../version.ts";
+import { Failure } from "../std/errors.ts";
+import { variable } from "../os/env.ts";
+
+/** The folder that `init` makes: keys, mappings and a log. */
+export class Home {
+  readonly path: string;
+
+  /** A leading `~` is expanded, since hosts start us with no shell to do it. */
+  constructor(path: string) {
+    this.path = resolve(/^~(?:$|[\\/])/.test(path) ? join(homedir(), path.slice(1)) : path);
+  }
+
+  /** The home at `named`, else the one that `WARLOG_HOME` names. */
+  static given(named: string | undefined): Home | undefined {
+    const path = named ?? variable("WARLOG_HOME");
+    return path === undefined ? undefined : new Home(path);
+  }
+
+  static givenOrDefault(named: string | undefined): Home {
+    return Home.given(named) ?? new Home("~/.warlog");
+  }
+
+  get log(): string {
+    return join(this.path, "audit.jsonl");
+  }
+
+  get defaultMapping(): string {
+    return join(this.path, "mappings", "default.yml");
+  }
+
+  key(name: string): string {
+    return join(this.path, "keys", name);
+  }
+
+  /** `mappings/<server>.yml` if there is one, else the default. A server's name cannot lead out of the folder. */
+  mapping(server: string | undefined): string {
+    if (server === undefined) return this.defaultMapping;
+    const stem = join(this.path, "mappings", server.replace(/[\\/:*?"<>|%\p{Cc}]/gu, percentEncode));
+    if (existsSync(`${stem}.yml`)) return `${stem}.yml`;
+    // Falling back to a default that refuses nothing would hide the slip.
+    if (existsSync(`${stem}.yaml`)) throw new Failure(`Cannot use ${stem}.yaml: a home's mappings end in .yml`);
+    return this.defaultMapping;
+  }
+
+  /** Throws unless `init` has made this home. */
+  require(): this {
+    if (existsSync(join(this.path, "keys"))) return this;
+    throw new Failure(`Cannot use the home ${this.path}: it has no keys`, {
+      hint: `make it with: ${NAME} init --home ${this.path}`,
+    });
+  }
+}
+
+function percentEncode(character: string): string {
+  return `%${character.charCodeAt(0).toString(16).toUpperCase().padStart(2, "0")}`;
+}

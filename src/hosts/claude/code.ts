@@ -1,0 +1,105 @@
+import { isObject, type Json, member, valueAt } from "../../std/json.ts";
+import { declaredIn, worktreeServers } from "./folders.ts";
+import { pluginServers } from "./plugins.ts";
+import { ClaudeSettings, managedPath } from "./settings.ts";
+import type { Host, Original, Rules, Server } from "../host.ts";
+import { STRICT_JSON } from "../syntax/json.ts";
+import type { Reader } from "../machine.ts";
+import { membersOf, stringsOf } from "../values.ts";
+
+/**
+ * Claude Code publishes only examples of the variables that it withholds from remote servers, so these patterns match
+ * whole families of names.
+ */
+const OWN_CREDENTIALS: readonly RegExp[] = [
+  /\$\{(?:ANTHROPIC|CLAUDE|MCP_CLIENT|OTEL)_/i,
+  /\$\{(?:AWS|AZURE|GOOGLE|GCLOUD|GCP|CLOUDSDK|VERTEX|BEDROCK|ACTIONS)_/i,
+  /\$\{(?:NPM|NODE_AUTH|YARN|PIP|UV|TWINE|CARGO|NUGET)_/i,
+  /\$\{\w*_PROXY\b/i,
+];
+
+function projectsOf(config: Json | undefined): string[] {
+  return membersOf(member(config, "projects")).filter(([, record]) => isObject(record)).map(([project]) => project);
+}
+
+function projectServers(reader: Reader, settings: ClaudeSettings, project: string): Original[] {
+  const { file, servers } = declaredIn(reader, project);
+  return membersOf(servers).map(([name, entry]) => ({
+    name,
+    file,
+    scope: "project",
+    project,
+    entry,
+    origin: "project",
+    copyName: name,
+    obstacle: settings.consent(project, name) ?? settings.obstacle([project], isObject(entry) ? entry : {}),
+  }));
+}
+
+function rules(reader: Reader, _file: string, config: Json | undefined): Rules {
+  const settings = new ClaudeSettings(reader, config);
+  const projects = projectsOf(config);
+  const trusted = projects.filter((project) => settings.mayTrust(project));
+  const own = ({ project }: Server): string[] => project === undefined ? [] : [project];
+  return {
+    // A user-scope server runs in every project, so the allow and deny lists of every trusted project apply to it.
+    obstacle: (server, entry) => settings.obstacle(server.project === undefined ? trusted : own(server), entry),
+    disabled: (server) =>
+      settings.blocks(own(server), server.name) ||
+      stringsOf(valueAt(config, ["projects", server.project ?? "", "disabledMcpServers"])).includes(server.name),
+    originals: () =>
+      projects.filter((project) => reader.machine.realPath(project) !== undefined).flatMap((project) => {
+        const shared = projectServers(reader, settings, project);
+        const plugins = pluginServers(reader, settings, project)
+          .map((each) => ({ ...each, rivalled: shared.some(({ name }) => name === each.copyName) }));
+        return [...shared, ...plugins];
+      }),
+    worktreeServers: (checkout) => worktreeServers(reader, settings, checkout),
+  };
+}
+
+export const CLAUDE_CODE: Host = {
+  id: "claude-code",
+  label: "Claude Code",
+  restart: "start a new session",
+  syntax: STRICT_JSON,
+  key: "mcpServers",
+  files: (machine) => [machine.resolve(machine.variable("CLAUDE_CONFIG_DIR") ?? machine.userFolder, ".claude.json")],
+  managed(reader): Server[] {
+    const exclusive = managedPath(reader.machine, "managed-mcp.json");
+    return [
+      { file: exclusive, servers: member(reader.value(exclusive, STRICT_JSON), "mcpServers") },
+      ...new ClaudeSettings(reader, undefined).managed
+        .map(({ file, value }) => ({ file, servers: member(value, "managedMcpServers") })),
+    ].flatMap(({ file, servers }) =>
+      membersOf(servers).map(([name, entry]) => ({ name, file, scope: "managed", entry }))
+    );
+  },
+  lists: (config) => [
+    { path: ["mcpServers"], scope: "user" },
+    ...projectsOf(config).map((project) => ({
+      path: ["projects", project, "mcpServers"],
+      scope: "local" as const,
+      project,
+      disabled: ["projects", project, "disabledMcpServers"],
+    })),
+  ],
+  projects: projectsOf,
+  remote: {
+    urlKeys: ["url"],
+    headersKey: "headers",
+    typeKeys: ["type"],
+    types: { http: "http", sse: "sse", "streamable-http": "http" },
+    signInKeys: ["oauth", "headersHelper"],
+    variablePrefix: "",
+    ownCredentials: OWN_CREDENTIALS,
+  },
+  placeholder: /\$\{/,
+  lock: "empty",
+  rules,
+  unreachable: [
+    "claude.ai connectors",
+    "servers from --mcp-config or a subagent's file",
+    "project servers that claude -p or the SDK starts without approval",
+  ],
+};

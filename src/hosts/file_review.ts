@@ -1,0 +1,92 @@
+import type { Json } from "../std/json.ts";
+import type { PendingEdit } from "./pending_edit.ts";
+import { wrapperIn } from "./entry.ts";
+import type { Host, Obstacle, Rules, Server } from "./host.ts";
+import { launchFault } from "./later_edits.ts";
+import type { Machine } from "./machine.ts";
+import type { Selection } from "./selection.ts";
+import { type Found, isAbsolute, type Wrapper } from "./wrapper.ts";
+
+/** What `on`, `off`, `sync` or `status` is to do in one host. */
+export interface Goal {
+  readonly mode: "on" | "off" | "sync" | "status";
+  readonly selection: Selection;
+  readonly launcher: readonly string[];
+  readonly home: string;
+  readonly fallback: boolean;
+  readonly plugins: boolean;
+  /** The names of this host's servers that the journal records as wrapped. Undefined if `off` has no journal. */
+  readonly wrappedNames: readonly string[] | undefined;
+}
+
+/** A server, and whether its calls are recorded once the command is done. */
+export interface Finding extends Server {
+  readonly state: "audited" | "unaudited" | "inactive";
+  readonly reason?: string;
+  /** The name of the server's copy, or of a copy's original. `--only` and `--except` accept it too. */
+  readonly alias?: string;
+  /** The proxy's part of the entry's command line, if the entry is wrapped. */
+  readonly wrapper?: Found;
+}
+
+export interface Change extends Pick<Server, "name" | "project"> {
+  readonly action: "wrapped" | "restored" | "copied" | "updated" | "added" | "removed";
+  readonly before: Json | undefined;
+  readonly after: Json | undefined;
+  readonly notes?: readonly string[];
+}
+
+/** The inputs and results of one command's review of one config file. */
+export interface FileReview {
+  readonly machine: Machine;
+  readonly host: Host;
+  readonly goal: Goal;
+  readonly file: string;
+  readonly rules: Rules;
+  readonly draft: PendingEdit;
+  readonly findings: Finding[];
+  readonly changes: Change[];
+}
+
+export const NOT_YET = 'it is not wrapped; run "on"';
+
+export function wrapperFor({ goal, machine }: FileReview, name: string, fallback: boolean = goal.fallback): Wrapper {
+  return { launcher: goal.launcher, home: goal.home, name, fallback, shell: fallback && machine.system !== "windows" };
+}
+
+export function usesHome({ goal, machine }: FileReview, { home }: Found): boolean {
+  if (home === goal.home) return true;
+  const real = isAbsolute(home) ? machine.realPath(home) : undefined;
+  return real !== undefined && real === machine.realPath(goal.home);
+}
+
+export function missingProgram(machine: Machine, { launcher }: Found): string | undefined {
+  return launcher.find((path) => isAbsolute(path) && !path.includes("$") && machine.realPath(path) === undefined);
+}
+
+/** Whether a server is audited, judged by its entry. `obstacle` gives the reason if the entry is not wrapped. */
+export function findingOf(machine: Machine, host: Host, server: Server, obstacle: Obstacle, disabled = false): Finding {
+  const wrapper = wrapperIn(host, server.entry);
+  if (disabled) {
+    return {
+      ...server,
+      state: "inactive",
+      reason: `it is disabled in the host${wrapper ? ", and wrapped" : ""}`,
+      wrapper,
+    };
+  }
+  if (!wrapper || obstacle.idle) {
+    return { ...server, state: obstacle.idle ? "inactive" : "unaudited", reason: obstacle.reason };
+  }
+  const fault = launchFault(host, server.entry, wrapper);
+  if (fault !== undefined) return { ...server, state: "unaudited", reason: fault, wrapper };
+  const keys = isAbsolute(wrapper.home) && !wrapper.home.includes("$")
+    ? machine.resolve(wrapper.home, "keys")
+    : undefined;
+  const missing = missingProgram(machine, wrapper) ?? (keys && !machine.realPath(keys) ? keys : undefined);
+  if (missing !== undefined) {
+    return { ...server, state: "unaudited", reason: `its proxy cannot start, since ${missing} is gone`, wrapper };
+  }
+  const reason = wrapper.fallback ? "it runs unaudited if the proxy cannot start" : undefined;
+  return { ...server, state: "audited", reason, wrapper };
+}

@@ -1,0 +1,100 @@
+import { join } from "node:path";
+import { sleep } from "../../std/async.ts";
+import { causeOf } from "../../std/text.ts";
+import { EMPTY_JOURNAL, type Journal } from "../journal.ts";
+import { discardDraft, replaceConfig } from "./config_file.ts";
+import { makePrivateFolder } from "../../os/files.ts";
+import { withHostLock } from "./host_lock.ts";
+import { FileLock } from "../../os/lock.ts";
+import { Failure } from "../../std/errors.ts";
+import { type Outcome, outcomesOf } from "../outcome.ts";
+import { failure, type Plan, type Task, tasksOf, tryPlan } from "../plan.ts";
+import { JournalFile } from "./journal_file.ts";
+import { journalAfter } from "../request.ts";
+import type { Request } from "../request.ts";
+
+/** How many times to plan a file again because its host wrote it meanwhile. */
+const MAX_TRIES = 20;
+const RETRY_MS = 25;
+
+/** Plans and writes one file. Undefined if the host wrote the file between the plan and the write. */
+function commit(request: Request, journal: JournalFile, task: Task): Plan | undefined {
+  discardDraft(task.file);
+  const planned = tryPlan(request, journal.value, task);
+  if (!planned.write) return planned;
+  const before = journal.value.files[task.file];
+  // A crash from here on leaves the old file or the new, each whole, and a journal that fits both.
+  journal.saveRecord(task.file, planned.write.during);
+  const replaced = replaceConfig(task.file, planned.text, planned.write.text);
+  journal.saveRecord(task.file, replaced ? planned.write.after : before);
+  return replaced ? planned : undefined;
+}
+
+async function commitWithRetries(request: Request, journal: JournalFile, task: Task): Promise<Plan> {
+  try {
+    for (let tries = 1; tries <= MAX_TRIES; tries++) {
+      const lock = task.role === "servers" && request.machine.realPath(task.file) ? task.host.lock : undefined;
+      const done = await withHostLock(task.file, lock, () => commit(request, journal, task));
+      // A file that a host is writing in place does not parse for a moment.
+      if (done && !(done.failed && tries < 3)) return done;
+      await sleep(RETRY_MS);
+    }
+    throw new Error("its host keeps writing it");
+  } catch (error) {
+    return failure(task, error);
+  }
+}
+
+/** The journal without the records of the files that a full `off` has restored. */
+function withoutRestoredFiles({ mode, hosts, selection }: Request, journal: Journal, plans: Map<Task, Plan>): Journal {
+  if (mode !== "off" || !selection.all || selection.names.length > 0) return journal;
+  const done = [...plans].filter(([{ host, role }, { failed }]) =>
+    !failed && (role === "hook" || hosts.includes(host))
+  );
+  const files = Object.entries(journal.files).filter(([file]) => !done.some(([task]) => task.file === file));
+  return { ...journal, files: Object.fromEntries(files) };
+}
+
+async function underLock(request: Request): Promise<Map<Task, Plan>> {
+  const path = join(request.home.path, "hosts.lock");
+  let lock: FileLock | undefined;
+  try {
+    makePrivateFolder(request.home.path);
+    lock = await FileLock.open(path);
+    await lock.acquire();
+  } catch (error) {
+    lock?.close();
+    throw new Failure(`Cannot lock ${path}: ${causeOf(error)}`);
+  }
+  try {
+    // Read the journal again, since another command may have run before the lock was taken.
+    const journal = new JournalFile(request.home.path);
+    discardDraft(journal.path);
+    journal.save(journalAfter(request, journal.value));
+    const plans = new Map<Task, Plan>();
+    for (const task of tasksOf(request, journal.value)) {
+      plans.set(task, await commitWithRetries(request, journal, task));
+    }
+    journal.save(withoutRestoredFiles(request, journal.value, plans));
+    return plans;
+  } finally {
+    lock.close();
+  }
+}
+
+/** Carries out a request. It first plans without a lock or a write, which is all that most runs of `sync` need. */
+export async function workOnHosts(asked: Request): Promise<Outcome[]> {
+  const stored = new JournalFile(asked.home.path);
+  const request = { ...asked, journalLost: stored.value === EMPTY_JOURNAL };
+  // A new journal would not name the entries that are wrapped now, so `off` would leave them.
+  if (stored.damage && (request.mode === "on" || request.mode === "sync")) {
+    throw new Failure(stored.damage, { hint: 'run "off", then "on", to start a new one' });
+  }
+  if (stored.damage) request.warn(`${stored.damage}; going by the hosts' files alone`);
+  const journal = journalAfter(request, stored.value);
+  const plans = new Map(tasksOf(request, journal).map((task) => [task, tryPlan(request, journal, task)]));
+  if (request.mode === "status" || request.dryRun) return outcomesOf(request, plans);
+  const pending = stored.differsFrom(withoutRestoredFiles(request, journal, plans)) ||
+    [...plans.values()].some(({ write, failed }) => write || failed);
+  return outcomesOf(request, pending ? await underLock(request) : plans);
+}

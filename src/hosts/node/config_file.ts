@@ -1,0 +1,136 @@
+import {
+  accessSync,
+  closeSync,
+  constants,
+  fchmodSync,
+  fchownSync,
+  fstatSync,
+  fsyncSync,
+  lstatSync,
+  openSync,
+  readFileSync,
+  realpathSync,
+  renameSync,
+  rmSync,
+  type Stats,
+  statSync,
+  writeFileSync,
+} from "node:fs";
+import { basename, dirname, join } from "node:path";
+import process from "node:process";
+import { decode } from "../../std/text.ts";
+import { formatSize } from "../../std/units.ts";
+import { bare, errorCode, systemCause } from "../../os/errors.ts";
+import { makePrivateFolder, PRIVATE_FILE, syncFolder } from "../../os/files.ts";
+import { bytesOf } from "../../log/node/segments.ts";
+
+const MAX_CONFIG = 64 * 1024 * 1024;
+
+function statOf(path: string): Stats | undefined {
+  try {
+    return statSync(path, { throwIfNoEntry: false });
+  } catch (error) {
+    if (errorCode(error) === "ENOTDIR") return undefined;
+    throw new Error(systemCause(error), { cause: error });
+  }
+}
+
+/**
+ * A file's text, byte order mark included, or undefined if there is no such file. An error's message is the cause
+ * alone.
+ */
+export function readConfig(path: string): string | undefined {
+  const stats = statOf(path);
+  if (!stats) return undefined;
+  if (!stats.isFile()) throw new Error("it is not a regular file");
+  if (stats.size > MAX_CONFIG) throw new Error(`it is larger than ${formatSize(MAX_CONFIG)}`);
+  const bytes = bare(() => readFileSync(path));
+  try {
+    return decode(bytes);
+  } catch {
+    throw new Error("it is not UTF-8 text");
+  }
+}
+
+/**
+ * Throws if renaming a new file over this one would break a link, defeat its read-only mode, or edit a project's
+ * `.mcp.json`.
+ */
+export function checkReplaceable(path: string): void {
+  const stats = statOf(path);
+  if (!stats) {
+    if (lstatSync(path, { throwIfNoEntry: false })) throw new Error("it is a link that leads nowhere");
+    return;
+  }
+  if (stats.nlink > 1) throw new Error("it has hard links, which replacing it would part");
+  if (basename(realpathSync(path)) === ".mcp.json") throw new Error("it is a link to a project's .mcp.json");
+  if ((stats.mode & 0o222) === 0) throw new Error("it is read-only");
+  bare(() => accessSync(path, constants.W_OK));
+}
+
+/**
+ * The temporary file for `target`. Its name is fixed, so that one left by a crash can be found. The caller's lock
+ * allows only one writer.
+ */
+function draftOf(target: string): string {
+  return join(dirname(target), `.${basename(target)}.warlog-tmp`);
+}
+
+/** Removes the unfinished copy of a file that a crash may have left, with whatever secrets it holds. */
+export function discardDraft(path: string): void {
+  const draft = draftOf(statOf(path) ? realpathSync(path) : path);
+  if (statOf(draft)) bare(() => rmSync(draft));
+}
+
+function writeDraft(target: string, content: string | Uint8Array, like: Stats | undefined): string {
+  const draft = draftOf(target);
+  rmSync(draft, { force: true });
+  const fd = openSync(draft, "wx", PRIVATE_FILE);
+  try {
+    writeFileSync(fd, content);
+    const own = fstatSync(fd);
+    if (like && (own.uid !== like.uid || own.gid !== like.gid)) fchownSync(fd, like.uid, like.gid);
+    if (like) fchmodSync(fd, like.mode & 0o7777);
+    fsyncSync(fd);
+  } catch (error) {
+    rmSync(draft, { force: true });
+    throw error;
+  } finally {
+    closeSync(fd);
+  }
+  return draft;
+}
+
+/**
+ * Atomically replaces a file that holds `expected` with `text`, keeping its mode, its owner and symbolic links to it.
+ * `undefined` stands for no file. False if someone else has written the file meanwhile, in which case their text is
+ * kept.
+ */
+export function replaceConfig(path: string, expected: string | undefined, text: string | undefined): boolean {
+  return bare(() => {
+    const like = statOf(path);
+    const target = like ? realpathSync(path) : path;
+    if (!like) makePrivateFolder(dirname(target));
+    const draft = text === undefined ? undefined : writeDraft(target, text, like);
+    // Keep the old file open, to notice a late write to it. Windows needs no such check: it cannot rename over a file
+    // that a host has open.
+    const old = like && process.platform !== "win32" ? openSync(target, "r") : undefined;
+    try {
+      if (readConfig(target) !== expected) return false;
+      if (draft === undefined) rmSync(target, { force: true });
+      else renameSync(draft, target);
+      // A host that writes in place, with no lock, may have done so since the comparison.
+      const late = old === undefined ? undefined : readFileSync(old);
+      const overtaken = late !== undefined && late.toString() !== expected;
+      syncFolder(dirname(target));
+      // Put the host's text back. A write that had only begun has had the time of the folder's flush to finish.
+      if (overtaken && old !== undefined) {
+        renameSync(writeDraft(target, bytesOf(old).read(0, fstatSync(old).size), like), target);
+      }
+      return !overtaken;
+    } finally {
+      if (old !== undefined) closeSync(old);
+      if (draft !== undefined) rmSync(draft, { force: true });
+    }
+  });
+}

@@ -1,0 +1,85 @@
+import type { Warn } from "../std/errors.ts";
+import type { Goal } from "./file_review.ts";
+import type { Host } from "./host.ts";
+import type { Journal, Standing } from "./journal.ts";
+import type { Machine } from "./machine.ts";
+import { afterOff, afterOn, isEmpty, NOTHING, type Selection } from "./selection.ts";
+
+/** What `on`, `off`, `sync` or `status` was asked to do. */
+export interface Request {
+  readonly mode: Goal["mode"];
+  /** The servers that `--only` and `--except` name. */
+  readonly named: readonly string[];
+  /** The flags of the same names. */
+  readonly json: boolean;
+  readonly auto: boolean;
+  readonly dryRun: boolean;
+  readonly fallback: boolean;
+  readonly plugins: boolean;
+  readonly machine: Machine;
+  readonly home: { readonly path: string; readonly log: string };
+  readonly hosts: readonly Host[];
+  readonly selection: Selection;
+  /** The command line that starts this program. */
+  readonly ownLauncher: () => readonly string[];
+  /** Whether a journalled launcher starts another copy of the program. */
+  readonly isOtherProgram: (launcher: readonly string[]) => boolean;
+  /** Throws if a file cannot be replaced. */
+  readonly checkReplaceable: (file: string) => void;
+  readonly sha256: (text: string) => string;
+  readonly warn: Warn;
+  /** Set if the home had no usable journal. */
+  readonly journalLost?: boolean;
+}
+
+function standingAfter({ mode, selection, ...asked }: Request, before: Standing | undefined): Standing | undefined {
+  if (mode === "on") {
+    // Beside `--only`, `--plugins` and `--fallback` apply to the named servers, not to all that an earlier `on`
+    // selected.
+    const forAll = selection.all || before === undefined;
+    const plugins = before?.plugins === true || (asked.plugins && (forAll || !before?.all));
+    const fallback = asked.fallback && (forAll || before?.fallback === true);
+    return { ...afterOn(before ?? NOTHING, selection), plugins, fallback };
+  }
+  if (mode !== "off" || !before) return before;
+  const left = afterOff(before, selection);
+  return isEmpty(left) ? undefined : { ...before, ...left };
+}
+
+/**
+ * The journal with the request's selection applied. It is saved before any host's file, so that `sync` never wraps what
+ * `off` has restored.
+ */
+export function journalAfter(request: Request, journal: Journal): Journal {
+  const hosts = { ...journal.hosts };
+  for (const { id } of request.hosts) {
+    const standing = standingAfter(request, hosts[id]);
+    if (standing) hosts[id] = standing;
+    else delete hosts[id];
+  }
+  const gone = journal.launcher.some((path) => request.machine.realPath(path) === undefined);
+  // Another copy of the program may not know the flags that this one writes.
+  const fresh = request.mode === "on" ||
+    (request.mode === "sync" && (gone || request.isOtherProgram(journal.launcher)));
+  return { ...journal, launcher: fresh ? request.ownLauncher() : journal.launcher, hosts };
+}
+
+/** Undefined for a host that `sync` is not to touch. */
+export function goalFor(
+  { mode, home, selection, journalLost, ...asked }: Request,
+  journal: Journal,
+  host: Host,
+): Goal | undefined {
+  const standing = journal.hosts[host.id];
+  if (mode === "sync" && !standing) return undefined;
+  const wrapped = Object.values(journal.files).flatMap((file) => file.host === host.id ? file.originals : []);
+  return {
+    mode,
+    wrappedNames: mode === "off" && journalLost ? undefined : wrapped.map(({ path }) => String(path.at(-1))),
+    selection: mode === "sync" && standing ? standing : selection,
+    launcher: journal.launcher,
+    home: home.path,
+    fallback: asked.fallback || standing?.fallback === true,
+    plugins: asked.plugins || standing?.plugins === true,
+  };
+}

@@ -1,0 +1,169 @@
+import { type AST, getStaticTOMLValue, ParseError, parseTOML } from "toml-eslint-parser";
+import { isList, isObject, type Json } from "../../std/json.ts";
+import { type CommaList, insertItem, removeItem } from "./comma_list.ts";
+import {
+  indentAt,
+  insertion,
+  type Layout,
+  lineEndOf,
+  lineStart,
+  matchAt,
+  type Path,
+  type Splice,
+  type Syntax,
+  Unparsable,
+} from "./syntax.ts";
+
+const BLANK = /(?:\s+|#[^\r\n]*)*/y;
+
+/** A table's header or a key with its value. `path` is from the file's root. */
+interface Statement {
+  readonly path: Path;
+  /** How many steps of `path` come from the enclosing table. */
+  readonly depth: number;
+  readonly node: AST.TOMLKeyValue | AST.TOMLTable;
+}
+
+function parseProgram(text: string): AST.TOMLProgram {
+  return parseTOML(text, { tomlVersion: "1.1" });
+}
+
+function writeString(text: string): string {
+  return JSON.stringify(text).replaceAll("\x7f", "\\u007f");
+}
+
+function writeKey(path: Path): string {
+  return path.map(String).map((key) => /^[\w-]+$/.test(key) ? key : writeString(key)).join(".");
+}
+
+function writeValue(value: Json): string {
+  if (isList(value)) return `[${value.map(writeValue).join(", ")}]`;
+  if (!isObject(value)) return typeof value === "string" ? writeString(value) : String(value);
+  return `{ ${Object.entries(value).map(([key, child]) => writePair([key], child ?? "")).join(", ")} }`;
+}
+
+function writePair(key: Path, value: Json): string {
+  return `${writeKey(key)} = ${writeValue(value)}`;
+}
+
+function startsWith(path: Path, prefix: Path): boolean {
+  return prefix.every((step, index) => path[index] === step);
+}
+
+function* statements(body: readonly Statement["node"][], table: Path): Generator<Statement> {
+  for (const node of body) {
+    if (node.type === "TOMLTable") {
+      yield { path: node.resolvedKey, depth: node.resolvedKey.length, node };
+      yield* statements(node.body, node.resolvedKey);
+      continue;
+    }
+    const path = [...table, ...node.key.keys.map((key) => key.type === "TOMLBare" ? key.name : key.value)];
+    yield { path, depth: table.length, node };
+    if (node.value.type === "TOMLInlineTable") yield* statements(node.value.body, path);
+  }
+}
+
+function listOf(text: string, node: AST.TOMLArray | AST.TOMLInlineTable): CommaList {
+  const items = node.type === "TOMLArray" ? node.elements : node.body;
+  const [start, end] = node.range;
+  return {
+    start,
+    end,
+    items: items.map(({ range }) => ({ start: range[0], end: range[1] })),
+    blank: BLANK,
+    lineEnd: lineEndOf(text),
+  };
+}
+
+class TomlLayout implements Layout {
+  readonly text: string;
+  readonly #comments: readonly AST.Comment[];
+  readonly #statements: readonly Statement[];
+
+  constructor(text: string) {
+    const program = parseProgram(text);
+    this.text = text;
+    this.#comments = program.comments;
+    this.#statements = [...statements(program.body[0].body, [])];
+  }
+
+  replace(path: Path, value: Json): Splice[] {
+    const [start, end] = this.#value(path).range;
+    return [{ start, end, text: writeValue(value) }];
+  }
+
+  insert(path: Path, value: Json): Splice[] {
+    const text = this.text;
+    const [parent, step] = [path.slice(0, -1), path.at(-1)];
+    if (typeof step === "number") return insertItem(text, listOf(text, this.#array(parent)), step, writeValue(value));
+    // The last statement that belongs to the parent, and not to a table of its own below it.
+    const last = this.#statements.findLast((each) => startsWith(each.path, parent) && each.depth <= parent.length);
+    if (!last) throw new Error("a table is not where it was expected");
+    const { node, depth } = last;
+    if (node.type === "TOMLKeyValue" && last.path.length === parent.length && node.value.type === "TOMLInlineTable") {
+      return insertItem(text, listOf(text, node.value), 0, writePair(path.slice(-1), value));
+    }
+    const pair = writePair(path.slice(depth), value);
+    if (node.parent.type === "TOMLInlineTable") return insertItem(text, listOf(text, node.parent), Infinity, pair);
+    const end = node.type === "TOMLTable" ? node.key.range[1] : node.range[1];
+    const at = end + matchAt(/[^\r\n]*/y, text, end).length;
+    return [insertion(at, lineEndOf(text) + indentAt(text, node.range[0]) + pair)];
+  }
+
+  holds(path: Path): boolean {
+    return this.#statements.some((each) => startsWith(each.path, path));
+  }
+
+  remove(path: Path): Splice[] {
+    const text = this.text;
+    const step = path.at(-1);
+    if (typeof step === "number") return removeItem(text, listOf(text, this.#array(path.slice(0, -1))), step, []);
+    const node = this.#statements.findLast((each) => startsWith(each.path, path))?.node;
+    if (!node) throw new Error("a value is not where it was expected");
+    const start = node.range[0];
+    const end = node.type === "TOMLTable" ? text.indexOf("]", node.key.range[1]) + 1 : node.range[1];
+    const comments = this.#comments.filter(({ range }) => range[0] >= start && range[0] < end)
+      .map(({ range }) => text.slice(...range));
+    if (node.type === "TOMLKeyValue" && node.parent.type === "TOMLInlineTable") {
+      return removeItem(text, listOf(text, node.parent), node.parent.body.indexOf(node), comments);
+    }
+    const rest = end + matchAt(/[ \t]*/y, text, end).length;
+    const kept = comments.map((comment) => comment + lineEndOf(text) + indentAt(text, start)).join("");
+    if (kept || text[rest] === "#") return [{ start, end: rest, text: kept }];
+    const line = lineStart(text, start);
+    return [{ start: Math.max(0, line - (text[line - 2] === "\r" ? 2 : 1)), end: rest, text: "" }];
+  }
+
+  after(text: string): Layout {
+    return new TomlLayout(text);
+  }
+
+  #value(path: Path): AST.TOMLContentNode {
+    const step = path.at(-1);
+    const node = this.#statements.find((each) => each.path.length === path.length && startsWith(each.path, path))?.node;
+    const value = typeof step === "number"
+      ? this.#array(path.slice(0, -1)).elements[step]
+      : node?.type === "TOMLKeyValue" && node.value;
+    if (!value) throw new Error("a value is not where it was expected");
+    return value;
+  }
+
+  #array(path: Path): AST.TOMLArray {
+    const value = this.#value(path);
+    if (value.type !== "TOMLArray") throw new Error("an array is not where it was expected");
+    return value;
+  }
+}
+
+export const TOML: Syntax = {
+  parse(text): Json {
+    try {
+      // Dates become strings, and huge integers lose digits. That is safe, since no edit rewrites such a value.
+      const plain = (_key: string, value: unknown): unknown => typeof value === "bigint" ? Number(value) : value;
+      return JSON.parse(JSON.stringify(getStaticTOMLValue(parseProgram(text)), plain));
+    } catch (error) {
+      throw error instanceof ParseError ? new Unparsable(text, error.index, "this is not valid TOML") : error;
+    }
+  },
+  layout: (text) => new TomlLayout(text),
+};

@@ -1,0 +1,200 @@
+import {
+  closeSync,
+  fstatSync,
+  lstatSync,
+  openSync,
+  readdirSync,
+  readFileSync,
+  readlinkSync,
+  readSync,
+  realpathSync,
+  statSync,
+} from "node:fs";
+import { basename, dirname, join, resolve } from "node:path";
+import { isCount, member } from "../../std/json.ts";
+import { parseJson } from "../../std/parse_json.ts";
+import { encode } from "../../std/text.ts";
+import { formatSize } from "../../std/units.ts";
+import { isFault, MAX_LINE, parseLine } from "../line.ts";
+import type { ByteSource } from "../file.ts";
+import { MissingSegment } from "../source.ts";
+import { bare, errorCode, SideFileError, systemCause } from "../../os/errors.ts";
+import { sameFile } from "../../os/files.ts";
+
+/** A closed part of a log: the bytes from `start` up to `end` of the whole. */
+export interface Segment {
+  readonly path: string;
+  readonly start: number;
+  readonly end: number;
+}
+
+/** What `<log>.rotation` keeps, so that the log can go on when every closed segment has been archived. */
+export interface Rotation {
+  /** Where the live file starts in the whole log. */
+  readonly start: number;
+  /** The line of the last row before that. */
+  readonly lastLine: string;
+}
+
+export interface Layout {
+  /** The closed segments and the gaps between them, in order, with no byte left out. */
+  readonly closed: readonly (Segment | MissingSegment)[];
+  /** Where the live file starts in the whole log. */
+  readonly start: number;
+  readonly rotation: Rotation | undefined;
+}
+
+const VERSION = 1;
+const DIGITS = 15;
+const RANGE = /^(\d{15})-(\d{15})$/;
+
+/** Names of equal length sort as the log runs, so `cat` joins them rightly. */
+export function segmentPath(log: string, start: number, end: number): string {
+  return `${log}.${String(start).padStart(DIGITS, "0")}-${String(end).padStart(DIGITS, "0")}`;
+}
+
+export function rotationPath(log: string): string {
+  return `${log}.rotation`;
+}
+
+export function rotationText(rotation: Rotation): string {
+  return `${JSON.stringify({ v: VERSION, ...rotation })}\n`;
+}
+
+/** Runs a system call, and gives undefined if it fails because a file is not there. */
+export function unlessAbsent<T>(call: () => T): T | undefined {
+  try {
+    return call();
+  } catch (error) {
+    if (errorCode(error) === "ENOENT") return undefined;
+    throw error;
+  }
+}
+
+/** The path beside which a log's other files lie, whatever link leads to it, and also while it has no live file. */
+export function realLogPath(path: string): string {
+  const real = unlessAbsent(() => realpathSync(path));
+  if (real !== undefined) return real;
+  const folder = unlessAbsent(() => realpathSync(dirname(path))) ?? resolve(dirname(path));
+  if (!lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink()) return join(folder, basename(path));
+  return realLogPath(resolve(folder, readlinkSync(path)));
+}
+
+/** An open file, to be read at any place. */
+export function bytesOf(fd: number): ByteSource {
+  return {
+    read(position, length): Uint8Array {
+      const bytes = new Uint8Array(length);
+      let filled = 0;
+      for (let read = 1; read > 0 && filled < length; filled += read) {
+        read = bare(() => readSync(fd, bytes, filled, length - filled, position + filled));
+      }
+      return bytes.subarray(0, filled);
+    },
+  };
+}
+
+/** The text of a small file beside a log, if it is there. If it cannot be read, the error names it and the cure. */
+export function readSideFile(path: string, cure: string, limit = 2 * MAX_LINE): string | undefined {
+  try {
+    const stats = statSync(path, { throwIfNoEntry: false });
+    if (!stats) return undefined;
+    if (!stats.isFile()) throw new Error("it is not a regular file");
+    if (stats.size > limit) throw new Error(`it is larger than ${formatSize(limit)}`);
+    return unlessAbsent(() => readFileSync(path, "utf8"));
+  } catch (error) {
+    throw new SideFileError(path, `cannot be read (${systemCause(error)})`, `make it readable, or ${cure}`);
+  }
+}
+
+/** Only a person knows whether a segment was archived, and without the record the live file would then be misplaced. */
+const ROTATION_CURE = "restore it from a copy, or put every archived segment back and remove it";
+
+function readRotation(log: string): Rotation | undefined {
+  const path = rotationPath(log);
+  const text = readSideFile(path, ROTATION_CURE);
+  if (text === undefined) return undefined;
+  const parsed = parseJson(text.trim());
+  const [v, start, lastLine] = ["v", "start", "lastLine"].map((key) => member(parsed.ok ? parsed.value : null, key));
+  if (typeof v === "number" && v > VERSION) {
+    throw new SideFileError(path, "was written by a newer version of this program", "upgrade this one");
+  }
+  if (v === VERSION && isCount(start) && start > 0 && typeof lastLine === "string") {
+    const row = parseLine(encode(lastLine));
+    if (row && !isFault(row)) return { start, lastLine };
+  }
+  throw new SideFileError(path, "is damaged", ROTATION_CURE);
+}
+
+function listSegments(log: string): Segment[] {
+  const prefix = `${basename(log)}.`;
+  let names: string[];
+  try {
+    names = readdirSync(dirname(log));
+  } catch (error) {
+    // A folder may let us open the log and not list it. The record of a rotation then still shows what is missing.
+    if (errorCode(error) === "EACCES") return [];
+    throw error;
+  }
+  return names.filter((name) => name.startsWith(prefix)).sort().flatMap((name) => {
+    const [, start = 0, end = 0] = RANGE.exec(name.slice(prefix.length))?.map(Number) ?? [];
+    return start < end ? [{ path: segmentPath(log, start, end), start, end }] : [];
+  });
+}
+
+/** How the log at this real path is laid out. It holds for as long as that path leads to the same file. */
+export function readLayout(log: string): Layout {
+  const rotation = readRotation(log);
+  const closed: (Segment | MissingSegment)[] = [];
+  let start = 0;
+  const skipTo = (end: number): void => {
+    if (end > start) closed.push(new MissingSegment(segmentPath(log, start, end), start, end));
+    start = Math.max(start, end);
+  };
+  for (const segment of listSegments(log)) {
+    if (segment.start < start) throw new Error(`the segment ${segment.path} overlaps the one before it`);
+    skipTo(segment.start);
+    closed.push(segment);
+    start = segment.end;
+  }
+  // After a crash in the middle of a rotation, the record is one segment behind.
+  skipTo(rotation?.start ?? 0);
+  return { closed, start, rotation };
+}
+
+/** A layout with the live file that belongs to it. There is none for a moment in each rotation. */
+export interface Snapshot extends Layout {
+  /** The caller closes it. */
+  readonly fd: number | undefined;
+  readonly size: number;
+}
+
+/** Needs no lock: it looks again if the log was rotated while it looked. */
+export function openSnapshot(log: string): Snapshot {
+  for (;;) {
+    const fd = unlessAbsent(() => openSync(log, "r"));
+    const stats = fd === undefined ? undefined : fstatSync(fd);
+    try {
+      const layout = readLayout(log);
+      if (sameFile(stats, statSync(log, { throwIfNoEntry: false }))) {
+        return { ...layout, fd, size: layout.start + (stats?.size ?? 0) };
+      }
+    } catch (error) {
+      if (fd !== undefined) closeSync(fd);
+      throw error;
+    }
+    if (fd !== undefined) closeSync(fd);
+  }
+}
+
+/** Opens a closed segment for reading, if it is there and as long as its name says. */
+export function openSegment(segment: Segment | MissingSegment): number {
+  if (segment instanceof MissingSegment) throw segment;
+  const { path, start, end } = segment;
+  const fd = unlessAbsent(() => openSync(path, "r"));
+  if (fd === undefined) throw new MissingSegment(path, start, end);
+  const { size } = fstatSync(fd);
+  if (size === end - start) return fd;
+  closeSync(fd);
+  throw new Error(`the segment ${path} was changed: it has ${size} bytes, and its name says ${end - start}`);
+}

@@ -1,0 +1,92 @@
+import {
+  closeSync,
+  fchmodSync,
+  fchownSync,
+  fsync,
+  fsyncSync,
+  openSync,
+  rmSync,
+  type Stats,
+  statSync,
+  writeFileSync,
+} from "node:fs";
+import { dirname } from "node:path";
+import process from "node:process";
+import type { IndexFile } from "../row_index.ts";
+import { errorCode, SideFileError, systemCause } from "../../os/errors.ts";
+import { PRIVATE_FILE, renameFile, syncFolder } from "../../os/files.ts";
+import { readSideFile } from "./segments.ts";
+
+/** Gives a new file the log's owner and mode, so that whoever could read or write the log still can. */
+export function inheritAccess(fd: number, log: Stats): void {
+  if (process.platform === "win32") return;
+  try {
+    fchownSync(fd, process.getuid?.() === 0 ? log.uid : -1, log.gid);
+  } catch (error) {
+    // We are not in the log's group. Its rights must not go to a group of ours.
+    if (errorCode(error) === "EPERM") return fchmodSync(fd, log.mode & 0o606);
+    throw error;
+  }
+  fchmodSync(fd, log.mode & 0o666);
+}
+
+/** The caller holds a lock, so one name for the draft will do, and a crash leaves no more than one. */
+function openDraft(path: string, content: string, log: Stats): number {
+  rmSync(`${path}.tmp`, { force: true });
+  const fd = openSync(`${path}.tmp`, "wx", PRIVATE_FILE);
+  try {
+    inheritAccess(fd, log);
+    writeFileSync(fd, content);
+    return fd;
+  } catch (error) {
+    closeSync(fd);
+    throw error;
+  }
+}
+
+/** Replaces a file beside a log, whole and durably. */
+export function replaceSideFile(path: string, content: string, log: Stats): void {
+  const fd = openDraft(path, content, log);
+  try {
+    fsyncSync(fd);
+  } finally {
+    closeSync(fd);
+  }
+  renameFile(`${path}.tmp`, path);
+  syncFolder(dirname(path));
+}
+
+/** The same, but calls go on while the disk works. */
+export async function replaceSideFileLater(path: string, content: string, log: Stats): Promise<void> {
+  await flushAndClose(openDraft(path, content, log));
+  renameFile(`${path}.tmp`, path);
+  if (process.platform !== "win32") await flushAndClose(openSync(dirname(path), "r"));
+}
+
+/** The index beside the log at this real path. Its HMAC shows a torn write, so it needs neither a flush nor a lock. */
+export function indexFileOf(log: string): IndexFile {
+  const name = `${log}.index`;
+  const cure = "remove it: it is rebuilt from the log";
+  return {
+    name,
+    read: () => readSideFile(name, cure),
+    write(text): void {
+      // A draft of our own, so that another writer never renames it half written.
+      const draft = `${name}.${process.pid}`;
+      try {
+        closeSync(openDraft(draft, text, statSync(log)));
+        renameFile(`${draft}.tmp`, name);
+      } catch (error) {
+        rmSync(`${draft}.tmp`, { force: true });
+        // For a moment in each rotation there is no live file.
+        if (errorCode(error) === "ENOENT") return;
+        throw new SideFileError(name, `cannot be written (${systemCause(error)})`, `if it is in the way, ${cure}`);
+      }
+    },
+  };
+}
+
+function flushAndClose(fd: number): Promise<void> {
+  return new Promise<void>((resolve, reject) => fsync(fd, (error) => error ? reject(error) : resolve()))
+    .finally(() => closeSync(fd));
+}

@@ -1,0 +1,177 @@
+import { closeSync, readSync, statSync } from "node:fs";
+import { LF } from "../../std/lines.ts";
+import { causeOf, decodeFile } from "../../std/text.ts";
+import { type LogSource, MissingSegment } from "../source.ts";
+import { type PlacedLine, readBackward } from "../read_backward.ts";
+import { systemCause } from "../../os/errors.ts";
+import { openReading, readSmallFile } from "../../os/files.ts";
+import { bytesOf, openSegment, openSnapshot, realLogPath, type Snapshot } from "./segments.ts";
+
+const CHUNK = 256 * 1024;
+const FIRST_BATCH = 16;
+const LARGEST_BATCH = 256;
+export const MAX_CHECKPOINT = 1024 * 1024;
+
+/** A damaged checkpoint may hide a cut, so it is never replaced unasked. */
+export const CHECKPOINT_CURE =
+  "restore it from a copy, or check the log with verify and a checkpoint that you kept, and then remove it";
+
+export function checkpointPath(log: string): string {
+  return `${log}.checkpoint`;
+}
+
+export function frontierPath(log: string): string {
+  return `${log}.frontier`;
+}
+
+export function boundaryPath(log: string, position: number): string {
+  return `${frontierPath(log)}.${position}`;
+}
+
+/** One file of a log, open for reading. */
+interface Part {
+  readonly fd: number;
+  readonly start: number;
+  readonly end: number;
+}
+
+/**
+ * A log on disk with its closed segments, or a pipe, which can only be streamed once from its start. It takes no lock,
+ * writes nothing, and keeps no file open between calls. Where there is no log, the error's `cause` has the code ENOENT.
+ */
+export class FileLogSource implements LogSource {
+  readonly name: string;
+
+  constructor(path: string) {
+    this.name = path;
+  }
+
+  // deno-lint-ignore require-await
+  async size(): Promise<number> {
+    return this.#look()?.size ?? 0;
+  }
+
+  // deno-lint-ignore require-await
+  async missing(): Promise<readonly MissingSegment[]> {
+    return this.#look()?.closed.filter((part) => part instanceof MissingSegment) ?? [];
+  }
+
+  // deno-lint-ignore require-await
+  async checkpoint(): Promise<string | undefined> {
+    return this.#sideFile(checkpointPath, CHECKPOINT_CURE);
+  }
+
+  // deno-lint-ignore require-await
+  async frontierAt(position: number): Promise<string | undefined> {
+    return this.#sideFile((log) => boundaryPath(log, position), "restore it from a copy");
+  }
+
+  /** The file that holds a line, and the line's number in it. Lines count from 1 at the position `from`. */
+  async locate(line: number, from: number): Promise<{ path: string; line: number } | undefined> {
+    const segments = this.#look()?.closed.filter((part) => part.start >= from) ?? [];
+    let left = line;
+    for (const segment of segments) {
+      if (segment instanceof MissingSegment) return undefined;
+      let lines = 0;
+      for await (const chunk of this.stream(segment.start, segment.end)) {
+        for (let at = -1; (at = chunk.indexOf(LF, at + 1)) >= 0;) lines++;
+      }
+      if (left <= lines) return { path: segment.path, line: left };
+      left -= lines;
+    }
+    return segments.length > 0 ? { path: this.name, line: left } : undefined;
+  }
+
+  async *stream(start = 0, end = Infinity): AsyncGenerator<Uint8Array> {
+    if (start === 0 && end === Infinity && this.#isPipe()) return yield* openReading(this.name);
+    const buffer = new Uint8Array(Math.max(0, Math.min(CHUNK, end - start)));
+    for (const part of this.#parts(start, end, "forward")) {
+      const stop = Math.min(end, part.end);
+      for (let at = Math.max(start, part.start); at < stop;) {
+        const wanted = Math.min(buffer.length, stop - at);
+        const length = this.#attempt(() => readSync(part.fd, buffer, 0, wanted, at - part.start));
+        // A writer has taken back an unfinished line.
+        if (length === 0) return;
+        at += length;
+        yield buffer.subarray(0, length);
+      }
+    }
+  }
+
+  async *backward(end: number): AsyncGenerator<readonly PlacedLine[]> {
+    let wanted = FIRST_BATCH;
+    for (const part of this.#parts(0, end, "backward")) {
+      const lines = readBackward(bytesOf(part.fd), Math.min(end, part.end) - part.start);
+      const batch: PlacedLine[] = [];
+      for (let line; (line = this.#attempt(() => lines.next().value));) {
+        if (batch.push({ start: part.start + line.start, bytes: line.bytes }) < wanted) continue;
+        yield batch.splice(0);
+        wanted = Math.min(wanted * 2, LARGEST_BATCH);
+      }
+      if (batch.length > 0) yield batch;
+    }
+  }
+
+  close(): Promise<void> {
+    return Promise.resolve();
+  }
+
+  /** The files that hold the bytes from `start` up to `end`. Each is open until the next is asked for. */
+  *#parts(start: number, end: number, order: "forward" | "backward"): Generator<Part> {
+    if (this.#isPipe()) throw new Error(`Cannot read ${this.name}: it is not a regular file`);
+    const { closed, fd: live, ...snapshot } = this.#open();
+    try {
+      const all = [...closed, ...(live === undefined ? [] : [{ fd: live, start: snapshot.start, end: snapshot.size }])];
+      for (const part of order === "forward" ? all : all.reverse()) {
+        if (Math.max(start, part.start) >= Math.min(end, part.end)) continue;
+        const fd = "fd" in part ? part.fd : this.#attempt(() => openSegment(part));
+        try {
+          yield { fd, start: part.start, end: part.end };
+        } finally {
+          if (fd !== live) closeSync(fd);
+        }
+      }
+    } finally {
+      if (live !== undefined) closeSync(live);
+    }
+  }
+
+  #sideFile(beside: (log: string) => string, cure: string): string | undefined {
+    const path = this.#attempt(() => this.#isPipe() ? undefined : beside(realLogPath(this.name)));
+    if (path === undefined || !this.#attempt(() => statSync(path, { throwIfNoEntry: false }))) return undefined;
+    try {
+      return decodeFile(readSmallFile(path, MAX_CHECKPOINT), path);
+    } catch (error) {
+      throw new Error(`${causeOf(error)}; ${cure}`);
+    }
+  }
+
+  #isPipe(): boolean {
+    return this.#attempt(() => statSync(this.name, { throwIfNoEntry: false })?.isFile() === false);
+  }
+
+  #look(): Snapshot | undefined {
+    if (this.#isPipe()) return undefined;
+    const snapshot = this.#open();
+    if (snapshot.fd !== undefined) closeSync(snapshot.fd);
+    return snapshot;
+  }
+
+  #open(): Snapshot {
+    return this.#attempt(() => {
+      const snapshot = openSnapshot(realLogPath(this.name));
+      // Throws the system's own error for a log that is not there.
+      if (snapshot.fd === undefined && snapshot.start === 0) statSync(this.name);
+      return snapshot;
+    });
+  }
+
+  #attempt<T>(call: () => T): T {
+    try {
+      return call();
+    } catch (error) {
+      if (error instanceof MissingSegment) throw error;
+      throw new Error(`Cannot read ${this.name}: ${systemCause(error)}`, { cause: error });
+    }
+  }
+}

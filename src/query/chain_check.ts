@@ -1,0 +1,166 @@
+import type { Hashing } from "../std/hashing.ts";
+import { quote } from "../std/text.ts";
+import { ChainKey, checkEvidence } from "../log/chain_key.ts";
+import { type Entry, type Fault, isFault } from "../log/line.ts";
+import { type LogSource, MissingSegment } from "../log/source.ts";
+import { entryOf, type Line, linesBackward, linesForward } from "./lines.ts";
+
+/** What a reader has to check rows with. */
+export interface Keys {
+  /** Spellings of the HMAC secret. None where it is not at hand. */
+  readonly secrets: readonly Uint8Array[];
+  readonly hashing: Hashing;
+  /** Whether the logs may have other secrets, as in a fleet's store. A log with no row signed by ours is then unchecked. */
+  readonly otherSecrets?: boolean;
+}
+
+export interface PlacedFault extends Fault {
+  /** Known only to a reading that began at the log's start. */
+  readonly line: number | null;
+  readonly position: number;
+}
+
+const BROKEN_LINK: Fault = {
+  code: "broken_link",
+  cause: "it does not follow the row before it: rows were removed, added or moved",
+};
+const WRONG_SECRET: Fault = { code: "wrong_secret", cause: "wrong secret: no row that was read is signed with it" };
+const BAD_SIGNATURE: Fault = { code: "bad_signature", cause: "the signature does not match the row" };
+const MISSING_START: Fault = { code: "missing_start", cause: "the rows before this one are missing" };
+
+/**
+ * Checks any run of lines, in either direction. Unlike `verify` it goes on after a fault, since a reader must still
+ * learn which rows are signed. Without a secret it checks links and evidence, which catches accidents but no forger.
+ */
+export class ChainCheck {
+  /** The first fault that was met. */
+  fault: PlacedFault | undefined;
+  /** The names of the segments that were not there. */
+  readonly missing: string[] = [];
+  /** How many rows passed before the first fault. */
+  rows = 0;
+  readonly #hashing: Hashing;
+  #keys: readonly ChainKey[];
+  #keyKnown = false;
+  readonly #otherSecrets: boolean;
+  /** The first row that was taken to have another secret. It is forged if a later row has ours. */
+  #firstUnsigned: PlacedFault | undefined;
+  #neighbour: { readonly entry: Entry; readonly start: number } | undefined;
+  #line: number | null = null;
+  #atStart = false;
+
+  constructor({ secrets, hashing, otherSecrets = false }: Keys) {
+    this.#otherSecrets = otherSecrets;
+    this.#hashing = hashing;
+    this.#keys = secrets.map((secret) => new ChainKey(secret, hashing));
+  }
+
+  /** Looks at the log's first and last rows, so that forged rows at one end do not pass for another host's. */
+  static async open(source: LogSource, keys: Keys): Promise<ChainCheck> {
+    const check = new ChainCheck(keys);
+    if (!keys.otherSecrets || keys.secrets.length === 0) return check;
+    for (const batches of [linesForward(source, 0), linesBackward(source, await source.size())]) {
+      for await (const batch of batches) {
+        const entry = batch.map(entryOf).find((entry) => entry !== undefined);
+        if (entry && await check.#pickKey(entry)) return check;
+        if (entry) break;
+      }
+    }
+    return check;
+  }
+
+  /** Whether signatures are checked. */
+  get hasSecret(): boolean {
+    return this.#keyKnown || (this.#keys.length > 0 && !this.#otherSecrets);
+  }
+
+  /** Whether rows were read, and all were taken to have another secret. */
+  get hasOtherSecret(): boolean {
+    return this.#firstUnsigned !== undefined && !this.#keyKnown;
+  }
+
+  /** Turns round after reading backward, to go on forward from the log's `last` line. */
+  resumeAfter(last: Line | undefined): void {
+    const entry = last?.content;
+    this.#neighbour = last && entry && "row" in entry ? { entry, start: last.start } : undefined;
+  }
+
+  /** Takes the next line in the log's order. Gives whether its row is signed, or null if nobody can tell. */
+  forward(line: Line): Promise<boolean | null> {
+    if (line.start === 0) [this.#line, this.#atStart] = [0, true];
+    if (this.#line !== null) this.#line++;
+    return this.#take(line, true);
+  }
+
+  /** The same, for the line before the one that was taken last. */
+  async backward(line: Line): Promise<boolean | null> {
+    const signed = await this.#take(line, false);
+    if (line.start === 0 && this.#neighbour) await this.#checkStart(this.#neighbour.entry, this.#neighbour.start);
+    return signed;
+  }
+
+  async #take({ start, content }: Line, forward: boolean): Promise<boolean | null> {
+    if (content === undefined) return null;
+    if (content instanceof MissingSegment || isFault(content)) {
+      if (content instanceof MissingSegment) {
+        this.missing.push(content.segment);
+        this.#line = null;
+      } else this.#fail(content, start);
+      [this.#neighbour, this.#atStart] = [undefined, false];
+      return false;
+    }
+    const key = this.#keyKnown ? this.#keys[0] : await this.#pickKey(content);
+    if (!key && this.#keys.length > 0) this.#firstUnsigned ??= { ...BAD_SIGNATURE, line: this.#line, position: start };
+    const neighbour = this.#neighbour;
+    if (neighbour) {
+      const [before, after] = forward ? [neighbour.entry, content] : [content, neighbour.entry];
+      const place = forward ? start : neighbour.start;
+      if (after.prevHash !== before.signature) this.#fail(BROKEN_LINK, place);
+      else if (after.tenantId !== before.tenantId) this.#fail(otherTenant(before, after), place);
+    } else if (this.#atStart) await this.#checkStart(content, start);
+    this.#atStart = false;
+    this.#neighbour = { entry: content, start };
+    const fault = key
+      ? await key.check(content)
+      : this.hasSecret
+      ? WRONG_SECRET
+      : await checkEvidence(content, this.#hashing);
+    if (fault) this.#fail(fault, start);
+    if (!this.fault) this.rows++;
+    return fault ? false : this.hasSecret || null;
+  }
+
+  /** The first row that is signed with one spelling of the secret settles on that one. */
+  async #pickKey(entry: Entry): Promise<ChainKey | undefined> {
+    for (const key of this.#keys) {
+      if (await key.sign(entry.prevHash, entry.canonical) !== entry.signature) continue;
+      [this.#keys, this.#keyKnown] = [[key], true];
+      if (!this.fault || this.fault.code === "wrong_secret") this.fault = this.#firstUnsigned;
+      return key;
+    }
+    return undefined;
+  }
+
+  async #checkStart(first: Entry, position: number): Promise<void> {
+    if (this.#keyKnown && await this.#keys[0]?.genesis(first.tenantId) !== first.prevHash) {
+      this.#fail(MISSING_START, position);
+    }
+  }
+
+  #fail(fault: Fault, position: number): void {
+    this.fault ??= { ...fault, line: this.#line, position };
+  }
+}
+
+function otherTenant(before: Entry, after: Entry): Fault {
+  return {
+    code: "other_tenant",
+    cause: `the tenant changes from ${quote(before.tenantId)} to ${quote(after.tenantId)}`,
+  };
+}
+
+/** `line 12: the signature does not match the row`. */
+export function describeFault({ code, cause, line, position }: PlacedFault): string {
+  if (code === "wrong_secret" || code === "head_missing") return cause;
+  return `${line === null ? `the line at byte ${position}` : `line ${line}`}: ${cause}`;
+}

@@ -1,0 +1,103 @@
+import type { LogSource } from "../log/source.ts";
+import { addRow, beginCall, type Call, executionOf, isFinal, isOpen, outcomeOf, type Row } from "./call.ts";
+import type { ChainCheck } from "./chain_check.ts";
+import type { Filter } from "./filter.ts";
+import { entryOf, linesForward } from "./lines.ts";
+
+/** How many open calls of each kind are held. Past that, the oldest are closed as they stand. */
+export const MAX_OPEN = 10_000;
+
+export interface Listener {
+  begun(call: Call): void;
+  /** A row is about to change the call. */
+  changing?(call: Call): void;
+  changed?(call: Call): void;
+  /** No later row will be joined to it. */
+  closed?(call: Call): void;
+  /** Finds the call that a row continues, for a follower that did not read the log from its start. */
+  recall?(row: Row): Promise<Call | undefined>;
+}
+
+/** Reads a log forward, now and again, and joins rows into calls in bounded memory. */
+export class Follower {
+  /** Where the next line starts. */
+  position: number;
+  readonly #source: LogSource;
+  readonly #check: ChainCheck | undefined;
+  readonly #filter: Filter;
+  readonly #listener: Listener;
+  /** Apart, so that a flood of calls without results cannot push out one that a person will decide an hour later. */
+  readonly #running = new Map<string, Call>();
+  readonly #waiting = new Map<string, Call>();
+  readonly #final = new Map<string, Call>();
+
+  /** Without a `check`, no row is verified. */
+  constructor(source: LogSource, position: number, check: ChainCheck | undefined, filter: Filter, listener: Listener) {
+    this.#source = source;
+    this.position = position;
+    this.#check = check;
+    this.#filter = filter;
+    this.#listener = listener;
+  }
+
+  /** Reads to the log's present end. It pauses after each batch of lines. */
+  async *advance(): AsyncGenerator<void> {
+    for await (const batch of linesForward(this.#source, this.position)) {
+      for (const line of batch) {
+        const signed = this.#check ? await this.#check.forward(line) : null;
+        const entry = entryOf(line);
+        const row = entry && { entry, start: line.start, end: line.end, signed };
+        if (row && this.#listener.recall) await this.#recall(row);
+        if (row) this.take(row);
+        this.position = line.end;
+      }
+      yield;
+    }
+  }
+
+  /** Keeps a call for as long as rows may be added to it. */
+  hold(call: Call): void {
+    if (!isOpen(call)) return this.#listener.closed?.(call);
+    const calls = isFinal(call) ? this.#final : outcomeOf(call) === "unknown" ? this.#running : this.#waiting;
+    if (calls.set(call.executionId, call).size <= MAX_OPEN) return;
+    // A tenth at a time: finding a map's first entry takes longer with each one deleted before it.
+    for (const oldest of calls.values()) {
+      if (calls.size <= MAX_OPEN * 0.9) break;
+      calls.delete(oldest.executionId);
+      this.#listener.closed?.(oldest);
+    }
+  }
+
+  /** Hands the open calls to a follower that goes on from here. */
+  open(): Call[] {
+    return [...this.#waiting.values(), ...this.#running.values(), ...this.#final.values()];
+  }
+
+  #held(id: string): Call | undefined {
+    return this.#running.get(id) ?? this.#waiting.get(id) ?? this.#final.get(id);
+  }
+
+  async #recall(row: Row): Promise<void> {
+    const { entry } = row;
+    if (!entry.row.priorAuditId || this.#held(executionOf(entry)) || !this.#filter.admits(entry)) return;
+    const call = await this.#listener.recall?.(row);
+    if (call) this.#waiting.set(call.executionId, call);
+  }
+
+  /** Joins a row to its call. A caller that reads the rows itself must also set `position`. */
+  take(row: Row): void {
+    const id = executionOf(row.entry);
+    let call = this.#held(id);
+    if (call) {
+      if (!this.#running.delete(id) && !this.#waiting.delete(id)) this.#final.delete(id);
+      this.#listener.changing?.(call);
+      addRow(call, row);
+      this.#listener.changed?.(call);
+    } else {
+      if (!this.#filter.admits(row.entry)) return;
+      call = beginCall(this.#source.name, row);
+      this.#listener.begun(call);
+    }
+    this.hold(call);
+  }
+}

@@ -1,0 +1,168 @@
+import { textMember } from "../std/json.ts";
+import { Condition } from "../std/async.ts";
+import { BoundedMap } from "../std/bounded_map.ts";
+import { shorten } from "../std/text.ts";
+import type { Frame } from "../rpc/frame.ts";
+import { exactIdKey, type Id, idKey, type Request, type Response } from "../rpc/message.ts";
+
+export const MAX_CALLS = 1024;
+/** Bounds the requests of all kinds that are remembered. */
+const MAX_REQUESTS = 16 * MAX_CALLS;
+/** Bounds the text that is remembered of each. */
+const MAX_NAME = 4096;
+
+export type Ending =
+  | { readonly kind: "answered"; readonly response: Response; readonly served?: Frame["served"] }
+  | { readonly kind: "cancelled" }
+  /** The server did not or could not answer. */
+  | { readonly kind: "lost" }
+  | { readonly kind: "refused" };
+
+/** One request of the client, from its arrival to its end. */
+export class Exchange {
+  readonly serial: number;
+  readonly id: Id;
+  readonly method: string;
+  readonly isCall: boolean;
+  readonly taskId: string | undefined;
+  /** False while a call waits for a decision or for its row. */
+  forwarded = false;
+  /** Gets the server's reply, if that comes after the exchange has ended. */
+  onLateReply: ((response: Response) => void) | undefined;
+  #ending: Ending | undefined;
+  readonly #listeners: ((ending: Ending) => void)[] = [];
+  #controller: AbortController | undefined;
+
+  constructor({ serial, id, method, params }: Request) {
+    this.serial = serial;
+    this.id = id;
+    this.method = shorten(method, MAX_NAME);
+    this.isCall = method === "tools/call";
+    const taskId = this.isCall ? undefined : textMember(params, "taskId");
+    this.taskId = taskId !== undefined && taskId.length <= MAX_NAME ? taskId : undefined;
+  }
+
+  get ending(): Ending | undefined {
+    return this.#ending;
+  }
+
+  /** Aborts when the exchange ends. */
+  get signal(): AbortSignal {
+    this.#controller ??= new AbortController();
+    if (this.#ending) this.#controller.abort();
+    return this.#controller.signal;
+  }
+
+  /** The listener runs before the next message is read, or at once if the exchange has ended. */
+  onEnd(listener: (ending: Ending) => void): void {
+    if (this.#ending) listener(this.#ending);
+    else this.#listeners.push(listener);
+  }
+
+  /** Only the first ending counts. */
+  finish(ending: Ending): void {
+    if (this.#ending) return;
+    this.#ending = ending;
+    this.#controller?.abort();
+    for (const listener of this.#listeners.splice(0)) listener(ending);
+  }
+
+  /** Takes the server's reply. */
+  answer(response: Response, served: Frame["served"]): void {
+    if (this.#ending) this.onLateReply?.(response);
+    else this.finish({ kind: "answered", response, served });
+  }
+}
+
+/** The requests for whose replies the client waits. The server's own requests are not tracked. */
+export class InFlight {
+  readonly #bySerial = new Map<number, Exchange>();
+  /** By `idKey`. A careless client may give several requests one id. */
+  readonly #byId = new Map<string, Exchange[]>();
+  /** Those that were closed before the server answered them. */
+  readonly #unanswered = new BoundedMap<number, Exchange>(MAX_CALLS);
+  readonly #condition = new Condition();
+  #calls = 0;
+  #subscriptions = 0;
+
+  /** How many requests should get a reply soon. A subscription stays open by design. */
+  get awaited(): number {
+    return this.#bySerial.size - this.#subscriptions;
+  }
+
+  /** The latest request with exactly this id. */
+  get(id: Id): Exchange | undefined {
+    return this.#byId.get(idKey(id))?.findLast((exchange) => exactIdKey(exchange.id) === exactIdKey(id));
+  }
+
+  /** Whether a client could take a reply with this id for that of an open request. */
+  has(id: Id): boolean {
+    return this.#byId.has(idKey(id));
+  }
+
+  answeredBy({ answers }: Response): Exchange | undefined {
+    return answers === undefined ? undefined : this.#bySerial.get(answers);
+  }
+
+  /** The closed exchange that a reply from the server answers. Each is given once. */
+  takeAnsweredLateBy({ answers }: Response): Exchange | undefined {
+    return answers === undefined ? undefined : this.#unanswered.take(answers);
+  }
+
+  all(): Exchange[] {
+    return [...this.#bySerial.values()];
+  }
+
+  hasRoomFor({ method }: Request): boolean {
+    return this.#bySerial.size < MAX_REQUESTS && (method !== "tools/call" || this.#calls < MAX_CALLS);
+  }
+
+  /** Whether the client could take the reply to this request for that of a call, or the other way round. */
+  clashes({ id, method }: Request): boolean {
+    const other = this.get(id);
+    return other !== undefined && (other.isCall || method === "tools/call");
+  }
+
+  open(request: Request): Exchange {
+    const exchange = new Exchange(request);
+    const key = idKey(request.id);
+    this.#bySerial.set(exchange.serial, exchange);
+    if (!this.#byId.get(key)?.push(exchange)) this.#byId.set(key, [exchange]);
+    this.#count(exchange, 1);
+    return exchange;
+  }
+
+  /** The client waits for it no longer. False if it was closed already, so that no request is answered twice. */
+  close(exchange: Exchange): boolean {
+    if (!this.#bySerial.delete(exchange.serial)) return false;
+    const key = idKey(exchange.id);
+    const sharing = this.#byId.get(key) ?? [];
+    sharing.splice(sharing.indexOf(exchange), 1);
+    if (sharing.length === 0) this.#byId.delete(key);
+    this.#count(exchange, -1);
+    this.#condition.changed();
+    return true;
+  }
+
+  /** Closes an exchange that the server has not answered. False if it was closed already. */
+  end(exchange: Exchange, kind: "cancelled" | "lost" | "refused"): boolean {
+    if (!this.close(exchange)) return false;
+    if (kind !== "refused") this.#unanswered.set(exchange.serial, exchange);
+    exchange.finish({ kind });
+    return true;
+  }
+
+  /** Looks again each time a request is closed. */
+  until(holds: () => boolean): Promise<void> {
+    return this.#condition.until(holds);
+  }
+
+  #count(exchange: Exchange, change: number): void {
+    if (exchange.isCall) this.#calls += change;
+    else if (isSubscription(exchange)) this.#subscriptions += change;
+  }
+}
+
+export function isSubscription({ method }: Exchange): boolean {
+  return method === "subscriptions/listen";
+}

@@ -1,0 +1,262 @@
+import { member } from "../std/json.ts";
+import { Jobs, within } from "../std/async.ts";
+import { errorFrame, type Frame, type InvalidLine, keepMessages } from "../rpc/frame.ts";
+import { filterTools } from "../rpc/list_tools.ts";
+import { isId, type Message, type Request, requestFailed, type Response, type RpcError } from "../rpc/message.ts";
+import { OwnRequests } from "../rpc/own_requests.ts";
+import type { Peer } from "../rpc/peer.ts";
+import { ReplyMatcher } from "../rpc/reply_matcher.ts";
+import { governCall, type Line, type Pipeline, recordInvalid } from "../call/govern.ts";
+import { type Exchange, InFlight, isSubscription } from "./in_flight.ts";
+import { Outbox } from "./outbox.ts";
+import { Progress } from "./progress.ts";
+import { describeNoise, isStateless, replyToFlaw, requestsIn, soleId, unaccountable } from "./replies.ts";
+import type { Flow } from "../std/async.ts";
+
+export const DEFAULT_DRAIN_MS = 10_000;
+/** How long a server gets for each step of an orderly stop. */
+const GRACE_MS = 2000;
+/** About how much memory a parsed JSON value takes, besides its text. */
+const BYTES_PER_VALUE = 64;
+const SERVER_STOPPED = requestFailed("the server stopped before it answered");
+
+interface RelaySettings {
+  readonly client: Peer;
+  readonly server: Peer;
+  /** Without them the relay is a plain bridge: it keeps the rules of the wire, and governs nothing. */
+  readonly stations?: Pipeline;
+  /** After the client's end of input, how long to wait for the next open request to be answered. */
+  readonly drainMs: number;
+  readonly warn: (message: string) => void;
+}
+
+/** Carries frames in both directions, sends each `tools/call` on its way, and stops in order. */
+export class Relay {
+  readonly #settings: RelaySettings;
+  readonly #inFlight = new InFlight();
+  readonly #outbox: Outbox;
+  readonly #own = new OwnRequests((frame) => this.#outbox.sendAhead(frame));
+  readonly #progress = new Progress();
+  readonly #line: Line = {
+    askServer: this.#own.ask,
+    held: { bytes: 0 },
+    reportWaiting: (meta) => this.#reply(this.#progress.waiting(meta)),
+  };
+  readonly #calls = new Jobs();
+  /** Set while the client is behind with replies of our own. */
+  #ownReplies: Flow;
+  /** The last time that the client held back the server's output. */
+  #slowClient: Flow;
+  #serverGone = false;
+  #statelessClient = false;
+
+  constructor(settings: RelaySettings) {
+    const server = new ReplyMatcher(settings.server);
+    this.#settings = { ...settings, server: settings.stations?.around(server) ?? server };
+    this.#outbox = new Outbox(this.#settings.server);
+  }
+
+  /** Resolves when the server has gone, every request has its answer, and every row is with the log. */
+  async run(): Promise<void> {
+    const { client, server, stations } = this.#settings;
+    const serverGone = server.read((frames) => this.#fromServer(frames));
+    client.read((frames) => this.#fromClient(frames)).then(() => this.#windDown(serverGone));
+    await serverGone;
+    this.#serverGone = true;
+    client.stop();
+    this.#own.end();
+    this.#abandon(this.#inFlight.all(), SERVER_STOPPED);
+    await this.#calls.finished();
+    await stations?.results.finished();
+  }
+
+  /**
+   * For a proxy that may be killed soon: writes the last row of every open call, as if the server had gone. A reply that
+   * still comes reaches the client, and gets a row of its own.
+   */
+  async recordOpenCalls(): Promise<void> {
+    for (const exchange of this.#inFlight.all()) {
+      if (!exchange.forwarded) this.#abandon([exchange], requestFailed("the proxy was stopped before the call ran"));
+      else if (exchange.isCall) exchange.finish({ kind: "lost" });
+    }
+    await this.#calls.finished();
+    await this.#settings.stations?.results.finished();
+  }
+
+  #fromClient(frames: readonly (Frame | InvalidLine)[], start = 0): Flow {
+    for (let at = start; at < frames.length; at++) {
+      const frame = frames[at];
+      if (frame === undefined) continue;
+      const first = frame.kind === "frame" ? frame.messages.find((message) => message.kind === "request") : undefined;
+      if (first && !this.#inFlight.hasRoomFor(first)) {
+        return this.#inFlight.until(() => this.#inFlight.hasRoomFor(first)).then(() => this.#fromClient(frames, at));
+      }
+      if (frame.kind === "flaw") {
+        this.#reject(frame);
+        continue;
+      }
+      if (first) this.#statelessClient = isStateless(first);
+      const flaw = unaccountable(frame, this.#inFlight);
+      if (flaw) return this.#refuse(frame, flaw).then(() => this.#fromClient(frames, at + 1));
+      this.#accept(frame, first);
+    }
+    const ownReplies = this.#ownReplies;
+    this.#ownReplies = undefined;
+    return ownReplies?.then(() => this.#outbox.flow()) ?? this.#outbox.flow();
+  }
+
+  #accept(frame: Frame, request: Request | undefined): void {
+    const { stations } = this.#settings;
+    if (this.#serverGone) {
+      for (const { id } of requestsIn(frame)) this.#reply(errorFrame(id, SERVER_STOPPED));
+    } else if (stations && request?.method === "tools/call") {
+      // Registered before the first await, so that its cancellation finds it.
+      const open = {
+        request,
+        exchange: this.#inFlight.open(request),
+        place: this.#outbox.reserve(frame),
+        line: this.#line,
+        size: frame.bytes.length + BYTES_PER_VALUE * (frame.values ?? 0),
+      };
+      this.#calls.add(
+        governCall(open, stations).then((error) => {
+          open.place.standAside();
+          if (error && this.#inFlight.end(open.exchange, "refused")) {
+            this.#reply(errorFrame(request.id, error));
+          }
+        }),
+      );
+    } else {
+      for (const message of frame.messages) this.#noteFromClient(message);
+      this.#outbox.send(frame);
+    }
+  }
+
+  #noteFromClient(message: Message): void {
+    if (message.kind === "request") {
+      this.#inFlight.open(message).forwarded = true;
+      if (message.method === "initialize") this.#settings.stations?.executions.greet(message.params);
+    } else if (message.kind === "notification" && message.method === "notifications/cancelled") {
+      const id = member(message.params, "requestId");
+      const exchange = isId(id) ? this.#inFlight.get(id) : undefined;
+      if (exchange) this.#inFlight.end(exchange, "cancelled");
+    }
+  }
+
+  /** Rejects a frame that could be read, after giving each call in it a row. */
+  #refuse({ messages }: Frame, flaw: InvalidLine): Promise<void> {
+    const { stations } = this.#settings;
+    const rows = messages.map((message) =>
+      message.kind !== "response" && message.method === "tools/call" && stations &&
+      recordInvalid(message.params, flaw.error, stations)
+    );
+    const refused = Promise.all(rows).then(() => this.#reject(flaw));
+    this.#calls.add(refused);
+    return refused;
+  }
+
+  #reject(flaw: InvalidLine): void {
+    this.#settings.warn(`a line from the client was not forwarded. ${flaw.error.message}`);
+    this.#reply(replyToFlaw(flaw, this.#statelessClient));
+    const id = soleId(flaw.ids);
+    if (flaw.role === "response" && id !== null) this.#outbox.send(errorFrame(id, requestFailed(flaw.error.message)));
+  }
+
+  #reply(frame: Frame | undefined): void {
+    if (frame) this.#ownReplies = this.#settings.client.write([frame]);
+  }
+
+  #fromServer(received: readonly (Frame | InvalidLine)[]): Flow {
+    const frames: Frame[] = [];
+    const afterwards: (() => void)[] = [];
+    for (const item of received) {
+      if (item.kind === "flaw") this.#dropNoise(item);
+      else if (!this.#own.claims(item)) {
+        const screened = this.#screen(item);
+        const wanted = item.messages.map((message) => this.#route(message, item, afterwards));
+        if (wanted.includes(true)) frames.push(wanted.includes(false) ? keepMessages(screened, wanted) : screened);
+      }
+    }
+    // The client gets its replies first. Their rows are made while it reads them.
+    const flow = frames.length > 0 ? this.#settings.client.write(frames) : undefined;
+    for (const record of afterwards) record();
+    this.#slowClient = flow;
+    return flow;
+  }
+
+  #screen(frame: Frame): Frame {
+    const { stations } = this.#settings;
+    if (!stations) return frame;
+    let lists = false;
+    for (const message of frame.messages) {
+      if (message.kind === "response") lists ||= member(message.result, "tools") !== undefined;
+      else if (message.method === "notifications/tools/list_changed") stations.pins.forget();
+    }
+    const isListing = (response: Response): boolean => !this.#inFlight.answeredBy(response)?.isCall;
+    return this.#progress.keepRising(lists ? filterTools(frame, isListing, stations.listed) : frame);
+  }
+
+  /** Says whether the client should get a server's message, and adds to `afterwards` what the log should learn of it. */
+  #route(message: Message, { local, served }: Frame, afterwards: (() => void)[]): boolean {
+    const results = this.#settings.stations?.results;
+    if (message.kind === "notification" && results) afterwards.push(() => results.sawNotification(message));
+    if (message.kind !== "response") return true;
+    const open = this.#inFlight.answeredBy(message);
+    if (local) return open ? this.#inFlight.end(open, "lost") : message.answers === undefined;
+    const exchange = open ?? this.#inFlight.takeAnsweredLateBy(message);
+    if (exchange) {
+      afterwards.push(() => {
+        exchange.answer(message, served);
+        results?.sawResponse(message, exchange);
+      });
+    }
+    if (open) return this.#inFlight.close(open);
+    // The client has had our error in its place, or would take it for the reply to a newer request.
+    return exchange?.ending?.kind !== "lost" && !this.#inFlight.has(message.id);
+  }
+
+  /** Reports a server's line that cannot be forwarded. A server whose request was too large is told so. */
+  #dropNoise(flaw: InvalidLine): void {
+    this.#settings.warn(describeNoise(flaw));
+    const id = soleId(flaw.ids);
+    if (flaw.role === "request" && flaw.bytes === undefined && id !== null) {
+      this.#outbox.send(errorFrame(id, flaw.error));
+    }
+  }
+
+  #abandon(exchanges: readonly Exchange[], error: RpcError): void {
+    for (const exchange of exchanges) {
+      if (this.#inFlight.end(exchange, "lost") && !isSubscription(exchange)) {
+        this.#reply(errorFrame(exchange.id, error));
+      }
+    }
+  }
+
+  /** The client's end of input closes one direction only: what it asked for still gets its answers. */
+  async #windDown(serverGone: Promise<void>): Promise<void> {
+    const { server, drainMs } = this.#settings;
+    if (this.#serverGone) return;
+    if (!await within(drainMs, this.#calls.finished())) {
+      const held = this.#inFlight.all().filter((exchange) => !exchange.forwarded);
+      this.#abandon(held, requestFailed("the client's input ended before the call could go on"));
+      await this.#calls.finished();
+    }
+    await this.#outbox.emptied();
+    // Some servers drop their work at the end of their input, so it stays open a little longer.
+    await this.#answers(Math.min(GRACE_MS, drainMs));
+    server.end();
+    await this.#answers(drainMs);
+    if (!await within(GRACE_MS, serverGone)) server.stop();
+  }
+
+  /** Waits for the open requests, until `patienceMs` pass in which none ends and the client is not the one that lags. */
+  async #answers(patienceMs: number): Promise<void> {
+    const answered = this.#inFlight.until(() => this.#inFlight.awaited === 0);
+    for (let before = this.#inFlight.awaited; !await within(patienceMs, answered); before = this.#inFlight.awaited) {
+      const slowClient = this.#slowClient;
+      this.#slowClient = undefined;
+      if (slowClient) await slowClient;
+      else if (this.#inFlight.awaited === before) return;
+    }
+  }
+}

@@ -1,0 +1,165 @@
+import { within } from "../std/async.ts";
+import { type Frame, makeFrame } from "../rpc/frame.ts";
+import { errorResponse, type Id, idKey, type Request, requestFailed } from "../rpc/message.ts";
+import type { Refusal } from "./authorized_client.ts";
+import type { Flow } from "../std/async.ts";
+
+/**
+ * How long a response is still read after its request has ended, to reach its clean end or a cancelled call's late
+ * result.
+ */
+const LINGER_MS = 5000;
+/** Error codes that identify a 2026-07-28 server. The client needs them unchanged to pick a version. */
+const MODERN_CODES: readonly unknown[] = [-32020, -32021, -32022];
+
+function isModernError({ error }: Refusal): boolean {
+  return MODERN_CODES.includes(error?.code);
+}
+
+/**
+ * One frame being sent to the server. Each request in the frame gets exactly one answer, or none if it is cancelled.
+ */
+export class PendingSend {
+  readonly frame: Frame;
+  /** The frame's request, unless the frame is a batch. */
+  readonly request: Request | undefined;
+  /** Receives each answer: the server's, or an error that the proxy made. */
+  deliver: (answer: Frame) => Flow;
+  /** Set once the frame has been handed to the HTTP client. */
+  started = false;
+  readonly #waiting: Id[];
+  readonly #controller = new AbortController();
+  readonly #sent = Promise.withResolvers<void>();
+  readonly #ended = Promise.withResolvers<void>();
+  readonly #closed = Promise.withResolvers<void>();
+  readonly #warn: (message: string) => void;
+  #over = false;
+  #linger: ReturnType<typeof setTimeout> | undefined;
+
+  constructor(frame: Frame, deliver: (answer: Frame) => Flow, warn: (message: string) => void) {
+    const requests = frame.messages.filter((message) => message.kind === "request");
+    this.frame = frame;
+    this.request = frame.batch ? undefined : requests[0];
+    this.deliver = deliver;
+    this.#waiting = requests.map(({ id }) => id);
+    this.#warn = warn;
+  }
+
+  /** The HTTP body: the frame's own bytes, less the LF. */
+  get body(): Uint8Array {
+    return this.frame.bytes.subarray(0, -1);
+  }
+
+  get signal(): AbortSignal {
+    return this.#controller.signal;
+  }
+
+  /** The ids of the requests that have no answer yet. */
+  get waiting(): readonly Id[] {
+    return this.#waiting;
+  }
+
+  /** Whether the send has been answered, has failed or has been cancelled. */
+  get over(): boolean {
+    return this.#over;
+  }
+
+  /** Resolves once the HTTP request has been written, or never will be. */
+  get sent(): Promise<void> {
+    return this.#sent.promise;
+  }
+
+  get ended(): Promise<void> {
+    return this.#ended.promise;
+  }
+
+  /** Resolves once late answers are no longer accepted. */
+  get closed(): Promise<void> {
+    return this.#closed.promise;
+  }
+
+  readonly onSent = (): void => this.#sent.resolve();
+
+  awaits(id: Id): boolean {
+    return this.#indexOf(id) >= 0;
+  }
+
+  /** Delivers a frame that answers one or more of the waiting requests. */
+  answer(frame: Frame): Flow {
+    for (const message of frame.messages) {
+      const at = message.kind === "response" ? this.#indexOf(message.id) : -1;
+      if (at >= 0) this.#waiting.splice(at, 1);
+    }
+    if (this.#waiting.length === 0) this.end();
+    return this.deliver(frame);
+  }
+
+  /**
+   * Handles an HTTP error. Forwards the JSON-RPC error in its body if that answers the request, and otherwise fails.
+   */
+  refuse(refusal: Refusal): void {
+    const { request } = this;
+    if (!request || !this.isAnsweredBy(refusal) || this.#over) return this.fail(refusal.cause);
+    this.answer(makeFrame({ jsonrpc: "2.0", id: request.id, error: refusal.error }));
+    this.close();
+  }
+
+  isAnsweredBy(refusal: Refusal): boolean {
+    return isModernError(refusal) || (refusal.id !== undefined && this.awaits(refusal.id));
+  }
+
+  /** Answers each waiting request with -32603. */
+  fail(cause: string): void {
+    const errors = this.#waiting.map((id) => errorResponse(id, requestFailed(cause)));
+    const silent = this.#over;
+    this.close();
+    if (silent) return;
+    this.#warn(`${errors.length > 0 ? "a request failed" : "a message was not delivered"}: ${cause}`);
+    if (errors[0]) this.deliver({ ...makeFrame(this.frame.batch ? errors : errors[0]), local: true });
+  }
+
+  /** Fails, and closes the connection. */
+  abandon(cause: string): void {
+    this.fail(cause);
+    this.abort();
+  }
+
+  /** Abandons the send unless it ends within `ms`. Returns whether it timed out. */
+  async limit(ms: number): Promise<boolean> {
+    const late = !await within(ms, this.ended) && !this.#over;
+    if (late) this.abandon(`no answer within ${ms / 1000} s`);
+    return late;
+  }
+
+  /** Stops waiting without an error. A late answer is still delivered for `LINGER_MS`. */
+  end(): void {
+    if (this.#over) return;
+    this.#linger = setTimeout(() => this.abort(), LINGER_MS);
+    this.#finish();
+  }
+
+  /** Stops waiting, and closes the connection. */
+  abort(): void {
+    this.close();
+    this.#controller.abort();
+  }
+
+  /** Stops waiting, and leaves the connection alone. */
+  close(): void {
+    clearTimeout(this.#linger);
+    this.#waiting.length = 0;
+    this.#finish();
+    this.#sent.resolve();
+    this.#closed.resolve();
+  }
+
+  #finish(): void {
+    this.#over = true;
+    this.#ended.resolve();
+  }
+
+  #indexOf(id: Id): number {
+    const key = idKey(id);
+    return this.#waiting.findIndex((each) => idKey(each) === key);
+  }
+}

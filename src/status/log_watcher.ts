@@ -1,0 +1,178 @@
+import { sleep } from "../std/async.ts";
+import { causeOf, count } from "../std/text.ts";
+import type { Filter } from "../query/filter.ts";
+import { entryOf, linesBackward } from "../query/lines.ts";
+import { sizeOrAbsent } from "../query/log_size.ts";
+import { type LogSource, MissingSegment } from "../log/source.ts";
+import type { Chain, ChainFault, ChainStatus } from "./chain.ts";
+import type { Labels } from "./labels.ts";
+import type { EditDetector, StatusSettings } from "./settings.ts";
+import { Reading } from "./reading.ts";
+import { RunningTotals } from "./totals.ts";
+
+const POLL_MS = 300, POLL_MS_PER_LOG = 20;
+/** After reading or hashing the whole log, the wait until the next time is this many times as long as that took. */
+const READ_REST_FACTOR = 30, HASH_REST_FACTOR = 10;
+const SHORTEST_REST_MS = 2000, LONGEST_REST_MS = 3_600_000;
+
+/**
+ * Keeps verifying and counting one log in the background. New rows are read as they come. An edit to an old row takes
+ * a new reading from the start, which begins when the files' metadata show an edit, when the hash of a growing log
+ * differs (an append hides an edit from the metadata), and at intervals in any case.
+ */
+export class Watch {
+  readonly source: LogSource;
+  readonly #newReading: () => Reading;
+  readonly #edits: EditDetector | undefined;
+  /** How many logs are watched. They share one allowance of time. */
+  readonly #logCount: number;
+  readonly #hasSecret: boolean;
+  #current: Reading;
+  /** Replaces `#current` once it has caught up, so that the counts do not fall meanwhile. */
+  #next: Reading | undefined;
+  /** The furthest row that ever passed. A shorter chain would verify too, so this reveals a cut past the checkpoint. */
+  #furthest: { readonly position: number; readonly head: string; readonly rows: number } | undefined;
+  #loss: ChainFault | undefined;
+  #alarm: string | undefined;
+  #size = 0;
+  #readFailure: string | undefined;
+  #lastHashing = { size: 0, nextAt: 0 };
+
+  constructor(source: LogSource, settings: StatusSettings, filter: Filter, labels: Labels) {
+    const edits = this.#edits = settings.editDetector(source);
+    this.source = source;
+    this.#logCount = settings.sources.length;
+    this.#hasSecret = settings.keys.secrets.length > 0;
+    this.#newReading = () =>
+      new Reading({
+        source,
+        verification: settings.verification(source),
+        filter,
+        tally: new RunningTotals(labels),
+        edits,
+      });
+    this.#current = this.#newReading();
+  }
+
+  get tally(): RunningTotals {
+    return this.#current.tally;
+  }
+
+  /** Whether the tally covers the whole log. */
+  get caughtUp(): boolean {
+    return this.#current.caughtUpAt !== undefined;
+  }
+
+  chain(): Chain {
+    const current = this.#current, next = this.#next;
+    const rereading = current.outdated && current.status.state !== "broken";
+    const reading = next && (next.status.state === "broken" || rereading) ? next : current;
+    const status = this.#statusOf(reading);
+    return {
+      log: this.source.name,
+      ...status,
+      rows: reading.verification.rows,
+      head: reading.head ?? null,
+      bytes: Math.max(this.#size, reading.position),
+      bytesRead: reading.position,
+      checkedAt: this.caughtUp ? new Date(current.began).toISOString() : null,
+      otherSecret: (status.state === "unchecked" && this.#hasSecret) || undefined,
+    };
+  }
+
+  /** Another reader has met a fault. If none is known here, the log is read again at once. */
+  suspect(): void {
+    const { state } = this.#current.status;
+    if (this.caughtUp && state !== "broken") this.#current.outdated = true;
+  }
+
+  /** Resolves once `signal` has aborted and all reading has stopped. */
+  async run(signal: AbortSignal): Promise<void> {
+    const steps = [this.#follow, this.#reread, this.#checkMetadata, this.#checkHash];
+    await Promise.all(steps.map(async (step) => {
+      while (!signal.aborted) {
+        await step.call(this, signal);
+        await sleep(Math.max(POLL_MS, POLL_MS_PER_LOG * this.#logCount), signal);
+      }
+    }));
+  }
+
+  #statusOf({ status, outdated }: Reading): ChainStatus {
+    if (status.state === "broken") return status;
+    if (this.#loss) return { state: "broken", fault: this.#loss };
+    const cause = this.#readFailure;
+    if (cause !== undefined) return { state: "unreadable", fault: { code: "unreadable", line: null, cause } };
+    return outdated && status.state !== "unreadable" ? { state: "verifying", fault: null } : status;
+  }
+
+  async #follow(signal: AbortSignal): Promise<void> {
+    try {
+      const read = this.#current.position;
+      this.#size = await sizeOrAbsent(this.source) ?? 0;
+      const loss = await this.#findLoss();
+      if ((loss && !this.#loss) || this.#size < read) [this.#current, this.#next] = [this.#newReading(), undefined];
+      this.#loss = loss;
+      const reading = this.#current, alarm = await this.source.alarm?.();
+      // A file's checkpoint is cheap to read each time. A store's arrives with its rows.
+      const due = this.#edits || this.#size > reading.position || alarm !== this.#alarm;
+      if (due || !this.caughtUp || reading.status.state === "unreadable") {
+        await reading.advance(() =>
+          signal.aborted || reading !== this.#current || (reading.outdated && !this.caughtUp)
+        );
+      }
+      const { verdict, head, position, outdated, verification: { rows } } = reading;
+      if (!loss && !outdated && verdict?.ok && head !== undefined) this.#furthest = { position, head, rows };
+      [this.#alarm, this.#readFailure] = [alarm, undefined];
+    } catch (error) {
+      this.#readFailure = causeOf(error);
+    }
+  }
+
+  async #reread(signal: AbortSignal): Promise<void> {
+    const { outdated, began, caughtUpAt = Infinity } = this.#current;
+    if (!outdated && Date.now() < caughtUpAt + this.#rest(caughtUpAt - began, READ_REST_FACTOR)) return;
+    const next = this.#next = this.#newReading();
+    const givenUp = (): boolean => signal.aborted || next.outdated || this.#next !== next;
+    for (let read = -1; read < next.position && !givenUp();) {
+      read = next.position;
+      await next.advance(givenUp);
+      if (next.position >= this.#current.position) break;
+    }
+    if (!givenUp()) this.#current = next;
+    this.#next = undefined;
+  }
+
+  async #checkMetadata(): Promise<void> {
+    if (!await this.#edits?.edited()) return;
+    this.#current.outdated = true;
+    if (this.#next) this.#next.outdated = true;
+  }
+
+  async #checkHash(signal: AbortSignal): Promise<void> {
+    const reading = this.#current, size = this.#size, began = Date.now();
+    if (!this.caughtUp || reading.outdated || size === this.#lastHashing.size || began < this.#lastHashing.nextAt) {
+      return;
+    }
+    if (await reading.bytesChanged(signal).catch(() => true)) reading.outdated = true;
+    this.#lastHashing = { size, nextAt: Date.now() + this.#rest(Date.now() - began, HASH_REST_FACTOR) };
+  }
+
+  #rest(tookMs: number, factor: number): number {
+    return Math.min(LONGEST_REST_MS, Math.max(SHORTEST_REST_MS, tookMs * factor * this.#logCount));
+  }
+
+  async #findLoss(): Promise<ChainFault | undefined> {
+    if (!this.#furthest) return undefined;
+    const { position, head, rows } = this.#furthest;
+    if (position <= this.#size) {
+      for await (const batch of linesBackward(this.source, position)) {
+        const line = batch.find(({ content }) => content !== undefined);
+        if (!line) continue;
+        if (line.content instanceof MissingSegment || entryOf(line)?.signature === head) return undefined;
+        break;
+      }
+    }
+    const cause = `the log was cut or rewritten: it had ${count(rows, "row")}, and the last of them is no longer there`;
+    return { code: "head_missing", cause, line: null };
+  }
+}

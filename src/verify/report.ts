@@ -1,0 +1,100 @@
+import type { Json } from "../std/json.ts";
+import { causeOf } from "../std/text.ts";
+import { ProofError, type ProofErrorCode, type SignedCheckpoint } from "../checkpoint/checkpoint.ts";
+import type { Entry, FaultCode } from "../log/line.ts";
+import { MissingSegment } from "../log/source.ts";
+import type { VerifierKey } from "../checkpoint/signed_note.ts";
+import type { Verified } from "../log/verifier.ts";
+
+export interface ApprovalsReport {
+  /** How many signed decisions held. */
+  readonly checked: number;
+  /** How many of those were made under a mapping that was not given, so that the signer's level went unchecked. */
+  readonly underOtherMapping: number;
+}
+
+export interface ApprovalCheck {
+  readonly report: ApprovalsReport;
+  /** Throws a `Refutation` if the row is a person's and does not hold. */
+  check(entry: Entry, line: number | null): Promise<void> | undefined;
+}
+
+/** What a verification may lean on. */
+export interface Trust {
+  /** Throws if a secret is needed and there is none. */
+  secrets(): readonly Uint8Array[] | "no secret";
+  keys(): Promise<readonly VerifierKey[]>;
+  /** False if nobody asked for a checkpoint. The log's own is then checked only if our key signed it. */
+  readonly needsCheckpoint: boolean;
+  /** In place of the log's own. */
+  readonly checkpoints: readonly { readonly name: string; readonly text: string }[];
+  readonly head: string | undefined;
+  readonly approvals: (() => ApprovalCheck) | undefined;
+  readonly skipArchived: boolean;
+  /** Whether a log with no row signed by our secret is checked as if there were no secret, rather than failed. */
+  readonly otherSecrets?: boolean;
+  /** A proof that was put in a log's place must not pass for that log. */
+  mayBeProof(name: string): boolean;
+}
+
+interface CheckpointReport {
+  readonly origin: string;
+  readonly rows: number;
+  readonly root: string;
+  /** The name and id of the key that signed it. */
+  readonly key: string;
+}
+
+export interface LogReport extends Verified {
+  readonly kind: "log";
+  /** Whether each row's HMAC was checked. If not, only the rows under the checkpoint are verified. */
+  readonly hmac: boolean;
+  /** The largest that was checked, and how many rows follow it. */
+  readonly checkpoint: (CheckpointReport & { readonly laterRows: number }) | null;
+  readonly approvals: ApprovalsReport | null;
+  /** The archived segments that were passed over. */
+  readonly skipped: string | null;
+}
+
+export interface ProofReport {
+  readonly ok: true;
+  readonly kind: "proof";
+  readonly rows: number;
+  readonly checkpoint: CheckpointReport;
+  readonly approvals: ApprovalsReport | null;
+  /** `number` counts from 1 in the whole log. */
+  readonly proved: readonly { readonly number: number; readonly row: Json; readonly evidence: Json }[];
+}
+
+export interface FailureReport {
+  readonly ok: false;
+  readonly code: FaultCode | ProofErrorCode | "missing_segment" | "alarm" | "unreadable";
+  readonly cause: string;
+  /** Counted through all segments that were read. */
+  readonly line: number | null;
+  /** How many rows verified by their HMAC before the fault. */
+  readonly rows: number;
+  /** Where that line is, in a log that was rotated. */
+  readonly at?: { readonly path: string; readonly line: number };
+}
+
+export type Report = LogReport | ProofReport | FailureReport;
+
+/** Lets a caller show progress, or use the rows without parsing them again. */
+export interface ReadHooks {
+  /** Wraps the bytes that are read from `start` on. `size` is where the log ends. */
+  chunks?(chunks: AsyncIterable<Uint8Array>, start: number, size: number): AsyncIterable<Uint8Array>;
+  /** Gets each row that the chain accepted, and the position after it. */
+  row?(entry: Entry, end: number): void;
+}
+
+export function failureOf(error: unknown): FailureReport {
+  const { code, line }: Pick<FailureReport, "code" | "line"> = error instanceof ProofError
+    ? error
+    : { code: error instanceof MissingSegment ? "missing_segment" : "unreadable", line: null };
+  return { ok: false, code, cause: causeOf(error), line, rows: 0 };
+}
+
+export function describeCheckpoint({ origin, rows, root, signer }: SignedCheckpoint): CheckpointReport {
+  return { origin, rows, root, key: signer.label };
+}

@@ -1,0 +1,78 @@
+import assert from "node:assert/strict";
+import { readdirSync, readFileSync } from "node:fs";
+import { join, posix } from "node:path";
+import { ROOT } from "../support/scratch.ts";
+
+/** A part of `src/` imports only from itself and from the ranks below it. */
+const RANKS = [
+  ["main.ts", "mod.ts"],
+  ["cli"],
+  ["app"],
+  ["status", "hosts", "fleet", "verify", "hook"],
+  ["home"],
+  ["relay", "approval", "checkpoint", "query", "prefetch", "remote", "notify"],
+  ["call"],
+  ["policy", "log", "rpc", "content"],
+  ["secrets"],
+  ["os"],
+  ["std", "version.ts"],
+];
+/** These parts, and any folder named `node`, may use the runtime's own APIs. The rest is the core. */
+const ADAPTERS = ["main.ts", "mod.ts", "cli", "app", "home", "os"];
+
+/** Each of these stands in for a package of Deno's standard library, and a swap must be one edit. */
+const STAND_INS = {
+  yaml: /from "yaml"/,
+  parseArgs: /\bparseArgs\b.*from "node:util"/,
+  hashes: /\bcreateHmac\b.*from "node:crypto"/,
+};
+
+const partOf = (path) => path.split("/")[0];
+const isAdapter = (path) => ADAPTERS.includes(partOf(path)) || path.includes("/node/");
+const rankOf = (path) => RANKS.findIndex((parts) => parts.includes(partOf(path)));
+
+const SOURCES = readdirSync(join(ROOT, "src"), { recursive: true })
+  .filter((path) => /(?<!_test)\.tsx?$/.test(path))
+  .map((path) => ({ path: path.replaceAll("\\", "/"), text: readFileSync(join(ROOT, "src", path), "utf8") }));
+
+function breaches({ path, text }) {
+  const found = rankOf(path) < 0 ? ["has no rank"] : [];
+  const adapter = isAdapter(path);
+  for (const [, name] of text.matchAll(/(?:^(?:import|export|\})[^"\n]*\bfrom |^import |\bimport\()"([^"]+)"/gm)) {
+    const target = name.startsWith(".") ? posix.join(posix.dirname(path), name) : undefined;
+    const upward = target && partOf(target) !== partOf(path) && rankOf(target) <= rankOf(path);
+    const needsRuntime = target ? isAdapter(target) : name.startsWith("node:");
+    if (upward || (needsRuntime && !adapter)) found.push(`imports ${name}`);
+  }
+  const code = text.replace(/\/\*[^]*?\*\/|\/\/.*|"(?:[^"\\\n]|\\.)*"/g, "");
+  const global = (adapter ? /\b(?:Deno|Bun)\.\w/ : /(?<![.\w#])(?:Deno|Bun|Buffer|process)\.\w/).exec(code);
+  if (global) found.push(`uses ${global[0].slice(0, -2)}`);
+  return found.map((breach) => `${path} ${breach}`);
+}
+
+Deno.test("imports go one way, and only the adapters use the runtime's own APIs", () => {
+  assert.ok(SOURCES.length > 50);
+  assert.deepEqual(SOURCES.flatMap(breaches), []);
+});
+
+Deno.test("the layering check finds each kind of breach", () => {
+  const text = [
+    'import { a } from "../policy/a.ts";',
+    'import {\n  b,\n} from "node:fs";',
+    'await import("../cli/c.ts");',
+    'import { d } from "../std/d.ts";',
+    'import { e } from "./node/e.ts";',
+    'import { f } from "../os/f.ts";',
+    "Buffer.from(d);",
+  ].join("\n");
+  const imports = ["../policy/a.ts", "node:fs", "../cli/c.ts", "./node/e.ts", "../os/f.ts"];
+  const expected = [...imports.map((name) => `imports ${name}`), "uses Buffer"];
+  assert.deepEqual(breaches({ path: "log/x.ts", text }), expected.map((breach) => `log/x.ts ${breach}`));
+});
+
+Deno.test("each stand-in for the standard library is imported from one file", () => {
+  for (const [name, pattern] of Object.entries(STAND_INS)) {
+    const importers = SOURCES.filter(({ text }) => pattern.test(text)).map(({ path }) => path);
+    assert.equal(importers.length, 1, `${name}: ${importers}`);
+  }
+});
