@@ -6,6 +6,7 @@ import { HOST_COMMANDS } from "./table/hosts.ts";
 import { PROOF_COMMANDS } from "./table/proof.ts";
 import { READ_COMMANDS } from "./table/read.ts";
 import { REMOTE_COMMANDS } from "./table/remote.ts";
+import { SERVE_COMMAND } from "./table/serve.ts";
 import { wrap } from "./table/wrap.ts";
 
 export const COMMANDS: readonly Command[] = [
@@ -17,6 +18,7 @@ export const COMMANDS: readonly Command[] = [
   approvals,
   ...PROOF_COMMANDS,
   ...READ_COMMANDS,
+  SERVE_COMMAND,
   ...FLEET_COMMANDS,
   ...HOST_COMMANDS,
 ];

@@ -1,7 +1,8 @@
 import { type Command, type Flag, HOME_FLAG, LOG_FLAG, SECRET_FILE_FLAG } from "../command.ts";
 import { STORE_FLAG } from "./fleet.ts";
 
-const SOURCE_FLAGS: Readonly<Record<string, Flag>> = {
+/** The flags that say which logs to read, and with which secret. */
+export const SOURCE_FLAGS: Readonly<Record<string, Flag>> = {
   "secret-file": SECRET_FILE_FLAG,
   log: LOG_FLAG,
   store: STORE_FLAG,
@@ -33,22 +34,4 @@ const log: Command = {
   load: () => import("../commands/log.ts"),
 };
 
-const serve: Command = {
-  name: "serve",
-  summary: "Show a log as a live page, with health and metrics, on 127.0.0.1",
-  usage: ["[LOG...] [FLAGS]"],
-  flags: { port: { value: "PORT", help: "The port (default 7433; 0 takes any that is free)" }, ...SOURCE_FLAGS },
-  operands: Infinity,
-  notes: [
-    "It prints the link to the page. All but /healthz needs the token in that link: WARLOG_STATUS_TOKEN, else a\n" +
-    "random one that is kept beside the log.",
-  ],
-  load: () => import("../commands/serve.ts"),
-};
-
-export const READ_COMMANDS: readonly Command[] = [log, serve];
-
-/** What these add to `wrap`. */
-export const READ_FLAGS: Readonly<Record<string, Flag>> = {
-  status: { value: "PORT", help: "Serve this proxy's page, health and metrics on 127.0.0.1" },
-};
+export const READ_COMMANDS: readonly Command[] = [log];

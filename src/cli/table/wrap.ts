@@ -1,8 +1,8 @@
 import type { Command } from "../command.ts";
 import { AUDIT_FLAGS, RELAY_FLAGS } from "./flags.ts";
 import { HOST_FLAGS } from "./hosts.ts";
-import { READ_FLAGS } from "./read.ts";
 import { REMOTE_FLAGS } from "./remote.ts";
+import { SERVE_FLAGS } from "./serve.ts";
 
 export const wrap: Command = {
   name: "wrap",
@@ -13,7 +13,7 @@ export const wrap: Command = {
     "[FLAGS] --url URL [--header-env NAME=VARIABLE]...",
     "[FLAGS] --server-env VARIABLE",
   ],
-  flags: { ...AUDIT_FLAGS, ...RELAY_FLAGS, ...REMOTE_FLAGS, ...HOST_FLAGS, ...READ_FLAGS },
+  flags: { ...AUDIT_FLAGS, ...RELAY_FLAGS, ...REMOTE_FLAGS, ...HOST_FLAGS, ...SERVE_FLAGS },
   takesServer: true,
   notes: [
     "Without a home, these variables are required: WARLOG_HMAC_SECRET, WARLOG_PII_SALT, WARLOG_AGENT_MODEL,\n" +
