@@ -1,3 +1,11 @@
+/**
+ * The status endpoint: a live page, `/healthz`, `/metrics` and a JSON API over one or more logs. This file has the
+ * routes, and `guard.ts` decides who may use them. A `Monitor` has one `LogWatcher` for each log, which verifies and
+ * counts it in the background. Lists of calls are read from the logs' ends at each request (`search.ts`). `page/`
+ * renders all HTML on the server, and its script only swaps that HTML into place.
+ *
+ * @module
+ */
 import { causeOf } from "../std/text.ts";
 import { FILTER_NAMES, FilterError, type FilterValues, filterValues } from "../query/filter.ts";
 import { toRecord } from "../query/record.ts";

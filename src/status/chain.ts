@@ -1,4 +1,4 @@
-import type { Verdict } from "./settings.ts";
+import type { VerificationReport } from "./settings.ts";
 
 export type ChainState = "verified" | "verifying" | "broken" | "incomplete" | "unchecked" | "empty" | "unreadable";
 
@@ -21,7 +21,7 @@ export interface Chain {
   readonly head: string | null;
   readonly bytes: number;
   readonly bytesRead: number;
-  /** When the last complete reading of the log began. */
+  /** When the last complete pass over the log began. */
   readonly checkedAt: string | null;
   readonly fault: ChainFault | null;
   /** Set if the log is unchecked because it has another secret than ours. */
@@ -31,7 +31,7 @@ export interface Chain {
 export type ChainStatus = Pick<Chain, "state" | "fault">;
 
 /** The verdict of `verify --skip-archived` as a state. `skipped` names the archived segment, if there is one. */
-export function statusOf(verdict: Verdict | undefined, skipped: string | undefined): ChainStatus {
+export function statusOf(verdict: VerificationReport | undefined, skipped: string | undefined): ChainStatus {
   if (!verdict) return { state: "verifying", fault: null };
   if (!verdict.ok && verdict.code !== "empty") {
     const { code, line, cause, at } = verdict;

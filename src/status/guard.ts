@@ -2,7 +2,7 @@ import type { Hashing } from "../std/hashing.ts";
 import { encode } from "../std/text.ts";
 import { type Context, getCookie, type MiddlewareHandler, setCookie } from "./hono.ts";
 
-/** Any port, since a tunnel may end at another than ours. A name that an attacker's DNS can point here is none of these. */
+/** The Host values that DNS rebinding cannot produce. Any port is allowed, since a tunnel may listen on another. */
 const LOOPBACK = /^(?:127\.0\.0\.1|localhost|\[::1\])(?::(\d{1,5}))?$/i;
 
 const HEADERS: Readonly<Record<string, string>> = {
@@ -15,7 +15,7 @@ const HEADERS: Readonly<Record<string, string>> = {
   "X-Content-Type-Options": "nosniff",
 };
 
-/** Turns away other sites and all that would write, whatever the route. */
+/** Refuses requests from other sites, and every method but GET and HEAD. */
 export const localOnly: MiddlewareHandler = async (context, next) => {
   for (const [name, value] of Object.entries(HEADERS)) context.header(name, value);
   const host = context.req.header("host") ?? "";
@@ -33,10 +33,10 @@ export function tokenOnly(
   refuse: (context: Context) => Response | Promise<Response>,
 ): MiddlewareHandler {
   const session = hashing.hmac(encode(token))("warlog-status-cookie");
-  // Under a key that the sender does not know, the time that a comparison takes tells nothing.
-  const blind = hashing.hmac(crypto.getRandomValues(new Uint8Array(32)));
+  // Comparing HMACs under a random key keeps the comparison's timing from revealing the token.
+  const keyed = hashing.hmac(crypto.getRandomValues(new Uint8Array(32)));
   const same = async (given: string | undefined, wanted: string): Promise<boolean> =>
-    given !== undefined && await blind(given) === await blind(wanted);
+    given !== undefined && await keyed(given) === await keyed(wanted);
 
   return async (context, next) => {
     // A browser shares cookies between a host's ports.

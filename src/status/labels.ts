@@ -1,11 +1,11 @@
 import { shorten } from "../std/text.ts";
 import type { Call } from "../query/call.ts";
 
-/** A tool of a server. There is one object for each, so it serves as a key. */
+/** A tool of a server. `Labels` makes one object for each, so it can be a Map key. */
 export interface Label {
   readonly server: string;
   readonly tool: string;
-  /** The filter that finds its calls. None if the label does not spell its names out. */
+  /** The filter that finds its calls. Undefined if a name was cut, or this is the "(other)" label. */
   readonly query: Readonly<Record<string, string>> | undefined;
 }
 
@@ -13,7 +13,7 @@ const MAX_LABELS = 200;
 const MAX_NAME = 128;
 const OTHER: Label = { server: "(other)", tool: "(other)", query: undefined };
 
-/** An agent chooses the names of the tools it calls, so only so many are told apart. */
+/** An agent chooses the names of the tools it calls, so the number of labels is capped. */
 export class Labels {
   readonly #servers = new Map<string, Map<string, Label>>();
   #count = 0;

@@ -7,29 +7,29 @@ import { type LogSource, MissingSegment } from "../log/source.ts";
 import type { Chain, ChainFault, ChainStatus } from "./chain.ts";
 import type { Labels } from "./labels.ts";
 import type { EditDetector, StatusSettings } from "./settings.ts";
-import { Reading } from "./reading.ts";
+import { LogPass } from "./log_pass.ts";
 import { RunningTotals } from "./totals.ts";
 
 const POLL_MS = 300, POLL_MS_PER_LOG = 20;
-/** After reading or hashing the whole log, the wait until the next time is this many times as long as that took. */
-const READ_REST_FACTOR = 30, HASH_REST_FACTOR = 10;
-const SHORTEST_REST_MS = 2000, LONGEST_REST_MS = 3_600_000;
+/** After reading or hashing the whole log, the pause until the next time is this many times as long as that took. */
+const READ_PAUSE_FACTOR = 30, HASH_PAUSE_FACTOR = 10;
+const SHORTEST_PAUSE_MS = 2000, LONGEST_PAUSE_MS = 3_600_000;
 
 /**
  * Keeps verifying and counting one log in the background. New rows are read as they come. An edit to an old row takes
- * a new reading from the start, which begins when the files' metadata show an edit, when the hash of a growing log
+ * a new pass from the start, which begins when the files' metadata show an edit, when the hash of a growing log
  * differs (an append hides an edit from the metadata), and at intervals in any case.
  */
-export class Watch {
+export class LogWatcher {
   readonly source: LogSource;
-  readonly #newReading: () => Reading;
+  readonly #newPass: () => LogPass;
   readonly #edits: EditDetector | undefined;
-  /** How many logs are watched. They share one allowance of time. */
+  /** How many logs are watched. The pauses grow with it, so that all logs together use the CPU time of one. */
   readonly #logCount: number;
   readonly #hasSecret: boolean;
-  #current: Reading;
+  #current: LogPass;
   /** Replaces `#current` once it has caught up, so that the counts do not fall meanwhile. */
-  #next: Reading | undefined;
+  #next: LogPass | undefined;
   /** The furthest row that ever passed. A shorter chain would verify too, so this reveals a cut past the checkpoint. */
   #furthest: { readonly position: number; readonly head: string; readonly rows: number } | undefined;
   #loss: ChainFault | undefined;
@@ -43,22 +43,22 @@ export class Watch {
     this.source = source;
     this.#logCount = settings.sources.length;
     this.#hasSecret = settings.keys.secrets.length > 0;
-    this.#newReading = () =>
-      new Reading({
+    this.#newPass = () =>
+      new LogPass({
         source,
         verification: settings.verification(source),
         filter,
-        tally: new RunningTotals(labels),
+        totals: new RunningTotals(labels),
         edits,
       });
-    this.#current = this.#newReading();
+    this.#current = this.#newPass();
   }
 
-  get tally(): RunningTotals {
-    return this.#current.tally;
+  get totals(): RunningTotals {
+    return this.#current.totals;
   }
 
-  /** Whether the tally covers the whole log. */
+  /** Whether the totals cover the whole log. */
   get caughtUp(): boolean {
     return this.#current.caughtUpAt !== undefined;
   }
@@ -66,22 +66,22 @@ export class Watch {
   chain(): Chain {
     const current = this.#current, next = this.#next;
     const rereading = current.outdated && current.status.state !== "broken";
-    const reading = next && (next.status.state === "broken" || rereading) ? next : current;
-    const status = this.#statusOf(reading);
+    const pass = next && (next.status.state === "broken" || rereading) ? next : current;
+    const status = this.#statusOf(pass);
     return {
       log: this.source.name,
       ...status,
-      rows: reading.verification.rows,
-      head: reading.head ?? null,
-      bytes: Math.max(this.#size, reading.position),
-      bytesRead: reading.position,
+      rows: pass.verification.rows,
+      head: pass.head ?? null,
+      bytes: Math.max(this.#size, pass.position),
+      bytesRead: pass.position,
       checkedAt: this.caughtUp ? new Date(current.began).toISOString() : null,
       otherSecret: (status.state === "unchecked" && this.#hasSecret) || undefined,
     };
   }
 
-  /** Another reader has met a fault. If none is known here, the log is read again at once. */
-  suspect(): void {
+  /** Starts a new pass at once, because a search met a fault that this watcher has not found. */
+  recheck(): void {
     const { state } = this.#current.status;
     if (this.caughtUp && state !== "broken") this.#current.outdated = true;
   }
@@ -97,7 +97,7 @@ export class Watch {
     }));
   }
 
-  #statusOf({ status, outdated }: Reading): ChainStatus {
+  #statusOf({ status, outdated }: LogPass): ChainStatus {
     if (status.state === "broken") return status;
     if (this.#loss) return { state: "broken", fault: this.#loss };
     const cause = this.#readFailure;
@@ -110,17 +110,15 @@ export class Watch {
       const read = this.#current.position;
       this.#size = await sizeOrAbsent(this.source) ?? 0;
       const loss = await this.#findLoss();
-      if ((loss && !this.#loss) || this.#size < read) [this.#current, this.#next] = [this.#newReading(), undefined];
+      if ((loss && !this.#loss) || this.#size < read) [this.#current, this.#next] = [this.#newPass(), undefined];
       this.#loss = loss;
-      const reading = this.#current, alarm = await this.source.alarm?.();
+      const pass = this.#current, alarm = await this.source.alarm?.();
       // A file's checkpoint is cheap to read each time. A store's arrives with its rows.
-      const due = this.#edits || this.#size > reading.position || alarm !== this.#alarm;
-      if (due || !this.caughtUp || reading.status.state === "unreadable") {
-        await reading.advance(() =>
-          signal.aborted || reading !== this.#current || (reading.outdated && !this.caughtUp)
-        );
+      const due = this.#edits || this.#size > pass.position || alarm !== this.#alarm;
+      if (due || !this.caughtUp || pass.status.state === "unreadable") {
+        await pass.advance(() => signal.aborted || pass !== this.#current || (pass.outdated && !this.caughtUp));
       }
-      const { verdict, head, position, outdated, verification: { rows } } = reading;
+      const { verdict, head, position, outdated, verification: { rows } } = pass;
       if (!loss && !outdated && verdict?.ok && head !== undefined) this.#furthest = { position, head, rows };
       [this.#alarm, this.#readFailure] = [alarm, undefined];
     } catch (error) {
@@ -130,15 +128,15 @@ export class Watch {
 
   async #reread(signal: AbortSignal): Promise<void> {
     const { outdated, began, caughtUpAt = Infinity } = this.#current;
-    if (!outdated && Date.now() < caughtUpAt + this.#rest(caughtUpAt - began, READ_REST_FACTOR)) return;
-    const next = this.#next = this.#newReading();
-    const givenUp = (): boolean => signal.aborted || next.outdated || this.#next !== next;
-    for (let read = -1; read < next.position && !givenUp();) {
+    if (!outdated && Date.now() < caughtUpAt + this.#pauseAfter(caughtUpAt - began, READ_PAUSE_FACTOR)) return;
+    const next = this.#next = this.#newPass();
+    const cancelled = (): boolean => signal.aborted || next.outdated || this.#next !== next;
+    for (let read = -1; read < next.position && !cancelled();) {
       read = next.position;
-      await next.advance(givenUp);
+      await next.advance(cancelled);
       if (next.position >= this.#current.position) break;
     }
-    if (!givenUp()) this.#current = next;
+    if (!cancelled()) this.#current = next;
     this.#next = undefined;
   }
 
@@ -149,16 +147,16 @@ export class Watch {
   }
 
   async #checkHash(signal: AbortSignal): Promise<void> {
-    const reading = this.#current, size = this.#size, began = Date.now();
-    if (!this.caughtUp || reading.outdated || size === this.#lastHashing.size || began < this.#lastHashing.nextAt) {
+    const pass = this.#current, size = this.#size, began = Date.now();
+    if (!this.caughtUp || pass.outdated || size === this.#lastHashing.size || began < this.#lastHashing.nextAt) {
       return;
     }
-    if (await reading.bytesChanged(signal).catch(() => true)) reading.outdated = true;
-    this.#lastHashing = { size, nextAt: Date.now() + this.#rest(Date.now() - began, HASH_REST_FACTOR) };
+    if (await pass.bytesChanged(signal).catch(() => true)) pass.outdated = true;
+    this.#lastHashing = { size, nextAt: Date.now() + this.#pauseAfter(Date.now() - began, HASH_PAUSE_FACTOR) };
   }
 
-  #rest(tookMs: number, factor: number): number {
-    return Math.min(LONGEST_REST_MS, Math.max(SHORTEST_REST_MS, tookMs * factor * this.#logCount));
+  #pauseAfter(tookMs: number, factor: number): number {
+    return Math.min(LONGEST_PAUSE_MS, Math.max(SHORTEST_PAUSE_MS, tookMs * factor * this.#logCount));
   }
 
   async #findLoss(): Promise<ChainFault | undefined> {

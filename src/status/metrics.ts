@@ -1,17 +1,17 @@
 import { FINAL_OUTCOMES, type Outcome } from "../query/call.ts";
 import type { PrefetchCount } from "../query/prefetch_count.ts";
 import { VERSION } from "../version.ts";
-import type { Snapshot } from "./monitor.ts";
+import type { StatusSnapshot } from "./monitor.ts";
 import { LATENCY_BOUNDS, type Totals } from "./totals.ts";
 
-type Labels = Readonly<Record<string, string>>;
-type Sample = readonly [labels: Labels, value: number, suffix?: string];
+type MetricLabels = Readonly<Record<string, string>>;
+type Sample = readonly [labels: MetricLabels, value: number, suffix?: string];
 
 /** A call leaves these outcomes again, so they are gauges: a counter must never fall. */
 const OPEN: readonly Outcome[] = ["pending", "approved", "unknown"];
 
 /** The body of `/metrics`, in Prometheus's text format 0.0.4. */
-export function metrics(snapshot: Snapshot): string {
+export function metrics(snapshot: StatusSnapshot): string {
   const { chains, requests, complete } = snapshot;
   const perLog = (value: (chain: typeof chains[number]) => number | boolean): Sample[] =>
     chains.map((chain) => [{ log: chain.log }, Number(value(chain))]);
@@ -63,11 +63,11 @@ function prefetchFamilies({ sent, hits, misses, wasted, savedMs }: PrefetchCount
 
 function family(name: string, type: string, help: string, samples: readonly Sample[] | number): string {
   const all: readonly Sample[] = typeof samples === "number" ? [[{}, samples]] : samples;
-  const lines = all.map(([labels, value, suffix = ""]) => `warlog_${name}${suffix}${spell(labels)} ${value}\n`);
+  const lines = all.map(([labels, value, suffix = ""]) => `warlog_${name}${suffix}${labelText(labels)} ${value}\n`);
   return `# HELP warlog_${name} ${help}\n# TYPE warlog_${name} ${type}\n${lines.join("")}`;
 }
 
-function spell(labels: Labels): string {
+function labelText(labels: MetricLabels): string {
   const pairs = Object.entries(labels).map(([name, value]) => {
     return `${name}="${value.replace(/["\\]/g, "\\$&").replaceAll("\n", "\\n")}"`;
   });

@@ -1,10 +1,10 @@
 import { VERSION } from "../version.ts";
 import { total } from "./counts.ts";
-import type { Snapshot } from "./monitor.ts";
-import type { Proxy } from "./settings.ts";
+import type { StatusSnapshot } from "./monitor.ts";
+import type { ProxyInfo } from "./settings.ts";
 
 /** The body of `/status`. */
-export function statusReport(snapshot: Snapshot, proxy: Proxy | undefined): object {
+export function statusReport(snapshot: StatusSnapshot, proxy: ProxyInfo | undefined): object {
   const { uptimeSeconds, writeFailure, chains, complete, servers, requests, prefetch } = snapshot;
   const { sent, hits, misses, wasted, savedMs } = prefetch;
   const outcomes = snapshot.calls.byOutcome();

@@ -5,43 +5,43 @@ import { BackwardReader, latestCalls, type Mark } from "../query/latest.ts";
 import { entryOf, linesForward } from "../query/lines.ts";
 import { sizeOrAbsent } from "../query/log_size.ts";
 import type { LogSource } from "../log/source.ts";
-import { Pace } from "./time_slice.ts";
-import type { Watch } from "./log_watcher.ts";
+import { TimeSlice } from "./time_slice.ts";
+import type { LogWatcher } from "./log_watcher.ts";
 
 /** A search that finds little ends after this long, with a cursor to go on from. */
 const BUDGET_MS = 250;
 
-export interface Page {
+export interface CallPage {
   /** Last first. */
   readonly calls: readonly Call[];
   /** Null once the start of every log is reached. */
   readonly next: string | null;
-  /** How far back this page reaches. */
+  /** The time back to which the logs were searched. */
   readonly reached: number | undefined;
 }
 
 /** One page of calls, read from the logs' ends. The cursor holds all state, so none is kept between requests. */
 export async function search(
-  watches: readonly Watch[],
+  watchers: readonly LogWatcher[],
   keys: Keys,
   filter: Filter,
   limit: number,
   cursor: string | undefined,
-): Promise<Page> {
-  const given = cursor === undefined ? undefined : parseCursor(cursor, watches.length);
-  const lanes = await Promise.all(watches.map(async (watch, at) => {
-    const size = await sizeOrAbsent(watch.source) ?? 0;
+): Promise<CallPage> {
+  const given = cursor === undefined ? undefined : parseCursor(cursor, watchers.length);
+  const logs = await Promise.all(watchers.map(async (watcher, at) => {
+    const size = await sizeOrAbsent(watcher.source) ?? 0;
     const mark = given?.[at] ?? { before: size, from: size };
     if (mark.from > size) throw new FilterError("cursor is past the end of the log");
-    const check = await ChainCheck.open(watch.source, keys);
-    return { watch, check, reader: new BackwardReader(watch.source, check, filter, mark) };
+    const check = await ChainCheck.open(watcher.source, keys);
+    return { watcher, check, reader: new BackwardReader(watcher.source, check, filter, mark) };
   }));
-  const pace = new Pace(), deadline = performance.now() + BUDGET_MS;
-  const { calls, marks, reached } = await latestCalls(lanes.map(({ reader }) => reader), limit, async () => {
-    await pace.breathe();
+  const slice = new TimeSlice(), deadline = performance.now() + BUDGET_MS;
+  const { calls, marks, reached } = await latestCalls(logs.map(({ reader }) => reader), limit, async () => {
+    await slice.yieldIfDue();
     return performance.now() < deadline;
   });
-  for (const { watch, check } of lanes) if (check.fault) watch.suspect();
+  for (const { watcher, check } of logs) if (check.fault) watcher.recheck();
   return { calls, reached, next: marks?.map(({ before, from }) => `${before}-${from}`).join("_") ?? null };
 }
 
@@ -58,7 +58,7 @@ export function parseSpans(text: string): (readonly [number, number])[] | undefi
   return spans.every(([start, end]) => start <= end) ? spans : undefined;
 }
 
-/** The row that starts at each place, checked by itself. A place that holds none is left out. */
+/** The row in each byte range, with its own signature checked. A range that holds no row is left out. */
 export async function rowsAt(source: LogSource, keys: Keys, places: Call["places"]): Promise<Row[]> {
   const rows: Row[] = [];
   for (const [start, end] of places) {

@@ -3,7 +3,7 @@ import type { Entry } from "../log/line.ts";
 import type { LogSource, MissingSegment } from "../log/source.ts";
 
 /** A request that can still be decided or spent. Times are ISO 8601. */
-export interface OpenRequest {
+export interface ListedRequest {
   readonly requestId: string;
   readonly server: string;
   readonly tool: string;
@@ -19,8 +19,8 @@ export interface OpenRequest {
   readonly command: string;
 }
 
-/** The one proxy that an endpoint speaks for. */
-export interface Proxy {
+/** The one proxy that the endpoint of `wrap --status` reports on. */
+export interface ProxyInfo {
   readonly server: string;
   readonly upstream: string;
   /** The SHA-256 of its mapping file. */
@@ -28,7 +28,7 @@ export interface Proxy {
 }
 
 /** The part of `verify`'s report that the endpoint shows. */
-export type Verdict = { readonly ok: true; readonly hmac: boolean } | {
+export type VerificationReport = { readonly ok: true; readonly hmac: boolean } | {
   readonly ok: false;
   readonly code: string;
   readonly cause: string;
@@ -47,7 +47,7 @@ export interface Verification {
   advance(hooks: {
     chunks(chunks: AsyncIterable<Uint8Array>, start: number): AsyncIterable<Uint8Array>;
     row(entry: Entry, end: number): void;
-  }): Promise<Verdict>;
+  }): Promise<VerificationReport>;
 }
 
 export interface RunningHash {
@@ -56,7 +56,7 @@ export interface RunningHash {
   digest(): string;
 }
 
-/** Cheap ways to notice that the old rows of a local log were touched. */
+/** Cheap ways to detect that the old rows of a local log were edited. */
 export interface EditDetector {
   /** Whether, since the last call, the log's files changed in another way than by growing. */
   edited(): Promise<boolean>;
@@ -69,11 +69,11 @@ export interface StatusSettings {
   readonly keys: Keys;
   readonly salt: string | undefined;
   readonly token: string;
-  /** Without one, the endpoint speaks for all that write to the logs. */
-  readonly proxy: Proxy | undefined;
+  /** Undefined for `serve`, which reports on every proxy that writes to the logs. */
+  readonly proxy: ProxyInfo | undefined;
   /** Why a log cannot be written now, if one cannot. */
   writeFailure(): Promise<string | undefined>;
-  openRequests(): Promise<readonly OpenRequest[]>;
+  openRequests(): Promise<readonly ListedRequest[]>;
   verification(source: LogSource): Verification;
   /** Undefined for a log in a store. */
   editDetector(source: LogSource): EditDetector | undefined;

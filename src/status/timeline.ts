@@ -11,10 +11,10 @@ const RANGES = {
   "7d": { step: 3 * HOUR, bars: 56 },
   all: { step: DAY, bars: 3660 },
 } as const;
-export type Range = keyof typeof RANGES;
-export const RANGE_NAMES = Object.keys(RANGES) as readonly Range[];
+export type TimeRange = keyof typeof RANGES;
+export const RANGE_NAMES = Object.keys(RANGES) as readonly TimeRange[];
 
-const FEWEST_DAYS = 30, MOST_BARS = 60;
+const MIN_DAYS = 30, MAX_BARS = 60;
 /** Steps are counted on the local clock, so that a day's bar starts at midnight. */
 const ZONE = -new Date().getTimezoneOffset() * MINUTE;
 
@@ -24,10 +24,10 @@ function stepOf(time: number, step: number): number {
 
 /** Calls in the steps of one range, which ends now. */
 export class Timeline {
-  readonly range: Range;
+  readonly range: TimeRange;
   readonly steps = new Map<number, ToolCounts>();
 
-  constructor(range: Range) {
+  constructor(range: TimeRange) {
     this.range = range;
   }
 
@@ -52,14 +52,14 @@ export interface Bar {
 }
 
 /** The bars of a chart, oldest first, from the timelines of one range. */
-export function barsOf(range: Range, timelines: readonly Timeline[], now: number): Bar[] {
+export function barsOf(range: TimeRange, timelines: readonly Timeline[], now: number): Bar[] {
   const { step, bars } = RANGES[range];
   const last = stepOf(now, step);
-  let span: number = range === "all" ? FEWEST_DAYS : bars;
+  let span: number = range === "all" ? MIN_DAYS : bars;
   if (range === "all") {
     for (const { steps } of timelines) for (const index of steps.keys()) span = Math.max(span, last - index + 1);
   }
-  const width = Math.ceil(span / MOST_BARS), length = Math.ceil(span / width);
+  const width = Math.ceil(span / MAX_BARS), length = Math.ceil(span / width);
   const first = last + 1 - width * length;
   const timeOf = (bar: number): number => (first + bar * width) * step - ZONE;
   const all = Array.from({ length }, (_, at) => ({ start: timeOf(at), end: timeOf(at + 1), counts: new ToolCounts() }));

@@ -21,7 +21,7 @@ export const LATENCY_BOUNDS: readonly number[] = [
   Infinity,
 ];
 
-interface ServerTally {
+interface ServerTotals {
   /** How many calls took no longer than each bound, and longer than the one before. */
   readonly latency: number[];
   totalMs: number;
@@ -30,13 +30,13 @@ interface ServerTally {
   mapping: string | null;
 }
 
-/** The sums over one log's calls. A call is taken back before a row changes it, and then added again. */
+/** The sums over one log's calls. A call is subtracted before a row changes it, and then added again. */
 export class RunningTotals {
   readonly calls = new ToolCounts();
   readonly timelines: readonly Timeline[] = RANGE_NAMES.map((range) => new Timeline(range));
-  readonly servers = new Map<string, ServerTally>();
+  readonly servers = new Map<string, ServerTotals>();
   readonly prefetch = new PrefetchCount();
-  /** Set by whoever feeds the tally, which spares a look at the clock for each row. */
+  /** The present time. The caller sets it, so that the clock is not read for each row. */
   now: number = Date.now();
   readonly #labels: Labels;
 
@@ -60,7 +60,7 @@ export class RunningTotals {
   }
 }
 
-function serverIn(servers: Map<string, ServerTally>, name: string): ServerTally {
+function serverIn(servers: Map<string, ServerTotals>, name: string): ServerTotals {
   let server = servers.get(name);
   if (!server) {
     servers.set(
@@ -73,21 +73,21 @@ function serverIn(servers: Map<string, ServerTally>, name: string): ServerTally 
 
 export interface Totals {
   readonly calls: ToolCounts;
-  readonly servers: ReadonlyMap<string, ServerTally>;
+  readonly servers: ReadonlyMap<string, ServerTotals>;
   readonly prefetch: PrefetchCount;
 }
 
-export function totalsOf(tallies: readonly RunningTotals[]): Totals {
-  const servers = new Map<string, ServerTally>();
+export function totalsOf(perLog: readonly RunningTotals[]): Totals {
+  const servers = new Map<string, ServerTotals>();
   const prefetch = new PrefetchCount();
-  for (const tally of tallies) {
-    for (const key of ["sent", "hits", "misses", "savedMs"] as const) prefetch[key] += tally.prefetch[key];
-    for (const [name, { latency, totalMs, lastCall, mapping }] of tally.servers) {
+  for (const totals of perLog) {
+    for (const key of ["sent", "hits", "misses", "savedMs"] as const) prefetch[key] += totals.prefetch[key];
+    for (const [name, { latency, totalMs, lastCall, mapping }] of totals.servers) {
       const sum = serverIn(servers, name);
       for (const [at, calls] of latency.entries()) sum.latency[at] = (sum.latency[at] ?? 0) + calls;
       sum.totalMs += totalMs;
       if (lastCall >= sum.lastCall) [sum.lastCall, sum.mapping] = [lastCall, mapping];
     }
   }
-  return { calls: ToolCounts.sum(tallies.map(({ calls }) => calls)), servers, prefetch };
+  return { calls: ToolCounts.sum(perLog.map(({ calls }) => calls)), servers, prefetch };
 }

@@ -9,7 +9,7 @@ import { FileLogSource } from "../../src/log/node/source.ts";
 import { Filter } from "../../src/query/filter.ts";
 import { VerifierKey } from "../../src/checkpoint/signed_note.ts";
 import { Labels } from "../../src/status/labels.ts";
-import { Reading } from "../../src/status/reading.ts";
+import { LogPass } from "../../src/status/log_pass.ts";
 import { RunningTotals } from "../../src/status/totals.ts";
 import * as fc from "fast-check";
 import { Endpoint } from "../support/endpoint.ts";
@@ -173,11 +173,11 @@ Deno.test("a hash of the verified bytes reveals an edit that an append hides", a
   await using scratch = new Scratch();
   const sample = await numbered(scratch, 2);
   const source = new FileLogSource(scratch.log), { signal } = new AbortController();
-  const reading = new Reading({
+  const reading = new LogPass({
     source,
     verification: new LogVerification(source, TRUST),
     filter: await Filter.of({}, undefined, nodeHashing),
-    tally: new RunningTotals(new Labels()),
+    totals: new RunningTotals(new Labels()),
     edits: new FileEditDetector(scratch.log),
   });
   sample.ran();

@@ -12,8 +12,8 @@ import type { ChildSettings } from "./pipe.ts";
 import type { Warn } from "../../std/errors.ts";
 
 const ANSWER_MS = 5000;
-/** A niceness. When cores are short, the proxy and its server go first. */
-const BACKGROUND = 10;
+/** The endpoint's nice value. When cores are short, the proxy and its server go first. */
+const NICE = 10;
 
 /** The endpoint's side of `wrap --status`. It ends when the proxy does, however that dies. */
 export async function serveForProxy(print: (line: string) => void, warn: Warn): Promise<number> {
@@ -26,7 +26,7 @@ export async function serveForProxy(print: (line: string) => void, warn: Warn): 
     await nextLine(),
   );
 
-  // However many requests come, the proxy has one question at most before it.
+  // However many requests come, at most one question to the proxy is unanswered.
   let question: Promise<string> | undefined;
   async function writeFailure(): Promise<string | undefined> {
     if (!question) print("?");
@@ -50,7 +50,7 @@ export async function serveForProxy(print: (line: string) => void, warn: Warn): 
     warn(`status on ${endpoint.url} with the token in ${origin}`);
     // The first question tells the proxy that we listen.
     void writeFailure();
-    stepBack();
+    lowerPriority();
     await proxyGone;
     endpoint.close();
   } catch (error) {
@@ -60,10 +60,10 @@ export async function serveForProxy(print: (line: string) => void, warn: Warn): 
   return 0;
 }
 
-function stepBack(): void {
+function lowerPriority(): void {
   try {
-    setPriority(BACKGROUND);
+    setPriority(NICE);
   } catch {
-    // We already run lower, and only root may rise.
+    // The priority is already lower, and only root may raise it.
   }
 }

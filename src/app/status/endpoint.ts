@@ -1,9 +1,15 @@
-import { listen, type Listener } from "../../status/node/listen.ts";
+/**
+ * Assembles the status endpoint. `serve` calls `openEndpoint` itself. `wrap --status` starts a second process
+ * (`parent.ts`), which calls it (`child.ts`); `pipe.ts` describes what the two exchange.
+ *
+ * @module
+ */
+import { type HttpListener, listen } from "../../status/node/listen.ts";
 import { FileEditDetector } from "../../status/node/log_changes.ts";
 import { FileLogSource } from "../../log/node/source.ts";
 import { statusApp } from "../../status/app.ts";
 import { Monitor } from "../../status/monitor.ts";
-import type { OpenRequest, StatusSettings } from "../../status/settings.ts";
+import type { ListedRequest, StatusSettings } from "../../status/settings.ts";
 import { LogVerification } from "../../verify/node/log_verification.ts";
 import type { Trust } from "../../verify/report.ts";
 import { listOpenRequests } from "../stores.ts";
@@ -15,7 +21,7 @@ interface EndpointSettings extends Omit<StatusSettings, "verification" | "editDe
 }
 
 /** Listens, and only then starts to verify. Throws if the port cannot be had. */
-export async function openEndpoint(port: number, settings: EndpointSettings): Promise<Listener> {
+export async function openEndpoint(port: number, settings: EndpointSettings): Promise<HttpListener> {
   const { keys: { secrets, otherSecrets }, checkpointKeys } = settings;
   // The settings of `verify --skip-archived`.
   const trust: Trust = {
@@ -47,8 +53,8 @@ export async function openEndpoint(port: number, settings: EndpointSettings): Pr
 }
 
 /** The open approval requests of the logs at these paths. */
-export async function requestsOf(paths: readonly string[]): Promise<OpenRequest[]> {
-  const found = new Map<string, OpenRequest>();
+export async function requestsOf(paths: readonly string[]): Promise<ListedRequest[]> {
+  const found = new Map<string, ListedRequest>();
   for (const path of paths) {
     for (const request of await listOpenRequests(path)) {
       found.set(request.nonce, { ...request, command: approveCommand(path, request.requestId) });

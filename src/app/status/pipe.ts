@@ -1,9 +1,9 @@
-import type { Proxy } from "../../status/settings.ts";
+import type { ProxyInfo } from "../../status/settings.ts";
 
 /**
  * `wrap --status` runs its endpoint as a second process, so that no request and no verifying can take time from a
  * call. It is `serve` with this variable set. The two exchange lines of JSON, which keeps the keys out of argv and environment:
- * the proxy sends a `Briefing`, and then answers each line from the endpoint with its log's failure, or null.
+ * the proxy sends a `ChildSettings`, and then answers each line from the endpoint with its log's failure, or null.
  */
 export const FOR_PROXY = "WARLOG_INTERNAL_STATUS";
 
@@ -17,5 +17,5 @@ export interface ChildSettings {
   readonly token: string;
   /** Where the token is kept. */
   readonly origin: string;
-  readonly proxy: Proxy;
+  readonly proxy: ProxyInfo;
 }

@@ -6,7 +6,7 @@ import { errorCode, systemCause } from "../../os/errors.ts";
 const LOOPBACK = "127.0.0.1";
 const CAUSES: Readonly<Record<string, string>> = { EADDRINUSE: "the port is taken", EACCES: "permission denied" };
 
-export interface Listener {
+export interface HttpListener {
   /** Such as `http://127.0.0.1:7433/`. */
   readonly url: string;
   close(): void;
@@ -16,7 +16,7 @@ export interface Listener {
 export async function listen(
   port: number,
   handle: (request: Request) => Response | Promise<Response>,
-): Promise<Listener> {
+): Promise<HttpListener> {
   const server = createServer(getRequestListener(handle, { overrideGlobalObjects: false }));
   try {
     await once(server.listen({ port, host: LOOPBACK, exclusive: true }), "listening");

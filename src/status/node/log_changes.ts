@@ -56,7 +56,7 @@ function listFiles(path: string): Files {
       files.set(part.start, { path: part.path, inode, size, modified, changed });
     }
   } catch {
-    // Files that cannot be listed count as gone. The reading that follows says why.
+    // Files that cannot be listed count as gone. The pass that follows says why.
   }
   return files;
 }

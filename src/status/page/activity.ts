@@ -4,21 +4,21 @@ import type { PrefetchCount } from "../../query/prefetch_count.ts";
 import { localTime, spanOfTime } from "../../query/format.ts";
 import { type Counts, ToolCounts, total } from "../counts.ts";
 import type { Label } from "../labels.ts";
-import type { Snapshot } from "../monitor.ts";
-import { type Bar, type Range, RANGE_NAMES } from "../timeline.ts";
+import type { StatusSnapshot } from "../monitor.ts";
+import { type Bar, RANGE_NAMES, type TimeRange } from "../timeline.ts";
 import { digits, html, linkTo, type Markup, shown } from "./markup.ts";
 
-const PERIODS: Readonly<Record<Range, string>> = {
+const PERIODS: Readonly<Record<TimeRange, string>> = {
   "1h": "in the last hour",
   "24h": "in the last 24 hours",
   "7d": "in the last 7 days",
   all: "in all",
 };
-const MOST_TOOLS = 6;
+const MAX_TOOLS = 6;
 /** Where the time axis has labels, before the last one. */
 const TICKS: readonly number[] = [0, 0.25, 0.5, 0.75];
 /** One refusal among a thousand calls must still be seen. In hundredths of the chart's height. */
-const THINNEST = 1.2;
+const MIN_BAR_HEIGHT = 1.2;
 
 /** The least of 2, 4, 6, 8, 10, 12, 16, 20... that is not under `value`. Its half is whole too. */
 function ceiling(value: number): number {
@@ -30,7 +30,7 @@ function ceiling(value: number): number {
 function stack(counts: Counts, whole: number): { outcome: Outcome; from: number; size: number }[] {
   let end = 0;
   return OUTCOMES.filter((outcome) => counts[outcome] > 0).map((outcome) => {
-    const from = end, size = Math.max(THINNEST, Math.round(counts[outcome] / whole * 10_000) / 100);
+    const from = end, size = Math.max(MIN_BAR_HEIGHT, Math.round(counts[outcome] / whole * 10_000) / 100);
     end += size;
     return { outcome, from, size };
   });
@@ -41,7 +41,7 @@ function inWords(counts: Counts): string {
     .join(", ");
 }
 
-function chart(bars: readonly Bar[], range: Range): Markup {
+function chart(bars: readonly Bar[], range: TimeRange): Markup {
   const columns = bars.map((bar) => ({ ...bar, counts: bar.counts.byOutcome() }));
   const most = Math.max(...columns.map(({ counts }) => total(counts)));
   const top = ceiling(most);
@@ -106,7 +106,7 @@ function busiest(sum: ToolCounts): Markup {
   };
   return tools.length === 0
     ? html`<p class="quiet">None in this period.</p>`
-    : html`<ol>${tools.slice(0, MOST_TOOLS).map(item)}</ol>`;
+    : html`<ol>${tools.slice(0, MAX_TOOLS).map(item)}</ol>`;
 }
 
 function prefetchView({ sent, hits, misses, wasted, savedMs }: PrefetchCount): Markup {
@@ -134,11 +134,11 @@ function prefetchView({ sent, hits, misses, wasted, savedMs }: PrefetchCount): M
 }
 
 /** The chart, the busiest tools and what prefetching has done. */
-export function activityView({ complete, prefetch }: Snapshot, range: Range, bars: readonly Bar[]): Markup {
+export function activityView({ complete, prefetch }: StatusSnapshot, range: TimeRange, bars: readonly Bar[]): Markup {
   const sum = ToolCounts.sum(bars.map(({ counts }) => counts));
   const counts = sum.byOutcome();
   const period = complete ? PERIODS[range] : `${PERIODS[range]}, still counting`;
-  const choice = (name: Range): Markup =>
+  const choice = (name: TimeRange): Markup =>
     html`<a id="range-${name}" href="${linkTo({ range: name })}" aria-current="${String(name === range)}">${name}</a>`;
   return html`
     <section id="activity" class="card">

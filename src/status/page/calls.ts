@@ -2,7 +2,7 @@ import { type Call, outcomeOf } from "../../query/call.ts";
 import type { FilterValues } from "../../query/filter.ts";
 import { deciders, localTime, localZone, remark, shortSubject, spanOfTime } from "../../query/format.ts";
 import { NAME } from "../../version.ts";
-import type { Page } from "../search.ts";
+import type { CallPage } from "../search.ts";
 import { html, linkTo, type Markup, shown } from "./markup.ts";
 
 const NO_CALLS = html`
@@ -57,7 +57,7 @@ function callView(call: Call, logs: readonly string[]): Markup {
 }
 
 /** One page of the table, or why there is none. */
-export function callsView(page: Page | string, values: FilterValues, logs: readonly string[]): Markup {
+export function callsView(page: CallPage | string, values: FilterValues, logs: readonly string[]): Markup {
   if (typeof page === "string") {
     return html`
       <div id="calls">

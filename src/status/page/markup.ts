@@ -6,7 +6,7 @@ export type Markup = ReturnType<typeof html>;
 
 export { html };
 
-/** Outside text, with all that could hide or reorder it spelt out. The template escapes the rest. */
+/** Outside text, with invisible and control characters as escapes. The `html` template escapes markup. */
 export function shown(text: string, length = 200): string {
   return printable(shorten(text, length));
 }

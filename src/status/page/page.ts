@@ -3,31 +3,31 @@ import { OUTCOMES } from "../../query/call.ts";
 import type { FilterName, FilterValues } from "../../query/filter.ts";
 import { NAME, VERSION } from "../../version.ts";
 import { total } from "../counts.ts";
-import type { Monitor, Snapshot } from "../monitor.ts";
+import type { Monitor, StatusSnapshot } from "../monitor.ts";
 import type { StatusSettings } from "../settings.ts";
-import { type Range, RANGE_NAMES } from "../timeline.ts";
+import { RANGE_NAMES, type TimeRange } from "../timeline.ts";
 import { activityView } from "./activity.ts";
 import { html, type Markup, shown } from "./markup.ts";
 import { requestsView } from "./requests.ts";
-import { verdictView } from "./verdict.ts";
+import { chainBanner } from "./chain_banner.ts";
 
-/** All above the table. The script swaps each region by its id when it has changed. */
+/** Everything above the table of calls. The script swaps each region by its id when it has changed. */
 interface Overview {
   readonly regions: Markup;
   /** The period that the reader chose. */
-  readonly range: Range | undefined;
+  readonly range: TimeRange | undefined;
 }
 
 /** The last day, unless the last hour shows as much, or only a longer period shows anything. */
-function fittingRange(monitor: Monitor, now: number): Range {
-  const calls = (range: Range): number =>
+function fittingRange(monitor: Monitor, now: number): TimeRange {
+  const calls = (range: TimeRange): number =>
     monitor.bars(range, now).reduce((sum, { counts }) => sum + total(counts.byOutcome()), 0);
   const day = calls("24h");
   if (day > 0) return calls("1h") === day ? "1h" : "24h";
   return RANGE_NAMES.slice(2).find((range) => calls(range) > 0) ?? "1h";
 }
 
-export function overview(monitor: Monitor, snapshot: Snapshot, range: Range | undefined): Overview {
+export function overview(monitor: Monitor, snapshot: StatusSnapshot, range: TimeRange | undefined): Overview {
   const { now, chains, calls } = snapshot;
   const period = range ?? fittingRange(monitor, now);
   const labels = [...calls.byTool.keys()];
@@ -39,7 +39,7 @@ export function overview(monitor: Monitor, snapshot: Snapshot, range: Range | un
   // The table is read again only when this changes.
   const stamp = chains.map(({ bytes, state, fault, checkedAt }) => `${bytes}${state}${fault ? checkedAt : ""}`).join();
   const regions = html`
-    ${verdictView(snapshot)} ${requestsView(snapshot)} ${activityView(snapshot, period, monitor.bars(period, now))}
+    ${chainBanner(snapshot)} ${requestsView(snapshot)} ${activityView(snapshot, period, monitor.bars(period, now))}
     ${options("tool")} ${options("server")} <span id="stamp" hidden>${stamp}</span>
   `;
   return { regions, range };
@@ -63,7 +63,7 @@ function frame(body: Markup, live: boolean): Markup {
   `;
 }
 
-function filterForm(values: FilterValues, range: Range | undefined, oneServer: boolean): Markup {
+function filterForm(values: FilterValues, range: TimeRange | undefined, oneServer: boolean): Markup {
   const field = (name: FilterName, hint = "any"): Markup => {
     const value = values[name];
     return html`<label>${name} <input name="${name}" value="${value}" placeholder="${hint}" list="${name}-names"></label>`;

@@ -1,28 +1,28 @@
 import { count } from "../../std/text.ts";
 import { spanOfTime } from "../../query/format.ts";
-import type { Snapshot } from "../monitor.ts";
-import type { OpenRequest } from "../settings.ts";
+import type { StatusSnapshot } from "../monitor.ts";
+import type { ListedRequest } from "../settings.ts";
 import { html, type Markup, shown } from "./markup.ts";
-import { icon } from "./verdict.ts";
+import { icon } from "./chain_banner.ts";
 
-const MOST_SHOWN = 10;
+const MAX_SHOWN = 10;
 
-/** In whole minutes, so that the list does not change under the reader's hand each second. */
+/** In whole minutes, so that the list does not get replaced each second. */
 function minutes(ms: number): string {
   return ms < 60_000 ? "under a minute" : ms < 90_000 ? "1 min" : spanOfTime(ms);
 }
 
-function requestView(request: OpenRequest, now: number): Markup {
+function requestView(request: ListedRequest, now: number): Markup {
   const { tool, server, actionId, level, quorum, approvedBy, expiresAt, command } = request;
   const signed = approvedBy.length > 0 ? ` (${shown(approvedBy.join(", "))})` : "";
   const left = minutes(Date.parse(expiresAt) - now);
-  const standing = `${approvedBy.length} of ${count(quorum, "approval")}${signed}`;
+  const votes = `${approvedBy.length} of ${count(quorum, "approval")}${signed}`;
   const label = `Copy the command for ${shown(tool)}`;
   return html`
     <li>
       <div>
         <p><b>${shown(tool)}</b> on ${shown(server)} <code>${shown(actionId)}</code></p>
-        <p class="quiet">Level ${shown(level)} · ${standing} · expires in ${left}</p>
+        <p class="quiet">Level ${shown(level)} · ${votes} · expires in ${left}</p>
       </div>
       <div class="command">
         <code>${command}</code>
@@ -32,8 +32,8 @@ function requestView(request: OpenRequest, now: number): Markup {
   `;
 }
 
-/** The second banner, and under both the requests that wait for a person. */
-export function requestsView({ requests, now }: Snapshot): Markup {
+/** The banner that counts the requests that await approval, and the list of them. */
+export function requestsView({ requests, now }: StatusSnapshot): Markup {
   const open = typeof requests === "string" ? [] : requests.toSorted((a, b) => a.expiresAt < b.expiresAt ? -1 : 1);
   const [first] = open;
   const [tone, title, detail] = typeof requests === "string"
@@ -45,14 +45,14 @@ export function requestsView({ requests, now }: Snapshot): Markup {
       `${count(open.length, "call")} ${open.length === 1 ? "awaits" : "await"} approval`,
       `${open.length === 1 ? "It" : "The first"} expires in ${minutes(Date.parse(first.expiresAt) - now)}.`,
     ] as const;
-  const more = open.length - MOST_SHOWN;
+  const more = open.length - MAX_SHOWN;
   return html`
     <section id="waiting" class="card banner ${tone}" data-count="${open.length}">
       ${icon(tone)}
       <div><h2>${title}</h2><p>${detail}</p></div>
     </section>
     <section id="requests" class="card" aria-label="Calls that await approval" ${!first && "hidden"}>
-      <ul>${open.slice(0, MOST_SHOWN).map((request) => requestView(request, now))}</ul>
+      <ul>${open.slice(0, MAX_SHOWN).map((request) => requestView(request, now))}</ul>
       ${more > 0 && html`<p class="quiet">And ${more} more: <code>warlog-mcp-proxy approvals list</code></p>`}
     </section>
   `;

@@ -65,7 +65,7 @@ function rowView({ entry, signed, start }: Row): Markup {
   `;
 }
 
-/** The rows of one call. The log may have been edited since their places were noted. */
+/** The rows of one call. The log may have been edited since their positions were sent to the browser. */
 export function rowsView(rows: readonly Row[], executionId: string | undefined): Markup {
   const own = rows.filter(({ entry }) => executionOf(entry) === executionId);
   const gone = html`<p class="alarm">These rows are no longer where they were in the log.</p>`;

@@ -5,30 +5,30 @@ import { Follower } from "../query/follower.ts";
 import { sizeOrAbsent } from "../query/log_size.ts";
 import { type LogSource, readRange } from "../log/source.ts";
 import { type ChainStatus, statusOf } from "./chain.ts";
-import { Pace } from "./time_slice.ts";
-import type { EditDetector, RunningHash, Verdict, Verification } from "./settings.ts";
+import { TimeSlice } from "./time_slice.ts";
+import type { EditDetector, RunningHash, Verification, VerificationReport } from "./settings.ts";
 import type { RunningTotals } from "./totals.ts";
 
-interface ReadingParts {
+interface LogPassParts {
   readonly source: LogSource;
   readonly verification: Verification;
   readonly filter: Filter;
-  readonly tally: RunningTotals;
+  readonly totals: RunningTotals;
   readonly edits: EditDetector | undefined;
 }
 
-/** One reading of a log from its start, which then follows its end. Each row is parsed once, to verify and count it. */
-export class Reading {
+/** One pass over a log from its start, which then follows appended rows. Each row is parsed once, to verify and count it. */
+export class LogPass {
   readonly began: number = Date.now();
-  readonly tally: RunningTotals;
+  readonly totals: RunningTotals;
   readonly verification: Verification;
   /** Undefined until the verification has reached the log's end, or a fault. */
-  verdict: Verdict | undefined;
+  verdict: VerificationReport | undefined;
   /** The signature of the last row that passed. */
   head: string | undefined;
-  /** When the reading first reached the log's end. */
+  /** When the pass first reached the log's end. */
   caughtUpAt: number | undefined;
-  /** Set once the log is known to have changed behind the reading. */
+  /** Set once the log is known to have changed in a part that the pass has already read. */
   outdated = false;
   readonly #source: LogSource;
   readonly #follower: Follower;
@@ -36,11 +36,11 @@ export class Reading {
   /** A hash of the bytes that were verified. */
   #hashed: { readonly hash: RunningHash; readonly start: number; end: number } | undefined;
 
-  constructor({ source, verification, filter, tally, edits }: ReadingParts) {
-    const add = (weight: 1 | -1) => (call: Call): void => void (filter.concerns(call) && tally.add(call, weight));
+  constructor({ source, verification, filter, totals, edits }: LogPassParts) {
+    const add = (weight: 1 | -1) => (call: Call): void => void (filter.concerns(call) && totals.add(call, weight));
     this.#source = source;
     this.verification = verification;
-    this.tally = tally;
+    this.totals = totals;
     this.#edits = edits;
     this.#follower = new Follower(source, 0, undefined, filter, { begun: add(1), changing: add(-1), changed: add(1) });
   }
@@ -54,23 +54,23 @@ export class Reading {
     return statusOf(this.verdict, this.verification.skipped?.segment);
   }
 
-  /** Reads to the log's present end, unless `givenUp` says to stop. A failure to read becomes the verdict. */
-  async advance(givenUp: () => boolean): Promise<void> {
-    const pace = new Pace();
-    this.tally.now = Date.now();
+  /** Reads to the log's present end, unless `cancelled` says to stop. A failure to read becomes the verdict. */
+  async advance(cancelled: () => boolean): Promise<void> {
+    const slice = new TimeSlice();
+    this.totals.now = Date.now();
     try {
       const size = await sizeOrAbsent(this.#source);
       // A folder and a pipe have size 0 too. This throws for them.
       if (size === 0) await readRange(this.#source, 0, 0);
-      const verdict = size === undefined ? await this.#verdictOnAbsentLog() : await this.#verify(pace, givenUp);
-      if (givenUp()) return;
+      const verdict = size === undefined ? await this.#verdictOnAbsentLog() : await this.#verify(slice, cancelled);
+      if (cancelled()) return;
       this.verdict = verdict;
       if (!verdict.ok && verdict.code === "unreadable") return;
       if (this.verification.stopped && (size ?? 0) > this.position) {
         // The calls after a fault are still counted.
         for await (const _ of this.#follower.advance()) {
-          await pace.breathe();
-          if (givenUp()) return;
+          await slice.yieldIfDue();
+          if (cancelled()) return;
         }
       }
       this.caughtUpAt ??= Date.now();
@@ -85,19 +85,19 @@ export class Reading {
   async bytesChanged(signal: AbortSignal): Promise<boolean> {
     if (!this.#hashed || !this.#edits) return false;
     const { hash, start, end } = this.#hashed;
-    const expected = hash.digest(), again = this.#edits.newHash(), pace = new Pace();
+    const expected = hash.digest(), again = this.#edits.newHash(), slice = new TimeSlice();
     for await (const chunk of this.#source.stream(start, end)) {
       again.update(chunk);
-      await pace.breathe();
+      await slice.yieldIfDue();
       if (signal.aborted) return false;
     }
     return again.digest() !== expected;
   }
 
-  #verify(pace: Pace, givenUp: () => boolean): Promise<Verdict> {
+  #verify(slice: TimeSlice, cancelled: () => boolean): Promise<VerificationReport> {
     const follower = this.#follower;
     return this.verification.advance({
-      chunks: (chunks, start) => this.#hashing(chunks, start, pace, givenUp),
+      chunks: (chunks, start) => this.#hashing(chunks, start, slice, cancelled),
       row: (entry, end) => {
         follower.take({ entry, start: follower.position, end, signed: null });
         [follower.position, this.head] = [end, entry.signature];
@@ -108,8 +108,8 @@ export class Reading {
   async *#hashing(
     chunks: AsyncIterable<Uint8Array>,
     start: number,
-    pace: Pace,
-    givenUp: () => boolean,
+    slice: TimeSlice,
+    cancelled: () => boolean,
   ): AsyncGenerator<Uint8Array> {
     const hashed = this.#hashed ??= this.#edits && { hash: this.#edits.newHash(), start, end: start };
     let position = start;
@@ -121,12 +121,12 @@ export class Reading {
         hashed.end = position;
       }
       yield chunk;
-      await pace.breathe();
-      if (givenUp()) throw new Error("the reading was given up");
+      await slice.yieldIfDue();
+      if (cancelled()) throw new Error("the pass was cancelled");
     }
   }
 
-  async #verdictOnAbsentLog(): Promise<Verdict> {
+  async #verdictOnAbsentLog(): Promise<VerificationReport> {
     if (await this.#source.checkpoint() === undefined) return { ok: false, code: "empty", cause: "", line: null };
     return { ok: false, code: "truncated", cause: "the log is gone, and its checkpoint is still there", line: null };
   }

@@ -1,7 +1,7 @@
 import { count } from "../../std/text.ts";
 import { localTime } from "../../query/format.ts";
 import type { Chain, ChainFault, ChainState } from "../chain.ts";
-import type { Snapshot } from "../monitor.ts";
+import type { StatusSnapshot } from "../monitor.ts";
 import { digits, html, type Markup, shown } from "./markup.ts";
 
 type Tone = "bad" | "warn" | "calm" | "good";
@@ -81,7 +81,7 @@ function eachLog(chains: readonly Chain[]): Markup {
 }
 
 /** The banner: whether every chain verifies, and whether the log can be written. */
-export function verdictView({ chains, writeFailure }: Snapshot): Markup {
+export function chainBanner({ chains, writeFailure }: StatusSnapshot): Markup {
   const sorted = chains.toSorted((a, b) => ORDER.indexOf(a.state) - ORDER.indexOf(b.state));
   const [worst] = sorted;
   const state = worst?.state ?? "empty", tone = TONES[state];
