@@ -9,12 +9,12 @@ import type { Arguments } from "./arguments.ts";
 import { UsageError } from "../std/errors.ts";
 import { variable } from "../os/env.ts";
 import { findHome } from "./home_flags.ts";
-import type { Request } from "../hosts/request.ts";
+import type { HostsRequest } from "../hosts/request.ts";
 import { checkReplaceable } from "../hosts/node/config_file.ts";
 import { sha256 } from "../os/hashing.ts";
 import { warn } from "./terminal.ts";
 
-export function readRequest(mode: Goal["mode"], args: Arguments): Request {
+export function readRequest(mode: Goal["mode"], args: Arguments): HostsRequest {
   const [named, ids] = [args.list("host"), HOSTS.map(({ id }) => id)];
   const unknown = named.find((id) => !ids.includes(id));
   if (unknown !== undefined) {

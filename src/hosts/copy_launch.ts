@@ -22,7 +22,7 @@ export interface CopyLaunch {
   readonly env: ReadonlyMap<string, string | undefined>;
 }
 
-interface Place {
+interface CopyContext {
   readonly reader: Reader;
   /** The value of `.claude.json`. */
   readonly config: Json | undefined;
@@ -30,10 +30,10 @@ interface Place {
   readonly folder: string;
 }
 
-type Choice = { readonly entry: JsonObject } | Obstacle | undefined;
+type FolderServer = { readonly entry: JsonObject } | Obstacle | undefined;
 
 /** The server that the host would run under `name` if there were no copy. Undefined if the copy has that very one. */
-function projectServer({ reader, config, project, folder }: Place, name: string): Choice {
+function projectServer({ reader, config, project, folder }: CopyContext, name: string): FolderServer {
   const declared = nearestDeclaration(reader, folder, name);
   if (declared === undefined) {
     const entry = valueAt(config, ["mcpServers", name]);
@@ -49,7 +49,7 @@ function projectServer({ reader, config, project, folder }: Place, name: string)
 }
 
 /** A plugin's server with `${CLAUDE_PROJECT_DIR}` filled in for the folder. Undefined if that changes nothing. */
-function pluginServer({ reader, config, project, folder }: Place, origin: string): Choice {
+function pluginServer({ reader, config, project, folder }: CopyContext, origin: string): FolderServer {
   const settings = new ClaudeSettings(reader, config);
   const [copied, here] = [project, folder].map((each) =>
     pluginServers(reader, settings, project, each).find((server) => server.origin === origin)

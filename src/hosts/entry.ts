@@ -4,7 +4,7 @@ import type { Machine } from "./machine.ts";
 import { urlOf, wrapRemote } from "./remote_entry.ts";
 import { itemsOf, membersOf, merged, same, stringsOf } from "./values.ts";
 import { unwrapRemote } from "./wrapped_remote.ts";
-import { findWrapper, type Found, remoteArgv, stdioArgv, type Wrapper } from "./wrapper.ts";
+import { findWrapper, type ParsedWrapper, remoteArgv, stdioArgv, type Wrapper } from "./wrapper.ts";
 
 /** The part of an entry that holds its command or URL: the nested part, unless the flat part is wrapped. */
 export function launchOf(host: Host, entry: Json | undefined): JsonObject {
@@ -25,7 +25,7 @@ export function argvOf(launch: JsonObject): string[] | undefined {
   return command && isList(args) && words.length === args.length ? [command, ...words] : undefined;
 }
 
-export function wrapperIn(host: Host, entry: Json | undefined): Found | undefined {
+export function wrapperIn(host: Host, entry: Json | undefined): ParsedWrapper | undefined {
   return findWrapper(argvOf(launchOf(host, entry)) ?? []);
 }
 
@@ -60,7 +60,7 @@ export function wrapEntry(
   const remote = urlOf(host, launch) !== undefined;
   if (!argv && !remote) {
     if (textMember(launch, "command")) return { reason: "its args are not a list of strings" };
-    if (textMember(launch, "type") === "sdk") return { reason: "the host skips an entry of type sdk", idle: true };
+    if (textMember(launch, "type") === "sdk") return { reason: "the host skips an entry of type sdk", inactive: true };
     return { reason: "it has no command or URL" };
   }
   if (argv && remote) return { reason: "it has both a command and a URL" };
@@ -79,7 +79,7 @@ export function wrapEntry(
 }
 
 /** A wrapped entry with `wrapper` in place of the wrapper `found`. */
-export function rewrapEntry(host: Host, entry: JsonObject, found: Found, wrapper: Wrapper): JsonObject {
+export function rewrapEntry(host: Host, entry: JsonObject, found: ParsedWrapper, wrapper: Wrapper): JsonObject {
   const [command, ...args] = found.remote ? remoteArgv(wrapper, found.remote) : stdioArgv(wrapper, found.server);
   return withLaunch(host, entry, merged(launchOf(host, entry), { command, args }));
 }
@@ -94,7 +94,12 @@ export function replacedMembers(host: Host, original: Json, wrapped: Json): Json
  * The entry as it would be without the proxy. The server is read from the command line, so later edits to its arguments
  * or headers are kept. Undefined if the command line names no server.
  */
-export function unwrapEntry(host: Host, entry: JsonObject, found: Found, was?: JsonObject): JsonObject | undefined {
+export function unwrapEntry(
+  host: Host,
+  entry: JsonObject,
+  found: ParsedWrapper,
+  was?: JsonObject,
+): JsonObject | undefined {
   const launch = launchOf(host, entry);
   if (found.remote) {
     if (!host.remote || found.outer.length > 0) return undefined;

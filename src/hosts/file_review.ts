@@ -1,11 +1,11 @@
 import type { Json } from "../std/json.ts";
 import type { PendingEdit } from "./pending_edit.ts";
 import { wrapperIn } from "./entry.ts";
-import type { Host, Obstacle, Rules, Server } from "./host.ts";
-import { launchFault } from "./later_edits.ts";
+import type { Host, HostRules, Obstacle, Server } from "./host.ts";
+import { launchProblem } from "./later_edits.ts";
 import type { Machine } from "./machine.ts";
 import type { Selection } from "./selection.ts";
-import { type Found, isAbsolute, type Wrapper } from "./wrapper.ts";
+import { isAbsolute, type ParsedWrapper, type Wrapper } from "./wrapper.ts";
 
 /** What `on`, `off`, `sync` or `status` is to do in one host. */
 export interface Goal {
@@ -26,7 +26,7 @@ export interface Finding extends Server {
   /** The name of the server's copy, or of a copy's original. `--only` and `--except` accept it too. */
   readonly alias?: string;
   /** The proxy's part of the entry's command line, if the entry is wrapped. */
-  readonly wrapper?: Found;
+  readonly wrapper?: ParsedWrapper;
 }
 
 export interface Change extends Pick<Server, "name" | "project"> {
@@ -42,8 +42,8 @@ export interface FileReview {
   readonly host: Host;
   readonly goal: Goal;
   readonly file: string;
-  readonly rules: Rules;
-  readonly draft: PendingEdit;
+  readonly rules: HostRules;
+  readonly edit: PendingEdit;
   readonly findings: Finding[];
   readonly changes: Change[];
 }
@@ -54,13 +54,13 @@ export function wrapperFor({ goal, machine }: FileReview, name: string, fallback
   return { launcher: goal.launcher, home: goal.home, name, fallback, shell: fallback && machine.system !== "windows" };
 }
 
-export function usesHome({ goal, machine }: FileReview, { home }: Found): boolean {
+export function usesHome({ goal, machine }: FileReview, { home }: ParsedWrapper): boolean {
   if (home === goal.home) return true;
   const real = isAbsolute(home) ? machine.realPath(home) : undefined;
   return real !== undefined && real === machine.realPath(goal.home);
 }
 
-export function missingProgram(machine: Machine, { launcher }: Found): string | undefined {
+export function missingProgram(machine: Machine, { launcher }: ParsedWrapper): string | undefined {
   return launcher.find((path) => isAbsolute(path) && !path.includes("$") && machine.realPath(path) === undefined);
 }
 
@@ -75,11 +75,11 @@ export function findingOf(machine: Machine, host: Host, server: Server, obstacle
       wrapper,
     };
   }
-  if (!wrapper || obstacle.idle) {
-    return { ...server, state: obstacle.idle ? "inactive" : "unaudited", reason: obstacle.reason };
+  if (!wrapper || obstacle.inactive) {
+    return { ...server, state: obstacle.inactive ? "inactive" : "unaudited", reason: obstacle.reason };
   }
-  const fault = launchFault(host, server.entry, wrapper);
-  if (fault !== undefined) return { ...server, state: "unaudited", reason: fault, wrapper };
+  const problem = launchProblem(host, server.entry, wrapper);
+  if (problem !== undefined) return { ...server, state: "unaudited", reason: problem, wrapper };
   const keys = isAbsolute(wrapper.home) && !wrapper.home.includes("$")
     ? machine.resolve(wrapper.home, "keys")
     : undefined;

@@ -1,8 +1,8 @@
 import type { Json, JsonObject } from "../std/json.ts";
 import type { Machine, Reader } from "./machine.ts";
-import type { Path, Syntax } from "./syntax/syntax.ts";
+import type { KeyPath, Syntax } from "./syntax/syntax.ts";
 
-export type Transport = "auto" | "http" | "sse";
+export type RemoteTransport = "auto" | "http" | "sse";
 
 /** How a host writes a remote server. */
 export interface RemoteForm {
@@ -12,9 +12,9 @@ export interface RemoteForm {
   /** The keys that name a transport, the usual one first. */
   readonly typeKeys: readonly string[];
   /** The host's names for transports, the usual names first. */
-  readonly types: Readonly<Record<string, Transport>>;
+  readonly types: Readonly<Record<string, RemoteTransport>>;
   /** The transport of an entry that names none. Without this, the host rejects such an entry. */
-  readonly untyped?: Transport;
+  readonly untyped?: RemoteTransport;
   /** Keys that make the host authenticate by itself, as with OAuth. */
   readonly signInKeys: readonly string[];
   /** Patterns for placeholders that the host expands in `env`, but withholds from headers and URLs. */
@@ -39,7 +39,7 @@ export interface Server {
 export interface Obstacle {
   readonly reason: string;
   /** The host does not run the server at all. */
-  readonly idle?: boolean;
+  readonly inactive?: boolean;
   /** Wrapping changes how the host's allow or deny lists treat the server, so an existing wrapper must be removed. */
   readonly unwrap?: boolean;
 }
@@ -50,7 +50,7 @@ export interface Original extends Server {
   readonly origin: string;
   readonly copyName: string;
   /** Whether the project's own file has a server of the copy's name, which the copy would shadow. */
-  readonly rivalled?: boolean;
+  readonly shadowsProjectServer?: boolean;
   readonly obstacle?: Obstacle;
   /** What the user should know when the copy is made. */
   readonly notes?: readonly string[];
@@ -66,13 +66,13 @@ export interface WorktreeServer extends Server {
 
 /** A map of servers in a file that we edit. */
 export interface ServerList extends Pick<Server, "scope" | "project"> {
-  readonly path: Path;
+  readonly path: KeyPath;
   /** The path of the list of disabled servers' names for this scope. */
-  readonly disabled?: Path;
+  readonly disabled?: KeyPath;
 }
 
 /** What a host's other settings say of the servers in one file. */
-export interface Rules {
+export interface HostRules {
   /** Why the server must not be wrapped. `entry` is its unwrapped entry. */
   obstacle?(server: Server, entry: JsonObject): Obstacle | undefined;
   disabled?(server: Server): boolean;
@@ -110,7 +110,7 @@ export interface Host {
    * the owner.
    */
   readonly lock?: "empty" | "owned";
-  rules?(reader: Reader, file: string, config: Json | undefined): Rules;
+  rules?(reader: Reader, file: string, config: Json | undefined): HostRules;
   /** Kinds of server that are in none of the host's config files, and so cannot be wrapped. */
   readonly unreachable?: readonly string[];
 }

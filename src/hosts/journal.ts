@@ -1,11 +1,11 @@
 import { isList, isObject, type Json, type JsonObject, member } from "../std/json.ts";
 import type { Selection } from "./selection.ts";
-import type { Path, Splice } from "./syntax/syntax.ts";
+import type { KeyPath, Splice } from "./syntax/syntax.ts";
 
 const VERSION = 1;
 
 /** The servers and options that `on` was given for a host, which `sync` applies again. */
-export interface Standing extends Selection {
+export interface SavedSelection extends Selection {
   readonly plugins: boolean;
   readonly fallback: boolean;
 }
@@ -18,7 +18,7 @@ export interface UndoStep {
 
 /** One entry that we wrapped. */
 export interface EntryRecord {
-  readonly path: Path;
+  readonly path: KeyPath;
   /** The members that wrapping replaced. */
   readonly was: JsonObject;
   /** The command that we wrote. Journals of version 0.1.0 of the program lack it. */
@@ -31,9 +31,9 @@ export interface FileRecord {
   readonly role: "servers" | "hook";
   readonly originals: readonly EntryRecord[];
   /** The objects and lists that the proxy created. The empty path is the file itself. */
-  readonly made: readonly Path[];
+  readonly made: readonly KeyPath[];
   /** The plugin servers that the proxy disabled: the path of the list of disabled servers, then the server's name. */
-  readonly hidden: readonly Path[];
+  readonly hidden: readonly KeyPath[];
   readonly undo: readonly UndoStep[];
 }
 
@@ -43,7 +43,7 @@ export interface Journal {
    * find another link to the same program.
    */
   readonly launcher: readonly string[];
-  readonly hosts: Readonly<Record<string, Standing>>;
+  readonly hosts: Readonly<Record<string, SavedSelection>>;
   readonly files: Readonly<Record<string, FileRecord>>;
 }
 

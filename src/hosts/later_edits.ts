@@ -8,10 +8,10 @@ import type { EntryRecord } from "./journal.ts";
 import { urlOf, wrapRemote } from "./remote_entry.ts";
 import { itemsOf, membersOf, merged, stringsOf } from "./values.ts";
 import { addedRemoteMembers, addedStdioMembers, lostVariables, wantedMode } from "./wrapped_remote.ts";
-import { findWrapper, formatHeaderFlag, type Found, isAbsolute, isProxyPath, type Wrapper } from "./wrapper.ts";
+import { findWrapper, formatHeaderFlag, isAbsolute, isProxyPath, type ParsedWrapper, type Wrapper } from "./wrapper.ts";
 
 /** Why an entry with the proxy's command line may still not run the proxy. */
-export function launchFault(host: Host, entry: Json, found: Found): string | undefined {
+export function launchProblem(host: Host, entry: Json, found: ParsedWrapper): string | undefined {
   const launch = launchOf(host, entry);
   if (host.nested && isObject(member(entry, host.nested)) && (member(entry, "command") ?? urlOf(host, entry))) {
     return `it has a command or URL both in ${host.nested} and beside it, so the host may bypass the proxy`;
@@ -31,7 +31,7 @@ export function launchFault(host: Host, entry: Json, found: Found): string | und
 }
 
 /** Whether a wrapped remote entry has keys that its command line does not reflect, or lacks variables that it needs. */
-export function isOutdated(host: Host, entry: JsonObject, { remote }: Found): boolean {
+export function isOutdated(host: Host, entry: JsonObject, { remote }: ParsedWrapper): boolean {
   if (!remote) return false;
   const launch = launchOf(host, entry);
   return membersOf(addedRemoteMembers(host, launch)).length + lostVariables(host, launch, remote).length > 0;
@@ -42,7 +42,7 @@ export function rewrapRemote(
   host: Host,
   entry: JsonObject,
   original: JsonObject,
-  { remote }: Found,
+  { remote }: ParsedWrapper,
   wrapper: Wrapper,
 ): { readonly entry: JsonObject } | Obstacle {
   const added = remote ? addedStdioMembers(launchOf(host, entry), remote) : {};
@@ -60,7 +60,7 @@ export function rewrapRemote(
 }
 
 /** A wrapped entry in which each `--header-env` that `on` wrote has the mode that its value calls for. */
-export function withHeaderModes(host: Host, entry: JsonObject, { remote }: Found, was: JsonObject): JsonObject {
+export function withHeaderModes(host: Host, entry: JsonObject, { remote }: ParsedWrapper, was: JsonObject): JsonObject {
   if (!remote) return entry;
   const launch = launchOf(host, entry);
   const args = stringsOf(member(launch, "args")).map((word) => {

@@ -2,7 +2,7 @@ import type { Json } from "../std/json.ts";
 import { printable } from "../std/text.ts";
 import { Document } from "./syntax/document.ts";
 import type { EntryRecord, FileRecord, UndoStep } from "./journal.ts";
-import { applySplices, type Path, type Syntax } from "./syntax/syntax.ts";
+import { applySplices, type KeyPath, type Syntax } from "./syntax/syntax.ts";
 import { itemsOf, membersOf, same } from "./values.ts";
 
 const MAX_UNDO_STEPS = 32;
@@ -20,7 +20,7 @@ export interface Write {
   readonly after: FileRecord | undefined;
 }
 
-function union<T>(one: readonly T[], other: readonly T[], key: (item: T) => Path): T[] {
+function union<T>(one: readonly T[], other: readonly T[], key: (item: T) => KeyPath): T[] {
   return [...new Map([...one, ...other].map((item) => [JSON.stringify(key(item)), item])).values()];
 }
 
@@ -39,7 +39,7 @@ export class PendingEdit {
     this.#text = text ?? "";
     this.#document = new Document(syntax, this.#text);
     this.#before = record;
-    const there = (path: Path): boolean => this.get(path) !== undefined;
+    const there = (path: KeyPath): boolean => this.get(path) !== undefined;
     this.#record = {
       ...record,
       // A missing entry may only have been renamed, so the record keeps its name. The replaced members, which may hold
@@ -49,31 +49,31 @@ export class PendingEdit {
     };
   }
 
-  get(path: Path): Json | undefined {
+  get(path: KeyPath): Json | undefined {
     return this.#document.get(path);
   }
 
   /**
    * Sets or removes a value. Parent objects that this creates are journalled, and removed again when they become empty.
    */
-  put(path: Path, value: Json | undefined): void {
+  put(path: KeyPath, value: Json | undefined): void {
     for (let length = 1; length < path.length && value !== undefined; length++) this.#noteMade(path.slice(0, length));
     this.#document.put(path, value);
     if (value === undefined) this.#tidy(path.slice(0, -1));
   }
 
-  putList(path: Path, items: readonly Json[]): void {
+  putList(path: KeyPath, items: readonly Json[]): void {
     if (same(itemsOf(this.get(path)), items)) return;
     this.#noteMade(path);
     this.put(path, items);
     this.#tidy(path);
   }
 
-  original(path: Path): EntryRecord | undefined {
+  original(path: KeyPath): EntryRecord | undefined {
     return this.#record.originals.find((each) => same(each.path, path));
   }
 
-  noteOriginal(path: Path, record: Omit<EntryRecord, "path"> | undefined): void {
+  noteOriginal(path: KeyPath, record: Omit<EntryRecord, "path"> | undefined): void {
     const others = this.#record.originals.filter((each) => !same(each.path, path));
     this.#record = { ...this.#record, originals: record ? [...others, { ...record, path }] : others };
   }
@@ -83,11 +83,11 @@ export class PendingEdit {
     this.#comments.push(line);
   }
 
-  get hidden(): readonly Path[] {
+  get hidden(): readonly KeyPath[] {
     return this.#record.hidden;
   }
 
-  noteHidden(path: Path, hidden: boolean): void {
+  noteHidden(path: KeyPath, hidden: boolean): void {
     const others = this.hidden.filter((each) => !same(each, path));
     this.#record = { ...this.#record, hidden: hidden ? [...others, path] : others };
   }
@@ -145,12 +145,12 @@ export class PendingEdit {
     return undefined;
   }
 
-  #noteMade(path: Path): void {
+  #noteMade(path: KeyPath): void {
     if (this.get(path) !== undefined || this.#record.made.some((each) => same(each, path))) return;
     this.#record = { ...this.#record, made: [...this.#record.made, path] };
   }
 
-  #tidy(path: Path): void {
+  #tidy(path: KeyPath): void {
     const value = this.get(path);
     if (path.length === 0 || itemsOf(value).length + membersOf(value).length > 0) return;
     if (!this.#record.made.some((each) => same(each, path))) return;

@@ -1,3 +1,14 @@
+/**
+ * Puts the proxy into the config files of MCP hosts, and takes it out again: the work of `on`, `off`, `sync` and
+ * `status`.
+ *
+ * `known_hosts.ts` describes each host. This file turns a command (`request.ts`) into one task for each config file,
+ * and plans each without writing: `review*.ts` decide on the file's servers, and `hooks/` on its hooks. Their changes
+ * collect in a `PendingEdit`, which `syntax/` renders with every other byte kept. `node/apply.ts` then writes the files,
+ * each after the journal (`journal.ts`) has recorded how to undo the write.
+ *
+ * @module
+ */
 import { causeOf } from "../std/text.ts";
 import { CLAUDE_CODE } from "./claude/code.ts";
 import { PendingEdit, type Write } from "./pending_edit.ts";
@@ -9,7 +20,7 @@ import type { Change, Finding, Goal } from "./file_review.ts";
 import { reviewFile } from "./review.ts";
 import { Failure } from "../std/errors.ts";
 import { goalFor } from "./request.ts";
-import type { Request } from "./request.ts";
+import type { HostsRequest } from "./request.ts";
 
 /** One file for a command to review. */
 export interface Task {
@@ -40,12 +51,12 @@ export function failure({ file }: Task, error: unknown): Plan {
 }
 
 /** One hook syncs every host, so remove it only when the last host, or Claude Code itself, is switched off. */
-function dropsHook({ mode, hosts }: Request, journal: Journal): boolean {
+function dropsHook({ mode, hosts }: HostsRequest, journal: Journal): boolean {
   if (mode !== "off") return false;
   return Object.keys(journal.hosts).length === 0 || (hosts.includes(CLAUDE_CODE) && !journal.hosts[CLAUDE_CODE.id]);
 }
 
-export function tasksOf(request: Request, journal: Journal): Task[] {
+export function tasksOf(request: HostsRequest, journal: Journal): Task[] {
   const { mode, machine, auto } = request;
   // `on` may have run with other variables, such as CODEX_HOME, so the journal can name files that this run would not
   // find.
@@ -70,24 +81,24 @@ export function tasksOf(request: Request, journal: Journal): Task[] {
   return [...servers, ...tasks(CLAUDE_CODE, "hook", hooks)];
 }
 
-function plan({ machine, auto, checkReplaceable, sha256 }: Request, journal: Journal, task: Task): Plan {
+function plan({ machine, auto, checkReplaceable, sha256 }: HostsRequest, journal: Journal, task: Task): Plan {
   const { host, goal, file, role } = task;
   const text = machine.read(file);
   if (text === undefined && (role === "servers" || !auto)) return NO_PLAN;
   const record = journal.files[file] ?? { host: host.id, role, originals: [], made: [], hidden: [], undo: [] };
-  const draft = new PendingEdit(host.syntax, text, record);
+  const edit = new PendingEdit(host.syntax, text, record);
   const reader = new Reader(machine);
-  const wantsHook = (): boolean => goal.mode === "on" && (auto || hasHook(draft, goal.home));
+  const wantsHook = (): boolean => goal.mode === "on" && (auto || hasHook(edit, goal.home));
   const { findings, changes } = role === "servers"
-    ? reviewFile(reader, host, file, draft, goal)
-    : { findings: [], changes: reviewHook(reader, draft, goal, wantsHook()) };
-  const write = draft.finish(sha256);
+    ? reviewFile(reader, host, file, edit, goal)
+    : { findings: [], changes: reviewHook(reader, edit, goal, wantsHook()) };
+  const write = edit.finish(sha256);
   if (write) checkReplaceable(file);
-  const projects = role === "servers" ? host.projects?.(draft.get([])) ?? [] : [];
+  const projects = role === "servers" ? host.projects?.(edit.get([])) ?? [] : [];
   return { text, write, findings, changes, problems: reader.problems, projects };
 }
 
-export function tryPlan(request: Request, journal: Journal, task: Task): Plan {
+export function tryPlan(request: HostsRequest, journal: Journal, task: Task): Plan {
   try {
     return plan(request, journal, task);
   } catch (error) {

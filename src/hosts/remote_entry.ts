@@ -1,6 +1,6 @@
 import { isObject, type Json, type JsonObject, member, textMember } from "../std/json.ts";
 import { isTransportHeader } from "../remote/header_names.ts";
-import type { Host, Obstacle, RemoteForm, Transport } from "./host.ts";
+import type { Host, Obstacle, RemoteForm, RemoteTransport } from "./host.ts";
 import { membersOf, merged } from "./values.ts";
 import { remoteArgv, type Wrapper } from "./wrapper.ts";
 
@@ -18,7 +18,7 @@ export function urlOf(host: Host, launch: Json | undefined): string | undefined 
   return (host.remote?.urlKeys ?? ["url"]).map((key) => textMember(launch, key)).find((url) => url !== undefined);
 }
 
-export function transportOf(form: RemoteForm, launch: JsonObject): Transport | undefined {
+export function transportOf(form: RemoteForm, launch: JsonObject): RemoteTransport | undefined {
   if (member(launch, "httpUrl") !== undefined && form.urlKeys.includes("httpUrl")) return "http";
   const type = form.typeKeys.map((key) => textMember(launch, key)).find((word) => word !== undefined);
   if (type === undefined) return form.untyped;
@@ -75,11 +75,11 @@ export function wrapRemote(
   wrapper: Wrapper,
 ): { readonly launch: JsonObject } | Obstacle {
   const form = host.remote;
-  if (!form) return { reason: "this host runs no remote server from its file", idle: true };
+  if (!form) return { reason: "this host runs no remote server from its file", inactive: true };
   const url = urlOf(host, launch) ?? "";
   const transport = transportOf(form, launch);
   if (!transport && form.typeKeys.every((key) => member(launch, key) === undefined)) {
-    return { reason: "it has a URL but no type, which the host rejects", idle: true };
+    return { reason: "it has a URL but no type, which the host rejects", inactive: true };
   }
   if (!transport || !/^(?:https?:\/\/|\$)/i.test(url)) return { reason: "its transport is neither HTTP nor SSE" };
   const literal = textPairs(member(launch, form.headersKey))?.filter(([name]) => !IMPLIED.test(name));

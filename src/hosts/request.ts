@@ -1,12 +1,12 @@
 import type { Warn } from "../std/errors.ts";
 import type { Goal } from "./file_review.ts";
 import type { Host } from "./host.ts";
-import type { Journal, Standing } from "./journal.ts";
+import type { Journal, SavedSelection } from "./journal.ts";
 import type { Machine } from "./machine.ts";
 import { afterOff, afterOn, isEmpty, NOTHING, type Selection } from "./selection.ts";
 
 /** What `on`, `off`, `sync` or `status` was asked to do. */
-export interface Request {
+export interface HostsRequest {
   readonly mode: Goal["mode"];
   /** The servers that `--only` and `--except` name. */
   readonly named: readonly string[];
@@ -32,7 +32,10 @@ export interface Request {
   readonly journalLost?: boolean;
 }
 
-function standingAfter({ mode, selection, ...asked }: Request, before: Standing | undefined): Standing | undefined {
+function savedSelectionAfter(
+  { mode, selection, ...asked }: HostsRequest,
+  before: SavedSelection | undefined,
+): SavedSelection | undefined {
   if (mode === "on") {
     // Beside `--only`, `--plugins` and `--fallback` apply to the named servers, not to all that an earlier `on`
     // selected.
@@ -50,11 +53,11 @@ function standingAfter({ mode, selection, ...asked }: Request, before: Standing 
  * The journal with the request's selection applied. It is saved before any host's file, so that `sync` never wraps what
  * `off` has restored.
  */
-export function journalAfter(request: Request, journal: Journal): Journal {
+export function journalAfter(request: HostsRequest, journal: Journal): Journal {
   const hosts = { ...journal.hosts };
   for (const { id } of request.hosts) {
-    const standing = standingAfter(request, hosts[id]);
-    if (standing) hosts[id] = standing;
+    const saved = savedSelectionAfter(request, hosts[id]);
+    if (saved) hosts[id] = saved;
     else delete hosts[id];
   }
   const gone = journal.launcher.some((path) => request.machine.realPath(path) === undefined);
@@ -66,20 +69,20 @@ export function journalAfter(request: Request, journal: Journal): Journal {
 
 /** Undefined for a host that `sync` is not to touch. */
 export function goalFor(
-  { mode, home, selection, journalLost, ...asked }: Request,
+  { mode, home, selection, journalLost, ...asked }: HostsRequest,
   journal: Journal,
   host: Host,
 ): Goal | undefined {
-  const standing = journal.hosts[host.id];
-  if (mode === "sync" && !standing) return undefined;
+  const saved = journal.hosts[host.id];
+  if (mode === "sync" && !saved) return undefined;
   const wrapped = Object.values(journal.files).flatMap((file) => file.host === host.id ? file.originals : []);
   return {
     mode,
     wrappedNames: mode === "off" && journalLost ? undefined : wrapped.map(({ path }) => String(path.at(-1))),
-    selection: mode === "sync" && standing ? standing : selection,
+    selection: mode === "sync" && saved ? saved : selection,
     launcher: journal.launcher,
     home: home.path,
-    fallback: asked.fallback || standing?.fallback === true,
-    plugins: asked.plugins || standing?.plugins === true,
+    fallback: asked.fallback || saved?.fallback === true,
+    plugins: asked.plugins || saved?.plugins === true,
   };
 }

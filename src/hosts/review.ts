@@ -13,21 +13,21 @@ function listsOf(host: Host, config: Json | undefined): ServerList[] {
   return host.lists?.(config) ?? [{ path: [host.key], scope: "user" }];
 }
 
-/** Edits the draft of a host's config file as the goal asks, and reports the file's servers. */
-export function reviewFile(reader: Reader, host: Host, file: string, draft: PendingEdit, goal: Goal): FileReview {
-  const config = draft.get([]);
+/** Edits a host's config file as the goal asks, and reports the file's servers. */
+export function reviewFile(reader: Reader, host: Host, file: string, edit: PendingEdit, goal: Goal): FileReview {
+  const config = edit.get([]);
   // `off` reads no other file, so a broken settings file cannot stop it.
   const rules = (goal.mode === "off" ? undefined : host.rules?.(reader, file, config)) ?? {};
-  const pass: FileReview = { machine: reader.machine, host, goal, file, rules, draft, findings: [], changes: [] };
+  const review: FileReview = { machine: reader.machine, host, goal, file, rules, edit, findings: [], changes: [] };
   const originals: Map<string | undefined, Original[]> = Map.groupBy(rules.originals?.() ?? [], (each) => each.project);
   for (const list of listsOf(host, config)) {
-    reviewEntries(pass, list);
+    reviewEntries(review, list);
     if (list.project === undefined) continue;
     const others = rules.worktreeServers?.(list.project) ?? [];
-    reviewCopies(pass, list, (originals.get(list.project) ?? []).map((each) => withWorktrees(pass, each, others)));
-    reviewWorktrees(pass, list, others);
+    reviewCopies(review, list, (originals.get(list.project) ?? []).map((each) => withWorktrees(review, each, others)));
+    reviewWorktrees(review, list, others);
   }
-  return pass;
+  return review;
 }
 
 /** The servers of a host's files that are not the user's own: a project's and an administrator's. */

@@ -5,7 +5,7 @@ import { type FileReview, findingOf, NOT_YET, wrapperFor } from "./file_review.t
 import { copyIn } from "./review_entries.ts";
 import { selects } from "./selection.ts";
 import { itemsOf, membersOf, same } from "./values.ts";
-import { type Found, isAbsolute } from "./wrapper.ts";
+import { isAbsolute, type ParsedWrapper } from "./wrapper.ts";
 
 /**
  * The `--copy-of` value for a project's server. Such a copy has its original's name, and so overrides it. A plugin's
@@ -13,41 +13,41 @@ import { type Found, isAbsolute } from "./wrapper.ts";
  */
 const PROJECT = "project";
 
-function isDisabled({ draft }: FileReview, list: ServerList, name: string): boolean {
-  return list.disabled !== undefined && itemsOf(draft.get(list.disabled)).includes(name);
+function isDisabled({ edit }: FileReview, list: ServerList, name: string): boolean {
+  return list.disabled !== undefined && itemsOf(edit.get(list.disabled)).includes(name);
 }
 
-function setDisabled(pass: FileReview, list: ServerList, name: string, disabled: boolean): void {
-  if (!list.disabled || isDisabled(pass, list, name) === disabled) return;
-  const names = itemsOf(pass.draft.get(list.disabled));
-  pass.draft.putList(list.disabled, disabled ? [...names, name] : names.filter((each) => each !== name));
+function setDisabled(review: FileReview, list: ServerList, name: string, disabled: boolean): void {
+  if (!list.disabled || isDisabled(review, list, name) === disabled) return;
+  const names = itemsOf(review.edit.get(list.disabled));
+  review.edit.putList(list.disabled, disabled ? [...names, name] : names.filter((each) => each !== name));
 }
 
 /**
  * Disables a plugin's server in favour of its copy, or enables it again. The copy is in the same file, so no crash
  * leaves one change without the other.
  */
-function setHidden(pass: FileReview, list: ServerList, origin: string, hidden: boolean): void {
+function setHidden(review: FileReview, list: ServerList, origin: string, hidden: boolean): void {
   if (origin === PROJECT || !list.disabled) return;
-  setDisabled(pass, list, origin, hidden);
-  pass.draft.noteHidden([...list.disabled, origin], hidden);
+  setDisabled(review, list, origin, hidden);
+  review.edit.noteHidden([...list.disabled, origin], hidden);
 }
 
-function hiddenByUs({ draft }: FileReview, list: ServerList): string[] {
-  return draft.hidden.filter((path) => same(path.slice(0, -1), list.disabled)).map((path) => String(path.at(-1)));
+function hiddenByUs({ edit }: FileReview, list: ServerList): string[] {
+  return edit.hidden.filter((path) => same(path.slice(0, -1), list.disabled)).map((path) => String(path.at(-1)));
 }
 
-function removeCopy(pass: FileReview, list: ServerList, name: string, origin: string, notes?: string[]): void {
+function removeCopy(review: FileReview, list: ServerList, name: string, origin: string, notes?: string[]): void {
   const path = [...list.path, name];
-  const before = pass.draft.get(path);
-  setHidden(pass, list, origin, false);
+  const before = review.edit.get(path);
+  setHidden(review, list, origin, false);
   // A user who disabled the copy meant to disable the server, so disable the original.
-  if (origin !== PROJECT && isDisabled(pass, list, name)) {
-    setDisabled(pass, list, origin, true);
-    setDisabled(pass, list, name, false);
+  if (origin !== PROJECT && isDisabled(review, list, name)) {
+    setDisabled(review, list, origin, true);
+    setDisabled(review, list, name, false);
   }
-  pass.draft.put(path, undefined);
-  pass.changes.push({ action: "removed", name, project: list.project, before, after: undefined, notes });
+  review.edit.put(path, undefined);
+  review.changes.push({ action: "removed", name, project: list.project, before, after: undefined, notes });
 }
 
 /**
@@ -61,101 +61,102 @@ function auditsItself({ host }: FileReview, { entry, project = "" }: Original): 
 }
 
 function wantedCopy(
-  pass: FileReview,
+  review: FileReview,
   list: ServerList,
   original: Original,
-  copy?: Found,
+  copy?: ParsedWrapper,
 ): { entry: JsonObject } | Obstacle {
-  const { machine, host, goal, draft } = pass;
+  const { machine, host, goal, edit } = review;
   const { name, copyName, origin, entry } = original;
   if (original.obstacle) return original.obstacle;
-  const taken = !copy && draft.get([...list.path, copyName]) !== undefined;
-  if (origin === PROJECT && taken) return { reason: "a local server of the same name takes its place", idle: true };
+  const taken = !copy && edit.get([...list.path, copyName]) !== undefined;
+  if (origin === PROJECT && taken) return { reason: "a local server of the same name takes its place", inactive: true };
   if (origin !== PROJECT) {
-    if (!copy && isDisabled(pass, list, name) && !hiddenByUs(pass, list).includes(name)) {
-      return { reason: "it is disabled in the host", idle: true };
+    if (!copy && isDisabled(review, list, name) && !hiddenByUs(review, list).includes(name)) {
+      return { reason: "it is disabled in the host", inactive: true };
     }
-    const shadows = original.rivalled || draft.get([host.key, copyName]) !== undefined;
-    if (taken || shadows || (!copy && isDisabled(pass, list, copyName))) {
+    const shadows = original.shadowsProjectServer || edit.get([host.key, copyName]) !== undefined;
+    if (taken || shadows || (!copy && isDisabled(review, list, copyName))) {
       return { reason: `another server has the name ${copyName}, which its copy needs` };
     }
   }
-  const [servers, disabled] = [draft.get(list.path) ?? {}, (list.disabled && draft.get(list.disabled)) ?? []];
+  const [servers, disabled] = [edit.get(list.path) ?? {}, (list.disabled && edit.get(list.disabled)) ?? []];
   if (!isObject(entry) || !isObject(servers) || !isList(disabled)) {
     return { reason: "its settings have an unknown form" };
   }
-  if (auditsItself(pass, original)) return { reason: "it starts the proxy itself" };
+  if (auditsItself(review, original)) return { reason: "it starts the proxy itself" };
   const asked = goal.mode === "on" && selects(goal.selection, name, copyName);
-  const wrapper = wrapperFor(pass, copyName, copy && !asked ? copy.fallback : goal.fallback);
+  const wrapper = wrapperFor(review, copyName, copy && !asked ? copy.fallback : goal.fallback);
   const launcher = copy && goal.mode === "status" ? copy.launcher : wrapper.launcher;
   return wrapEntry(machine, host, entry, { ...wrapper, launcher, origin });
 }
 
-function reviewOriginal(pass: FileReview, list: ServerList, original: Original): void {
-  const { machine, host, goal, draft, rules } = pass;
+function reviewOriginal(review: FileReview, list: ServerList, original: Original): void {
+  const { machine, host, goal, edit, rules } = review;
   const { name, copyName, origin, project } = original;
   const path = [...list.path, copyName];
-  const currentCopy = (): Found | undefined => [copyIn(pass, list, copyName)].find((each) => each?.origin === origin);
+  const currentCopy = (): ParsedWrapper | undefined =>
+    [copyIn(review, list, copyName)].find((each) => each?.origin === origin);
   const copy = currentCopy();
-  const wanted = wantedCopy(pass, list, original, copy);
+  const wanted = wantedCopy(review, list, original, copy);
   const selected = selects(goal.selection, name, copyName);
-  const before = draft.get(path);
+  const before = edit.get(path);
   if (goal.mode !== "status" && "entry" in wanted) {
-    if (copy || hiddenByUs(pass, list).includes(origin) || (selected && (origin === PROJECT || goal.plugins))) {
-      const shown = origin !== PROJECT && !isDisabled(pass, list, origin);
-      draft.put(path, wanted.entry);
-      setHidden(pass, list, origin, true);
+    if (copy || hiddenByUs(review, list).includes(origin) || (selected && (origin === PROJECT || goal.plugins))) {
+      const shown = origin !== PROJECT && !isDisabled(review, list, origin);
+      edit.put(path, wanted.entry);
+      setHidden(review, list, origin, true);
       if (shown || !same(before, wanted.entry)) {
         const [action, notes] = copy ? ["updated" as const] : ["copied" as const, original.notes];
-        pass.changes.push({ action, name: copyName, project, before, after: wanted.entry, notes });
+        review.changes.push({ action, name: copyName, project, before, after: wanted.entry, notes });
       }
     }
   } else if (goal.mode !== "status" && "reason" in wanted) {
-    if (copy) removeCopy(pass, list, copyName, origin, [wanted.reason]);
-    else if (hiddenByUs(pass, list).includes(origin)) enableOriginal(pass, list, origin);
+    if (copy) removeCopy(review, list, copyName, origin, [wanted.reason]);
+    else if (hiddenByUs(review, list).includes(origin)) enableOriginal(review, list, origin);
   }
 
-  const copyIsActive = currentCopy() !== undefined && (origin === PROJECT || isDisabled(pass, list, origin));
-  const server = copyIsActive ? { ...original, entry: draft.get(path) ?? null } : original;
+  const copyIsActive = currentCopy() !== undefined && (origin === PROJECT || isDisabled(review, list, origin));
+  const server = copyIsActive ? { ...original, entry: edit.get(path) ?? null } : original;
   const disabled = rules.disabled?.({ ...original, name: copyIsActive ? copyName : name }) &&
     (copyIsActive || origin === PROJECT);
   const obstacle = "reason" in wanted && !copyIsActive
     ? wanted
     : { reason: origin === PROJECT ? NOT_YET : 'it is a plugin\'s; run "on --plugins"' };
-  const trustsEntry = copyIsActive || auditsItself(pass, original);
-  const judged = findingOf(machine, host, trustsEntry ? server : { ...server, entry: null }, obstacle, disabled);
-  const finding = { ...judged, alias: copyName };
+  const trustsEntry = copyIsActive || auditsItself(review, original);
+  const classified = findingOf(machine, host, trustsEntry ? server : { ...server, entry: null }, obstacle, disabled);
+  const finding = { ...classified, alias: copyName };
   const stale = copyIsActive && !("entry" in wanted && same(wanted.entry, server.entry));
-  pass.findings.push(stale ? { ...finding, reason: finding.reason ?? 'its copy is stale; run "sync"' } : finding);
+  review.findings.push(stale ? { ...finding, reason: finding.reason ?? 'its copy is stale; run "sync"' } : finding);
 }
 
-function enableOriginal(pass: FileReview, list: ServerList, origin: string): void {
-  const disabled = isDisabled(pass, list, origin);
-  setHidden(pass, list, origin, false);
+function enableOriginal(review: FileReview, list: ServerList, origin: string): void {
+  const disabled = isDisabled(review, list, origin);
+  setHidden(review, list, origin, false);
   if (!disabled) return;
-  pass.changes.push({ action: "restored", name: origin, project: list.project, before: undefined, after: undefined });
+  review.changes.push({ action: "restored", name: origin, project: list.project, before: undefined, after: undefined });
 }
 
 /** Creates, updates and removes the wrapped copies in one map of servers. For `off`, `originals` is empty. */
-export function reviewCopies(pass: FileReview, list: ServerList, originals: readonly Original[]): void {
-  const { machine, host, goal, draft, file } = pass;
+export function reviewCopies(review: FileReview, list: ServerList, originals: readonly Original[]): void {
+  const { machine, host, goal, edit, file } = review;
   const leaves = (...names: string[]): boolean => goal.mode !== "off" || selects(goal.selection, ...names);
   const kept = new Set(originals.map(({ origin }) => origin));
-  for (const [name, entry] of membersOf(draft.get(list.path))) {
-    const origin = copyIn(pass, list, name)?.origin;
+  for (const [name, entry] of membersOf(edit.get(list.path))) {
+    const origin = copyIn(review, list, name)?.origin;
     if (origin === undefined || originals.some((each) => each.copyName === name && each.origin === origin)) continue;
     if (goal.mode !== "status" && leaves(name, ...(origin === PROJECT ? [] : [origin]))) {
-      removeCopy(pass, list, name, origin, goal.mode === "off" ? undefined : ["its original is gone"]);
+      removeCopy(review, list, name, origin, goal.mode === "off" ? undefined : ["its original is gone"]);
       continue;
     }
     kept.add(origin);
     const copy: Server = { name, file, scope: "local", project: list.project, entry };
     const finding = findingOf(machine, host, copy, { reason: NOT_YET });
     const reason = finding.reason ?? 'it is a copy whose original is gone; run "sync"';
-    pass.findings.push({ ...finding, reason, alias: origin === PROJECT ? undefined : origin });
+    review.findings.push({ ...finding, reason, alias: origin === PROJECT ? undefined : origin });
   }
-  for (const origin of goal.mode === "status" ? [] : hiddenByUs(pass, list)) {
-    if (!kept.has(origin) && leaves(origin)) enableOriginal(pass, list, origin);
+  for (const origin of goal.mode === "status" ? [] : hiddenByUs(review, list)) {
+    if (!kept.has(origin) && leaves(origin)) enableOriginal(review, list, origin);
   }
-  for (const original of originals) reviewOriginal(pass, list, original);
+  for (const original of originals) reviewOriginal(review, list, original);
 }

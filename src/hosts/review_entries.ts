@@ -15,14 +15,14 @@ import {
 } from "./file_review.ts";
 import { urlOf } from "./remote_entry.ts";
 import { selects } from "./selection.ts";
-import type { Path } from "./syntax/syntax.ts";
+import type { KeyPath } from "./syntax/syntax.ts";
 import { HOSTS } from "./known_hosts.ts";
 import { membersOf, same } from "./values.ts";
 import { addedRemoteMembers, addedStdioMembers } from "./wrapped_remote.ts";
-import type { Found } from "./wrapper.ts";
+import type { ParsedWrapper } from "./wrapper.ts";
 
 /** What to do with one server's entry. */
-interface Verdict {
+interface EntryDecision {
   readonly change?: {
     readonly action: Change["action"];
     readonly entry: JsonObject;
@@ -48,48 +48,54 @@ function linkObstacle({ machine, host, file }: FileReview, entry: JsonObject): O
   return other && { reason: `it is remote, and ${other.label} reads the same file through a link` };
 }
 
-function judgeUnwrapped(pass: FileReview, server: Server, entry: JsonObject): Verdict {
-  const { machine, host, goal, rules } = pass;
+function decideUnwrapped(review: FileReview, server: Server, entry: JsonObject): EntryDecision {
+  const { machine, host, goal, rules } = review;
   if (goal.mode === "off") return {};
-  const wrapped = rules.obstacle?.(server, entry) ?? wrapEntry(machine, host, entry, wrapperFor(pass, server.name));
+  const wrapped = rules.obstacle?.(server, entry) ?? wrapEntry(machine, host, entry, wrapperFor(review, server.name));
   if (!("entry" in wrapped)) return { obstacle: wrapped };
-  const obstacle = linkObstacle(pass, entry);
+  const obstacle = linkObstacle(review, entry);
   if (obstacle) return { obstacle };
   if (goal.mode === "status" || !selects(goal.selection, server.name)) return {};
   return { change: { action: "wrapped", entry: wrapped.entry, original: entry } };
 }
 
-/** Judges an entry whose wrapper an installer has half overwritten. `original` is the entry without the other half. */
-function judgeBroken(pass: FileReview, server: Server, original: JsonObject): Verdict {
-  const { goal } = pass;
+/** Decides on an entry whose wrapper an installer has half overwritten. `original` is the entry without the other half. */
+function decideBroken(review: FileReview, server: Server, original: JsonObject): EntryDecision {
+  const { goal } = review;
   const reason = "its command or args were replaced after it was wrapped";
   if (goal.mode === "status" || !selects(goal.selection, server.name)) {
     return { obstacle: { reason: `${reason}; run "sync"` } };
   }
-  const { change, obstacle } = judgeUnwrapped(pass, server, original);
+  const { change, obstacle } = decideUnwrapped(review, server, original);
   return { change: { action: "restored", entry: original, ...change, notes: [reason] }, obstacle };
 }
 
-/** Judges a wrapped remote entry whose command line is behind the keys that were added or removed beside it. */
-function judgeOutdated(
-  pass: FileReview,
+/** Decides on a wrapped remote entry whose command line is behind the keys that were added or removed beside it. */
+function decideOutdated(
+  review: FileReview,
   server: Server,
   entry: JsonObject,
   original: JsonObject,
-  found: Found,
-): Verdict {
-  const { host, goal, rules } = pass;
+  found: ParsedWrapper,
+): EntryDecision {
+  const { host, goal, rules } = review;
   if (!found.plain) return { obstacle: { reason: 'it was edited after it was wrapped; run "off", then "on"' } };
   if (goal.mode === "status") return { obstacle: { reason: 'it was edited after it was wrapped; run "sync"' } };
   const wrapped = rules.obstacle?.(server, original) ??
-    rewrapRemote(host, entry, original, found, wrapperFor(pass, found.name));
+    rewrapRemote(host, entry, original, found, wrapperFor(review, found.name));
   if ("entry" in wrapped) return { change: { action: "updated", entry: wrapped.entry, original } };
   return { change: { action: "restored", entry: original, notes: [wrapped.reason] }, obstacle: wrapped };
 }
 
-function judgeWrapped(pass: FileReview, server: Server, entry: JsonObject, found: Found, was?: JsonObject): Verdict {
-  const { machine, host, goal, rules } = pass;
-  const original = usesHome(pass, found) ? unwrapEntry(host, entry, found, was) : undefined;
+function decideWrapped(
+  review: FileReview,
+  server: Server,
+  entry: JsonObject,
+  found: ParsedWrapper,
+  was?: JsonObject,
+): EntryDecision {
+  const { machine, host, goal, rules } = review;
+  const original = usesHome(review, found) ? unwrapEntry(host, entry, found, was) : undefined;
   if (!original) return {};
   // Whether `on` wrapped the entry. It may have been renamed or imported into another file since, and nobody writes the
   // fallback's shell script by hand.
@@ -103,7 +109,7 @@ function judgeWrapped(pass: FileReview, server: Server, entry: JsonObject, found
     if (goal.mode === "status") return { obstacle: { reason: `${obstacle.reason}; run "sync"` } };
     return { change: { action: "restored", entry: original, notes: [obstacle.reason] }, obstacle };
   }
-  if (wrappedByOn && isOutdated(host, entry, found)) return judgeOutdated(pass, server, entry, original, found);
+  if (wrappedByOn && isOutdated(host, entry, found)) return decideOutdated(review, server, entry, original, found);
   const mended = wrappedByOn ? withHeaderModes(host, entry, found, was ?? launchOf(host, original)) : entry;
   const lacksModes = !same(mended, entry);
   if (goal.mode === "status") {
@@ -116,77 +122,77 @@ function judgeWrapped(pass: FileReview, server: Server, entry: JsonObject, found
   if (
     found.plain && found.outer.length === 0 && (asked || lacksModes || missingProgram(machine, found) !== undefined)
   ) {
-    const wrapper = wrapperFor(pass, found.name, asked ? goal.fallback : found.fallback);
+    const wrapper = wrapperFor(review, found.name, asked ? goal.fallback : found.fallback);
     updated = rewrapEntry(host, mended, wrapperIn(host, mended) ?? found, wrapper);
   }
   return same(updated, entry) ? { obstacle } : { change: { action: "updated", entry: updated }, obstacle };
 }
 
-function judge(pass: FileReview, server: Server, entry: JsonObject, record: EntryRecord | undefined): Verdict {
-  const unwrapped = record && withoutBrokenWrapper(pass.host, entry, record, pass.goal.launcher);
-  if (unwrapped) return judgeBroken(pass, server, unwrapped);
-  const found = wrapperIn(pass.host, entry);
-  return found ? judgeWrapped(pass, server, entry, found, record?.was) : judgeUnwrapped(pass, server, entry);
+function decide(review: FileReview, server: Server, entry: JsonObject, record: EntryRecord | undefined): EntryDecision {
+  const unwrapped = record && withoutBrokenWrapper(review.host, entry, record, review.goal.launcher);
+  if (unwrapped) return decideBroken(review, server, unwrapped);
+  const found = wrapperIn(review.host, entry);
+  return found ? decideWrapped(review, server, entry, found, record?.was) : decideUnwrapped(review, server, entry);
 }
 
 /** Codex rejects stdio keys in a remote entry, so those that a restored entry loses are kept as comments. */
-function keepStdioMembers({ host, draft }: FileReview, name: string, entry: JsonObject): string[] {
+function keepStdioMembers({ host, edit }: FileReview, name: string, entry: JsonObject): string[] {
   const target = host.remote?.namedVariables ? wrapperIn(host, entry)?.remote : undefined;
   return membersOf(target && addedStdioMembers(entry, target)).map(([key, value]) => {
-    draft.appendComment(`${NAME} took this out of the remote server ${name}: ${key} = ${JSON.stringify(value)}`);
+    edit.appendComment(`${NAME} took this out of the remote server ${name}: ${key} = ${JSON.stringify(value)}`);
     return `a remote entry cannot have ${key}, which is kept in a comment at the file's end`;
   });
 }
 
-function review(pass: FileReview, path: Path, server: Server): void {
-  const { machine, host, draft, rules } = pass;
+function reviewEntry(review: FileReview, path: KeyPath, server: Server): void {
+  const { machine, host, edit, rules } = review;
   const { name, project, entry } = server;
   if (!isObject(entry)) return;
-  const record = draft.original(path);
-  const { change, obstacle } = judge(pass, server, entry, record);
+  const record = edit.original(path);
+  const { change, obstacle } = decide(review, server, entry, record);
   if (change) {
     const { action, original } = change;
     const [before, after] = [launchOf(host, entry), launchOf(host, change.entry)];
     const was = original ? replacedMembers(host, original, change.entry) : record?.was;
-    draft.put(path, change.entry);
-    draft.noteOriginal(path, was && action !== "restored" ? { was, command: textMember(after, "command") } : undefined);
-    const notes = [...change.notes ?? [], ...(action === "restored" ? keepStdioMembers(pass, name, entry) : [])];
-    pass.changes.push({ action, name, project, before, after, notes });
+    edit.put(path, change.entry);
+    edit.noteOriginal(path, was && action !== "restored" ? { was, command: textMember(after, "command") } : undefined);
+    const notes = [...change.notes ?? [], ...(action === "restored" ? keepStdioMembers(review, name, entry) : [])];
+    review.changes.push({ action, name, project, before, after, notes });
   }
   // What remains of a broken wrapper can still look like a whole one.
-  const broken = !change && record && withoutBrokenWrapper(host, entry, record, pass.goal.launcher);
+  const broken = !change && record && withoutBrokenWrapper(host, entry, record, review.goal.launcher);
   const now = { ...server, entry: broken || (change?.entry ?? entry) };
   const finding = findingOf(machine, host, now, obstacle ?? { reason: NOT_YET }, rules.disabled?.(server));
   const reasons = [finding.reason, obstacle?.reason].filter((reason) => reason !== undefined);
   const wrapped = finding.wrapper !== undefined && finding.state !== "inactive";
-  pass.findings.push(wrapped && reasons.length > 0 ? { ...finding, reason: reasons.join("; ") } : finding);
+  review.findings.push(wrapped && reasons.length > 0 ? { ...finding, reason: reasons.join("; ") } : finding);
 }
 
 /** The wrapper of the entry `name`, if that entry is a copy made for this home. */
-export function copyIn(pass: FileReview, list: ServerList, name: string): Found | undefined {
-  const found = wrapperIn(pass.host, pass.draft.get([...list.path, name]));
-  return found?.origin !== undefined && list.project !== undefined && usesHome(pass, found) ? found : undefined;
+export function copyIn(review: FileReview, list: ServerList, name: string): ParsedWrapper | undefined {
+  const found = wrapperIn(review.host, review.edit.get([...list.path, name]));
+  return found?.origin !== undefined && list.project !== undefined && usesHome(review, found) ? found : undefined;
 }
 
 /** An installer that writes a URL into a copy means to add a local server of that name. Its keys become that server. */
-function separateFromCopy(pass: FileReview, list: ServerList, name: string): void {
-  const { host, goal, draft } = pass;
+function separateFromCopy(review: FileReview, list: ServerList, name: string): void {
+  const { host, goal, edit } = review;
   const path = [...list.path, name];
-  const before = launchOf(host, draft.get(path));
-  if (goal.mode === "status" || urlOf(host, before) === undefined || !copyIn(pass, list, name)) return;
+  const before = launchOf(host, edit.get(path));
+  if (goal.mode === "status" || urlOf(host, before) === undefined || !copyIn(review, list, name)) return;
   const after = { type: "http", ...addedRemoteMembers(host, before) };
-  draft.put(path, after);
+  edit.put(path, after);
   const notes = ["a URL was added to this copy, which makes it a local server"];
-  pass.changes.push({ action: "restored", name, project: list.project, before, after, notes });
+  review.changes.push({ action: "restored", name, project: list.project, before, after, notes });
 }
 
 /** Wraps or restores the entries of one map of servers, except the copies. */
-export function reviewEntries(pass: FileReview, list: ServerList): void {
+export function reviewEntries(review: FileReview, list: ServerList): void {
   const { scope, project } = list;
-  for (const [name] of membersOf(pass.draft.get(list.path))) {
-    separateFromCopy(pass, list, name);
+  for (const [name] of membersOf(review.edit.get(list.path))) {
+    separateFromCopy(review, list, name);
     const path = [...list.path, name];
-    const server = { name, file: pass.file, scope, project, entry: pass.draft.get(path) ?? null };
-    if (!copyIn(pass, list, name)) review(pass, path, server);
+    const server = { name, file: review.file, scope, project, entry: review.edit.get(path) ?? null };
+    if (!copyIn(review, list, name)) reviewEntry(review, path, server);
   }
 }

@@ -25,10 +25,10 @@ const sha256 = (text) => createHash("sha256").update(text).digest("hex");
 
 function run(host, mode, { text, record }, fallback = false) {
   const blank = { host: host.id, role: "servers", originals: [], made: [], hidden: [], undo: [] };
-  const draft = new PendingEdit(host.syntax, text, record ?? blank);
+  const edit = new PendingEdit(host.syntax, text, record ?? blank);
   const goal = { mode, selection: { all: true, names: [] }, launcher: [PROGRAM], home: "/u/.warlog", fallback };
-  reviewFile(new Reader(MACHINE), host, "/u/file", draft, goal);
-  const write = draft.finish(sha256);
+  reviewFile(new Reader(MACHINE), host, "/u/file", edit, goal);
+  const write = edit.finish(sha256);
   return write ? { text: write.text, record: write.after, changed: true } : { text, record, changed: false };
 }
 
@@ -153,8 +153,8 @@ for (const host of HOSTS) {
       assert.deepEqual(run(host, "off", on), { text, record: undefined, changed: true });
 
       // After an edit by someone else, the entries come back one by one.
-      const edit = (each) => each.replace(/(before['"]?\s*[:=](?:[^1]|(?<=note\d*)1)*)1/, "$12");
-      const off = run(host, "off", { ...on, text: edit(on.text) });
+      const change = (each) => each.replace(/(before['"]?\s*[:=](?:[^1]|(?<=note\d*)1)*)1/, "$12");
+      const off = run(host, "off", { ...on, text: change(on.text) });
       assert.deepEqual(valueOf(off.text), { ...value, before: 2 });
       assert.deepEqual(notes(off.text), notes(text));
 

@@ -1,5 +1,5 @@
 import { isList, isObject, type Json, type JsonObject, member, valueAt } from "../std/json.ts";
-import type { Path } from "./syntax/syntax.ts";
+import type { KeyPath } from "./syntax/syntax.ts";
 
 /** The items of a list. Anything else has none. */
 export function itemsOf(value: Json | undefined): readonly Json[] {
@@ -28,7 +28,7 @@ export function same(one: Json | undefined, other: Json | undefined): boolean {
 }
 
 /** A copy of `whole` with `value` at `path`. `undefined` removes a member. */
-export function withValue(whole: Json | undefined, path: Path, value: Json | undefined): Json | undefined {
+export function withValue(whole: Json | undefined, path: KeyPath, value: Json | undefined): Json | undefined {
   const [step, ...rest] = path;
   if (step === undefined) return value;
   const child = withValue(valueAt(whole, [step]), rest, value);

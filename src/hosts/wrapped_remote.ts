@@ -16,7 +16,7 @@ import type { HeaderFlag, RemoteTarget } from "./wrapper.ts";
 /** The variables of `env` to which `on` moves the values of headers. */
 const HEADER_VARIABLE = /^WARLOG_HEADER_\d+$/;
 
-type Pair = [string, Json | undefined];
+type HeaderPair = [string, Json | undefined];
 
 /** The mode that `on` gives one of a wrapped entry's header flags. A flag that the user added keeps its own. */
 export function wantedMode(launch: JsonObject, header: HeaderFlag, was?: JsonObject): string | undefined {
@@ -61,8 +61,8 @@ function headerMembers(
   was?: JsonObject,
 ): JsonObject {
   const placeholder = (variable: string): string => `\${${form.variablePrefix ?? "env:"}${variable}}`;
-  const literal: Pair[] = [];
-  const named: Pair[] = [];
+  const literal: HeaderPair[] = [];
+  const named: HeaderPair[] = [];
   for (const { name, variable } of target.headers) {
     const value = member(member(launch, "env"), variable);
     if (value !== undefined) literal.push([name, value]);
@@ -75,7 +75,7 @@ function headerMembers(
     literal.push(["Authorization", `Bearer ${placeholder(target.bearer)}`]);
   }
   literal.push(...membersOf(member(was, form.headersKey)).filter(([name]) => IMPLIED.test(name)));
-  const map = (key: string, pairs: readonly Pair[]): JsonObject => {
+  const map = (key: string, pairs: readonly HeaderPair[]): JsonObject => {
     const newer = member(added, key);
     if (newer !== undefined && !isObject(newer)) return { [key]: newer };
     const replaced = membersOf(newer).map(([name]) => name.toLowerCase());

@@ -1,4 +1,4 @@
-import type { Transport } from "./host.ts";
+import type { RemoteTransport } from "./host.ts";
 
 /** The proxy's part of a wrapped entry's command line. */
 export interface Wrapper {
@@ -22,14 +22,14 @@ export interface HeaderFlag {
 
 export interface RemoteTarget {
   readonly url: string;
-  readonly transport: Transport;
+  readonly transport: RemoteTransport;
   readonly headers: readonly HeaderFlag[];
   /** The variable that holds a bearer token. */
   readonly bearer?: string;
 }
 
 /** A call of the proxy, as parsed from an entry's command line. */
-export interface Found extends Wrapper {
+export interface ParsedWrapper extends Wrapper {
   /** Whether `on` could have written it: an absolute path, a home, a name and no other flag. */
   readonly plain: boolean;
   /** The command line of another tool that wraps the proxy, if there is one. */
@@ -105,7 +105,7 @@ function readFlags(words: readonly string[]): [string, string][] {
 }
 
 /** Finds a call of the proxy that audits. A renamed binary is recognised by the flags that `on` writes after it. */
-export function findWrapper(argv: readonly string[]): Found | undefined {
+export function findWrapper(argv: readonly string[]): ParsedWrapper | undefined {
   const verb = argv.findIndex((word, at) => {
     const program = argv[at - 1] ?? "";
     if (word !== "wrap" && word !== "gateway") return false;

@@ -26,7 +26,7 @@ export async function run(args: Arguments): Promise<number> {
   }
   // A dry run makes no keys. Treat them as present, so that it reports what a real run would.
   const realPath = (path: string): string | undefined => path === keys ? path : machine.realPath(path);
-  const outcomes = await workOnHosts({ ...request, machine: { ...machine, realPath } });
-  warnOfUnknownNames(request, outcomes);
-  return report(request, outcomes, notes);
+  const results = await workOnHosts({ ...request, machine: { ...machine, realPath } });
+  warnOfUnknownNames(request, results);
+  return report(request, results, notes);
 }

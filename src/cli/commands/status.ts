@@ -6,7 +6,7 @@ import type { Finding } from "../../hosts/file_review.ts";
 import { FileLogSource } from "../../log/node/source.ts";
 import type { Arguments } from "../arguments.ts";
 import { Home } from "../../home/home.ts";
-import type { Outcome } from "../../hosts/outcome.ts";
+import type { HostResult } from "../../hosts/host_result.ts";
 import { printJson, problemsOf, warnOfUnknownNames } from "../print/hosts.ts";
 import { readRequest } from "../host_flags.ts";
 import { workOnHosts } from "../../hosts/node/apply.ts";
@@ -52,7 +52,7 @@ function describe(finding: Finding, lookup: Lookup): string {
   return [last, finding.reason].filter((part) => part).join("; ");
 }
 
-function printHost({ host, findings, problems }: Outcome, lookup: Lookup): void {
+function printHost({ host, findings, problems }: HostResult, lookup: Lookup): void {
   print(host.label);
   const width = Math.min(32, Math.max(0, ...findings.map(({ name }) => printable(name).length)));
   for (const [project, group] of Map.groupBy(findings, (finding) => finding.project)) {
@@ -72,28 +72,28 @@ export async function run(args: Arguments): Promise<number> {
   const request = readRequest("status", args);
   const all = await workOnHosts(request);
   warnOfUnknownNames(request, all);
-  const outcomes = all.filter(({ present, findings, problems }) => present || findings.length + problems.length > 0);
-  for (const { findings } of outcomes) findings.sort((a, b) => Number(!!a.project) - Number(!!b.project));
-  const findings = outcomes.flatMap((outcome) => outcome.findings);
-  const problems = problemsOf(outcomes);
+  const results = all.filter(({ present, findings, problems }) => present || findings.length + problems.length > 0);
+  for (const { findings } of results) findings.sort((a, b) => Number(!!a.project) - Number(!!b.project));
+  const findings = results.flatMap((result) => result.findings);
+  const problems = problemsOf(results);
   const lookup = await readLastCalls(findings, findHome(args));
   const total = (state: Finding["state"]): number => findings.filter((finding) => finding.state === state).length;
   if (args.has("json")) {
     printJson({
       version: 1,
-      servers: outcomes.flatMap(({ host, findings }) =>
+      servers: results.flatMap(({ host, findings }) =>
         findings.map((finding) => {
           const { name, scope, project = null, file, state, reason = null } = finding;
           return { host: host.id, name, scope, project, file, state, reason, lastCall: lookup(finding).time ?? null };
         })
       ),
-      unreachable: outcomes.flatMap(({ host }) => (host.unreachable ?? []).map((what) => ({ host: host.id, what }))),
+      unreachable: results.flatMap(({ host }) => (host.unreachable ?? []).map((what) => ({ host: host.id, what }))),
       problems,
     });
-  } else if (outcomes.length === 0) {
+  } else if (results.length === 0) {
     print("No host's config was found.");
   } else {
-    for (const outcome of outcomes) printHost(outcome, lookup);
+    for (const result of results) printHost(result, lookup);
     const unread = problems.length > 0 ? ` ${count(problems.length, "file")} could not be read.` : "";
     print(`${total("audited")} audited, ${total("unaudited")} unaudited, ${total("inactive")} inactive.${unread}`);
   }

@@ -1,9 +1,9 @@
 import { count, printable } from "../../std/text.ts";
 import { maskedDiff } from "../../hosts/masked_diff.ts";
 import type { Finding } from "../../hosts/file_review.ts";
-import type { Outcome } from "../../hosts/outcome.ts";
+import type { HostResult } from "../../hosts/host_result.ts";
 import { print, warn } from "../terminal.ts";
-import type { Request } from "../../hosts/request.ts";
+import type { HostsRequest } from "../../hosts/request.ts";
 
 function titleOf({ name, project }: Pick<Finding, "name" | "project">): string {
   return project === undefined ? name : `${name} in ${project}`;
@@ -14,8 +14,8 @@ export function printJson(value: unknown): void {
   print(printable(JSON.stringify(value)));
 }
 
-export function problemsOf(outcomes: readonly Outcome[]): { host: string; file: string; cause: string }[] {
-  return outcomes.flatMap(({ host, problems }) => problems.map((problem) => ({ host: host.id, ...problem })));
+export function problemsOf(results: readonly HostResult[]): { host: string; file: string; cause: string }[] {
+  return results.flatMap(({ host, problems }) => problems.map((problem) => ({ host: host.id, ...problem })));
 }
 
 function whyStillWrapped({ wrapper }: Finding, home: string): string {
@@ -25,7 +25,7 @@ function whyStillWrapped({ wrapper }: Finding, home: string): string {
 }
 
 /** The servers that `on` left unaudited or `off` left wrapped, with the reason. */
-function skippedServers({ mode, home }: Request, { findings }: Outcome): Finding[] {
+function skippedServers({ mode, home }: HostsRequest, { findings }: HostResult): Finding[] {
   if (mode === "on") return findings.filter(({ state }) => state === "unaudited");
   if (mode !== "off") return [];
   return findings.filter(({ wrapper }) => wrapper).map((finding) => ({
@@ -34,26 +34,26 @@ function skippedServers({ mode, home }: Request, { findings }: Outcome): Finding
   }));
 }
 
-function linesOf(request: Request, outcome: Outcome): string[] {
+function linesOf(request: HostsRequest, result: HostResult): string[] {
   const lines: string[] = [];
-  const files = Map.groupBy(outcome.changes, (change) => change.file);
+  const files = Map.groupBy(result.changes, (change) => change.file);
   for (const [file, changes] of files) {
-    lines.push(`${outcome.host.label}: ${file}`);
+    lines.push(`${result.host.label}: ${file}`);
     for (const change of changes) {
       lines.push(`  ${change.action.padEnd(8)}  ${titleOf(change)}`);
       const diff = request.dryRun ? maskedDiff(change.before, change.after) : [];
       lines.push(...[...change.notes ?? [], ...diff].map((line) => `            ${line}`));
     }
   }
-  const left = skippedServers(request, outcome);
-  if (files.size !== 1 && left.length > 0) lines.push(`${outcome.host.label}:`);
+  const left = skippedServers(request, result);
+  if (files.size !== 1 && left.length > 0) lines.push(`${result.host.label}:`);
   return [...lines, ...left.map((finding) => `  left      ${titleOf(finding)}: ${finding.reason}`)];
 }
 
-function summaryOf(request: Request, outcomes: readonly Outcome[]): string[] {
-  const changed = outcomes.filter(({ changes }) => changes.length > 0);
+function summaryOf(request: HostsRequest, results: readonly HostResult[]): string[] {
+  const changed = results.filter(({ changes }) => changes.length > 0);
   const dry = request.dryRun;
-  const findings = outcomes.flatMap((outcome) => outcome.findings);
+  const findings = results.flatMap((result) => result.findings);
   const [audited = 0, unaudited = 0] = ["audited", "unaudited"]
     .map((state) => findings.filter((finding) => finding.state === state).length);
   const lines = dry
@@ -73,29 +73,29 @@ function summaryOf(request: Request, outcomes: readonly Outcome[]): string[] {
 }
 
 /** Says what `on`, `off` or `sync` did, and gives the exit status. `notes` follow the summary. */
-export function report(request: Request, outcomes: readonly Outcome[], notes: readonly string[] = []): number {
+export function report(request: HostsRequest, results: readonly HostResult[], notes: readonly string[] = []): number {
   const { mode } = request;
-  const problems = problemsOf(outcomes);
+  const problems = problemsOf(results);
   if (request.json) {
     printJson({
       version: 1,
       dryRun: request.dryRun,
-      changes: outcomes.flatMap(({ host, changes }) =>
+      changes: results.flatMap(({ host, changes }) =>
         changes.map(({ file, name, project = null, action, notes = [], before, after }) => (
           { host: host.id, file, name, project, action, notes, diff: maskedDiff(before, after) }
         ))
       ),
-      left: outcomes.flatMap((outcome) =>
-        skippedServers(request, outcome).map(({ file, name, project = null, reason }) => (
-          { host: outcome.host.id, file, name, project, reason }
+      left: results.flatMap((result) =>
+        skippedServers(request, result).map(({ file, name, project = null, reason }) => (
+          { host: result.host.id, file, name, project, reason }
         ))
       ),
       problems,
     });
     return problems.length > 0 ? 1 : 0;
   }
-  const lines = outcomes.flatMap((outcome) => linesOf(request, outcome)).map(printable);
-  const summary = [...summaryOf(request, outcomes), ...notes].map(printable);
+  const lines = results.flatMap((result) => linesOf(request, result)).map(printable);
+  const summary = [...summaryOf(request, results), ...notes].map(printable);
   // What a hook prints on stdout enters the model's context.
   if (mode === "sync" && !request.dryRun) lines.forEach(warn);
   else print([...lines, ...(lines.length > 0 ? [""] : []), ...summary].join("\n"));
@@ -104,8 +104,8 @@ export function report(request: Request, outcomes: readonly Outcome[], notes: re
 }
 
 /** Warns of a name in `--only` or `--except` that matches no server, which is probably a typo. */
-export function warnOfUnknownNames({ named }: Request, outcomes: readonly Outcome[]): void {
-  const seen = outcomes.flatMap(({ names }) => names);
+export function warnOfUnknownNames({ named }: HostsRequest, results: readonly HostResult[]): void {
+  const seen = results.flatMap(({ names }) => names);
   for (const name of new Set(named)) {
     if (!seen.includes(name)) warn(printable(`no server is named ${name}`));
   }

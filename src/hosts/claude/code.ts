@@ -2,7 +2,7 @@ import { isObject, type Json, member, valueAt } from "../../std/json.ts";
 import { declaredIn, worktreeServers } from "./folders.ts";
 import { pluginServers } from "./plugins.ts";
 import { ClaudeSettings, managedPath } from "./settings.ts";
-import type { Host, Original, Rules, Server } from "../host.ts";
+import type { Host, HostRules, Original, Server } from "../host.ts";
 import { STRICT_JSON } from "../syntax/json.ts";
 import type { Reader } from "../machine.ts";
 import { membersOf, stringsOf } from "../values.ts";
@@ -36,7 +36,7 @@ function projectServers(reader: Reader, settings: ClaudeSettings, project: strin
   }));
 }
 
-function rules(reader: Reader, _file: string, config: Json | undefined): Rules {
+function rules(reader: Reader, _file: string, config: Json | undefined): HostRules {
   const settings = new ClaudeSettings(reader, config);
   const projects = projectsOf(config);
   const trusted = projects.filter((project) => settings.mayTrust(project));
@@ -51,7 +51,7 @@ function rules(reader: Reader, _file: string, config: Json | undefined): Rules {
       projects.filter((project) => reader.machine.realPath(project) !== undefined).flatMap((project) => {
         const shared = projectServers(reader, settings, project);
         const plugins = pluginServers(reader, settings, project)
-          .map((each) => ({ ...each, rivalled: shared.some(({ name }) => name === each.copyName) }));
+          .map((each) => ({ ...each, shadowsProjectServer: shared.some(({ name }) => name === each.copyName) }));
         return [...shared, ...plugins];
       }),
     worktreeServers: (checkout) => worktreeServers(reader, settings, checkout),

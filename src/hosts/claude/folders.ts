@@ -39,7 +39,9 @@ export function folderObstacle(
   name: string,
   entry: JsonObject,
 ): Obstacle | undefined {
-  if (settings.blocks([project, folder], name)) return { reason: "a list in the settings blocks its name", idle: true };
+  if (settings.blocks([project, folder], name)) {
+    return { reason: "a list in the settings blocks its name", inactive: true };
+  }
   return settings.consent(project, name, folder) ?? settings.obstacle([project, folder], entry);
 }
 

@@ -107,7 +107,9 @@ export function pluginServers(
       );
       const denial = lost.find(({ kind }) => kind === "deny");
       let obstacle: Obstacle | undefined = settings.obstacle([project], entry, true);
-      if (settings.blocks([project], name)) obstacle = { reason: "a list in the settings blocks its name", idle: true };
+      if (settings.blocks([project], name)) {
+        obstacle = { reason: "a list in the settings blocks its name", inactive: true };
+      }
       if (settings.blocks([project], copyName)) obstacle ??= { reason: "a list in the settings would block its copy" };
       if (denial) obstacle ??= { reason: `${denial.text} would not match its copy` };
       if (inPlace) obstacle ??= { reason: "its plugin runs from a marketplace's own folder" };

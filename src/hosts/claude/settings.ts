@@ -16,7 +16,7 @@ const MANAGED_FOLDER = {
   windows: "C:\\Program Files\\ClaudeCode",
 } as const;
 
-export const REJECTED: Obstacle = { reason: "it was rejected in the host", idle: true };
+export const REJECTED: Obstacle = { reason: "it was rejected in the host", inactive: true };
 
 export function claudeFolder(machine: Machine): string {
   return machine.resolve(machine.variable("CLAUDE_CONFIG_DIR") ?? machine.resolve(machine.userFolder, ".claude"));
@@ -83,13 +83,13 @@ export class ClaudeSettings {
    * whose copy has another name.
    */
   obstacle(projects: readonly string[], entry: JsonObject, renamed = false): Obstacle | undefined {
-    if (this.#exclusive) return { reason: "managed-mcp.json keeps all other servers from loading", idle: true };
+    if (this.#exclusive) return { reason: "managed-mcp.json keeps all other servers from loading", inactive: true };
     const files = this.files(projects);
     const pluginsOnly = this.managed.find(({ value }) => {
       const only = member(value, "strictPluginOnlyCustomization");
       return only === true || stringsOf(only).includes("mcp");
     });
-    if (pluginsOnly) return { reason: `${pluginsOnly.file} allows only the servers of plugins`, idle: !renamed };
+    if (pluginsOnly) return { reason: `${pluginsOnly.file} allows only the servers of plugins`, inactive: !renamed };
     const listed = listObstacle(this.#lists(files), entry, renamed);
     const broken = files.find(({ value }) => value === UNREADABLE);
     return listed ?? (broken && { reason: `${broken.file} cannot be read, and may restrict it` });
@@ -115,11 +115,11 @@ export class ClaudeSettings {
     if ([record, ...values].some((value) => names(value, "disabledMcpjsonServers"))) return REJECTED;
     // In a folder that is not trusted, only the user's and the administrator's approvals make the host run it.
     const runs = approves(this.mayTrust(project) ? values : this.files([]).map(({ value }) => value));
-    if (!this.mayTrust(project)) return { reason: "its folder is not trusted in the host", idle: !runs };
+    if (!this.mayTrust(project)) return { reason: "its folder is not trusted in the host", inactive: !runs };
     if (runs && !this.trusts(project)) return { reason: "only a folder above its own is trusted in the host" };
     if (runs) return undefined;
     if (approves([record])) return { reason: "only .claude.json approves it, which the host may no longer honour" };
-    return { reason: "it is not approved in the host", idle: true };
+    return { reason: "it is not approved in the host", inactive: true };
   }
 
   #lists(files: readonly SettingsFile[]): PolicyLists[] {

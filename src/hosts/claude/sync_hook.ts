@@ -30,8 +30,8 @@ function isSyncHook(hook: Json, home: string): boolean {
 }
 
 /** Whether Claude Code's settings run `sync` for this home. */
-export function hasHook(draft: PendingEdit, home: string): boolean {
-  return itemsOf(draft.get(GROUPS)).some((group) =>
+export function hasHook(edit: PendingEdit, home: string): boolean {
+  return itemsOf(edit.get(GROUPS)).some((group) =>
     itemsOf(member(group, "hooks")).some((hook) => isSyncHook(hook, home))
   );
 }
@@ -45,9 +45,9 @@ function blockers(reader: Reader): string[] {
 }
 
 /** Adds, corrects or removes our `SessionStart` hook in Claude Code's settings. */
-export function reviewHook(reader: Reader, draft: PendingEdit, goal: Goal, wanted: boolean): Change[] {
+export function reviewHook(reader: Reader, edit: PendingEdit, goal: Goal, wanted: boolean): Change[] {
   const hook = hookFor(reader.machine, goal);
-  const groups = draft.get(GROUPS) ?? [];
+  const groups = edit.get(GROUPS) ?? [];
   const change = (action: Change["action"]): Change[] => [
     {
       action,
@@ -57,10 +57,10 @@ export function reviewHook(reader: Reader, draft: PendingEdit, goal: Goal, wante
       notes: wanted ? blockers(reader) : [],
     },
   ];
-  if (!hasHook(draft, goal.home)) {
+  if (!hasHook(edit, goal.home)) {
     if (!wanted) return [];
-    if (!isList(groups) || !isObject(draft.get(["hooks"]) ?? {})) throw new Error("its hooks have an unknown form");
-    draft.putList(GROUPS, [...groups, { hooks: [{ ...hook, timeout: TIMEOUT_SECONDS }] }]);
+    if (!isList(groups) || !isObject(edit.get(["hooks"]) ?? {})) throw new Error("its hooks have an unknown form");
+    edit.putList(GROUPS, [...groups, { hooks: [{ ...hook, timeout: TIMEOUT_SECONDS }] }]);
     return change("added");
   }
   const next = itemsOf(groups).flatMap((group) => {
@@ -73,6 +73,6 @@ export function reviewHook(reader: Reader, draft: PendingEdit, goal: Goal, wante
     return kept.length === 0 ? [] : [merged(group, { hooks: kept })];
   });
   if (same(next, groups)) return [];
-  draft.putList(GROUPS, next);
+  edit.putList(GROUPS, next);
   return change(wanted ? "updated" : "removed");
 }

@@ -2,24 +2,24 @@ import { join } from "node:path";
 import { sleep } from "../../std/async.ts";
 import { causeOf } from "../../std/text.ts";
 import { EMPTY_JOURNAL, type Journal } from "../journal.ts";
-import { discardDraft, replaceConfig } from "./config_file.ts";
+import { removeTemporaryCopy, replaceConfig } from "./config_file.ts";
 import { makePrivateFolder } from "../../os/files.ts";
 import { withHostLock } from "./host_lock.ts";
 import { FileLock } from "../../os/lock.ts";
 import { Failure } from "../../std/errors.ts";
-import { type Outcome, outcomesOf } from "../outcome.ts";
+import { type HostResult, resultsByHost } from "../host_result.ts";
 import { failure, type Plan, type Task, tasksOf, tryPlan } from "../plan.ts";
 import { JournalFile } from "./journal_file.ts";
 import { journalAfter } from "../request.ts";
-import type { Request } from "../request.ts";
+import type { HostsRequest } from "../request.ts";
 
 /** How many times to plan a file again because its host wrote it meanwhile. */
 const MAX_TRIES = 20;
 const RETRY_MS = 25;
 
 /** Plans and writes one file. Undefined if the host wrote the file between the plan and the write. */
-function commit(request: Request, journal: JournalFile, task: Task): Plan | undefined {
-  discardDraft(task.file);
+function commit(request: HostsRequest, journal: JournalFile, task: Task): Plan | undefined {
+  removeTemporaryCopy(task.file);
   const planned = tryPlan(request, journal.value, task);
   if (!planned.write) return planned;
   const before = journal.value.files[task.file];
@@ -30,7 +30,7 @@ function commit(request: Request, journal: JournalFile, task: Task): Plan | unde
   return replaced ? planned : undefined;
 }
 
-async function commitWithRetries(request: Request, journal: JournalFile, task: Task): Promise<Plan> {
+async function commitWithRetries(request: HostsRequest, journal: JournalFile, task: Task): Promise<Plan> {
   try {
     for (let tries = 1; tries <= MAX_TRIES; tries++) {
       const lock = task.role === "servers" && request.machine.realPath(task.file) ? task.host.lock : undefined;
@@ -46,7 +46,11 @@ async function commitWithRetries(request: Request, journal: JournalFile, task: T
 }
 
 /** The journal without the records of the files that a full `off` has restored. */
-function withoutRestoredFiles({ mode, hosts, selection }: Request, journal: Journal, plans: Map<Task, Plan>): Journal {
+function withoutRestoredFiles(
+  { mode, hosts, selection }: HostsRequest,
+  journal: Journal,
+  plans: Map<Task, Plan>,
+): Journal {
   if (mode !== "off" || !selection.all || selection.names.length > 0) return journal;
   const done = [...plans].filter(([{ host, role }, { failed }]) =>
     !failed && (role === "hook" || hosts.includes(host))
@@ -55,7 +59,7 @@ function withoutRestoredFiles({ mode, hosts, selection }: Request, journal: Jour
   return { ...journal, files: Object.fromEntries(files) };
 }
 
-async function underLock(request: Request): Promise<Map<Task, Plan>> {
+async function underLock(request: HostsRequest): Promise<Map<Task, Plan>> {
   const path = join(request.home.path, "hosts.lock");
   let lock: FileLock | undefined;
   try {
@@ -69,7 +73,7 @@ async function underLock(request: Request): Promise<Map<Task, Plan>> {
   try {
     // Read the journal again, since another command may have run before the lock was taken.
     const journal = new JournalFile(request.home.path);
-    discardDraft(journal.path);
+    removeTemporaryCopy(journal.path);
     journal.save(journalAfter(request, journal.value));
     const plans = new Map<Task, Plan>();
     for (const task of tasksOf(request, journal.value)) {
@@ -83,7 +87,7 @@ async function underLock(request: Request): Promise<Map<Task, Plan>> {
 }
 
 /** Carries out a request. It first plans without a lock or a write, which is all that most runs of `sync` need. */
-export async function workOnHosts(asked: Request): Promise<Outcome[]> {
+export async function workOnHosts(asked: HostsRequest): Promise<HostResult[]> {
   const stored = new JournalFile(asked.home.path);
   const request = { ...asked, journalLost: stored.value === EMPTY_JOURNAL };
   // A new journal would not name the entries that are wrapped now, so `off` would leave them.
@@ -93,8 +97,8 @@ export async function workOnHosts(asked: Request): Promise<Outcome[]> {
   if (stored.damage) request.warn(`${stored.damage}; going by the hosts' files alone`);
   const journal = journalAfter(request, stored.value);
   const plans = new Map(tasksOf(request, journal).map((task) => [task, tryPlan(request, journal, task)]));
-  if (request.mode === "status" || request.dryRun) return outcomesOf(request, plans);
+  if (request.mode === "status" || request.dryRun) return resultsByHost(request, plans);
   const pending = stored.differsFrom(withoutRestoredFiles(request, journal, plans)) ||
     [...plans.values()].some(({ write, failed }) => write || failed);
-  return outcomesOf(request, pending ? await underLock(request) : plans);
+  return resultsByHost(request, pending ? await underLock(request) : plans);
 }

@@ -72,20 +72,20 @@ export function checkReplaceable(path: string): void {
  * The temporary file for `target`. Its name is fixed, so that one left by a crash can be found. The caller's lock
  * allows only one writer.
  */
-function draftOf(target: string): string {
+function temporaryPathOf(target: string): string {
   return join(dirname(target), `.${basename(target)}.warlog-tmp`);
 }
 
 /** Removes the unfinished copy of a file that a crash may have left, with whatever secrets it holds. */
-export function discardDraft(path: string): void {
-  const draft = draftOf(statOf(path) ? realpathSync(path) : path);
-  if (statOf(draft)) bare(() => rmSync(draft));
+export function removeTemporaryCopy(path: string): void {
+  const temporary = temporaryPathOf(statOf(path) ? realpathSync(path) : path);
+  if (statOf(temporary)) bare(() => rmSync(temporary));
 }
 
-function writeDraft(target: string, content: string | Uint8Array, like: Stats | undefined): string {
-  const draft = draftOf(target);
-  rmSync(draft, { force: true });
-  const fd = openSync(draft, "wx", PRIVATE_FILE);
+function writeTemporaryCopy(target: string, content: string | Uint8Array, like: Stats | undefined): string {
+  const temporary = temporaryPathOf(target);
+  rmSync(temporary, { force: true });
+  const fd = openSync(temporary, "wx", PRIVATE_FILE);
   try {
     writeFileSync(fd, content);
     const own = fstatSync(fd);
@@ -93,12 +93,12 @@ function writeDraft(target: string, content: string | Uint8Array, like: Stats | 
     if (like) fchmodSync(fd, like.mode & 0o7777);
     fsyncSync(fd);
   } catch (error) {
-    rmSync(draft, { force: true });
+    rmSync(temporary, { force: true });
     throw error;
   } finally {
     closeSync(fd);
   }
-  return draft;
+  return temporary;
 }
 
 /**
@@ -111,26 +111,26 @@ export function replaceConfig(path: string, expected: string | undefined, text: 
     const like = statOf(path);
     const target = like ? realpathSync(path) : path;
     if (!like) makePrivateFolder(dirname(target));
-    const draft = text === undefined ? undefined : writeDraft(target, text, like);
+    const temporary = text === undefined ? undefined : writeTemporaryCopy(target, text, like);
     // Keep the old file open, to notice a late write to it. Windows needs no such check: it cannot rename over a file
     // that a host has open.
     const old = like && process.platform !== "win32" ? openSync(target, "r") : undefined;
     try {
       if (readConfig(target) !== expected) return false;
-      if (draft === undefined) rmSync(target, { force: true });
-      else renameSync(draft, target);
+      if (temporary === undefined) rmSync(target, { force: true });
+      else renameSync(temporary, target);
       // A host that writes in place, with no lock, may have done so since the comparison.
       const late = old === undefined ? undefined : readFileSync(old);
       const overtaken = late !== undefined && late.toString() !== expected;
       syncFolder(dirname(target));
       // Put the host's text back. A write that had only begun has had the time of the folder's flush to finish.
       if (overtaken && old !== undefined) {
-        renameSync(writeDraft(target, bytesOf(old).read(0, fstatSync(old).size), like), target);
+        renameSync(writeTemporaryCopy(target, bytesOf(old).read(0, fstatSync(old).size), like), target);
       }
       return !overtaken;
     } finally {
       if (old !== undefined) closeSync(old);
-      if (draft !== undefined) rmSync(draft, { force: true });
+      if (temporary !== undefined) rmSync(temporary, { force: true });
     }
   });
 }

@@ -14,13 +14,13 @@ const RETRY_MS = 10;
  */
 function take(folder: string, owned: boolean): void {
   if (!owned) return void mkdirSync(folder);
-  const draft = `${folder}.warlog-tmp`;
+  const temporary = `${folder}.warlog-tmp`;
   try {
-    mkdirSync(draft, { recursive: true });
-    writeFileSync(join(draft, `owner.${process.pid}`), "");
-    renameSync(draft, folder);
+    mkdirSync(temporary, { recursive: true });
+    writeFileSync(join(temporary, `owner.${process.pid}`), "");
+    renameSync(temporary, folder);
   } finally {
-    rmSync(draft, { recursive: true, force: true });
+    rmSync(temporary, { recursive: true, force: true });
   }
 }
 

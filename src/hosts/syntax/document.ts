@@ -1,6 +1,6 @@
 import { isObject, type Json, valueAt } from "../../std/json.ts";
-import { rewrite, type Rewritten } from "../rewrite.ts";
-import type { Path, Syntax } from "./syntax.ts";
+import { rewrite, type Rewritten } from "./rewrite.ts";
+import type { KeyPath, Syntax } from "./syntax.ts";
 import { same, withValue } from "../values.ts";
 
 const BYTE_ORDER_MARK = "\ufeff";
@@ -22,12 +22,12 @@ export class Document {
     if (!isObject(this.#value)) throw new Error("it holds no object");
   }
 
-  get(path: Path): Json | undefined {
+  get(path: KeyPath): Json | undefined {
     return valueAt(this.#value, path);
   }
 
   /** `undefined` removes a member. */
-  put(path: Path, value: Json | undefined): void {
+  put(path: KeyPath, value: Json | undefined): void {
     if (!same(this.get(path), value)) this.#value = withValue(this.#value, path, value);
   }
 

@@ -4,13 +4,13 @@ import { type CommaList, insertItem, removeItem } from "./comma_list.ts";
 import {
   indentAt,
   insertion,
-  type Layout,
+  type KeyPath,
+  type LayoutPart,
   lineEndOf,
-  type Part,
-  type Path,
   type Splice,
   startsLine,
   type Syntax,
+  type TextLayout,
   Unparsable,
 } from "./syntax.ts";
 
@@ -32,12 +32,12 @@ function oneLine(value: Json): string {
 }
 
 /** Of two members with one name, hosts take the last. */
-function indexIn(node: Node, step: Path[number]): number {
+function indexIn(node: Node, step: KeyPath[number]): number {
   if (typeof step === "number") return step;
   return node.children?.findLastIndex((property) => property.children?.[0]?.value === step) ?? -1;
 }
 
-class JsonLayout implements Layout {
+class JsonLayout implements TextLayout {
   readonly text: string;
   readonly #style: Style;
   #tree: Node | undefined;
@@ -51,12 +51,12 @@ class JsonLayout implements Layout {
     return this.#tree ??= parseTree(this.text, [], { allowTrailingComma: true });
   }
 
-  replace(path: Path, value: Json): Splice[] {
+  replace(path: KeyPath, value: Json): Splice[] {
     const { offset, length } = this.#find(path);
     return [{ start: offset, end: offset + length, text: oneLine(value) }];
   }
 
-  insert(path: Path, value: Json): Splice[] {
+  insert(path: KeyPath, value: Json): Splice[] {
     const text = this.text;
     const step = path.at(-1) ?? "";
     if (!this.#root) {
@@ -77,7 +77,7 @@ class JsonLayout implements Layout {
     return insertItem(text, list, index, key + source);
   }
 
-  remove(path: Path): Splice[] {
+  remove(path: KeyPath): Splice[] {
     const node = this.#find(path.slice(0, -1));
     const list = this.#list(node);
     const index = indexIn(node, path.at(-1) ?? "");
@@ -88,18 +88,18 @@ class JsonLayout implements Layout {
     return removeItem(this.text, list, index, comments);
   }
 
-  part(key: string): Part {
+  part(key: string): LayoutPart {
     const { offset: start, length } = this.#find([key]);
     const indent = this.#style.oneLine ? "" : indentAt(this.text, start);
     const layout = this.after(indent + this.text.slice(start, start + length));
     return { start, end: start + length, layout, padding: indent.length };
   }
 
-  after(text: string): Layout {
+  after(text: string): TextLayout {
     return new JsonLayout(text, this.#style);
   }
 
-  #find(path: Path): Node {
+  #find(path: KeyPath): Node {
     let node = this.#root;
     for (const step of path) {
       const child = node?.children?.[indexIn(node, step)];
@@ -142,7 +142,7 @@ function jsonSyntax(comments: boolean, trailingCommas: boolean): Syntax {
         throw new Unparsable(text, errors[0].offset, cause.replace(/\B[A-Z]/g, " $&").toLowerCase());
       }
     },
-    layout(text): Layout {
+    layout(text): TextLayout {
       const unit = /^[ \t]+(?=")/m.exec(text)?.[0] ?? "  ";
       return new JsonLayout(text, { lineEnd: lineEndOf(text), unit, oneLine: !text.includes("\n") });
     },

@@ -1,6 +1,6 @@
 import type { Json } from "../../std/json.ts";
 
-export type Path = readonly (string | number)[];
+export type KeyPath = readonly (string | number)[];
 
 /** Replaces the text from `start` up to `end`. */
 export interface Splice {
@@ -10,31 +10,31 @@ export interface Splice {
 }
 
 /** Plans edits to one text. The splices of one edit do not overlap, and come in the text's order. */
-export interface Layout {
+export interface TextLayout {
   readonly text: string;
-  replace(path: Path, value: Json): Splice[];
+  replace(path: KeyPath, value: Json): Splice[];
   /** Adds a member at its object's end, or an item before the index that ends the path. */
-  insert(path: Path, value: Json): Splice[];
-  remove(path: Path): Splice[];
+  insert(path: KeyPath, value: Json): Splice[];
+  remove(path: KeyPath): Splice[];
   /**
    * Whether any piece of a value is left. Only for a syntax that can spread a value over the text, where `remove` takes
    * out one piece at a time.
    */
-  holds?(path: Path): boolean;
+  holds?(path: KeyPath): boolean;
   /**
    * A member of the outermost object, to be edited apart from the rest. Only for a syntax in which each value is
    * contiguous.
    */
-  part?(key: string): Part;
+  part?(key: string): LayoutPart;
   /** The layout of an edited text, in the same style. */
-  after(text: string): Layout;
+  after(text: string): TextLayout;
 }
 
-export interface Part {
+export interface LayoutPart {
   readonly start: number;
   readonly end: number;
   /** The layout of the value's text, prefixed with the indentation of the value's first line. */
-  readonly layout: Layout;
+  readonly layout: TextLayout;
   /** The length of the indentation that prefixes the layout's text. */
   readonly padding: number;
 }
@@ -43,7 +43,7 @@ export interface Syntax {
   /** Throws `Unparsable`. A text with no value in it is an empty object. */
   parse(text: string): Json;
   /** `text` must have been parsed without error. */
-  layout(text: string): Layout;
+  layout(text: string): TextLayout;
 }
 
 /**

@@ -4,13 +4,13 @@ import { type CommaList, insertItem, removeItem } from "./comma_list.ts";
 import {
   indentAt,
   insertion,
-  type Layout,
+  type KeyPath,
   lineEndOf,
   lineStart,
   matchAt,
-  type Path,
   type Splice,
   type Syntax,
+  type TextLayout,
   Unparsable,
 } from "./syntax.ts";
 
@@ -18,7 +18,7 @@ const BLANK = /(?:\s+|#[^\r\n]*)*/y;
 
 /** A table's header or a key with its value. `path` is from the file's root. */
 interface Statement {
-  readonly path: Path;
+  readonly path: KeyPath;
   /** How many steps of `path` come from the enclosing table. */
   readonly depth: number;
   readonly node: AST.TOMLKeyValue | AST.TOMLTable;
@@ -32,7 +32,7 @@ function writeString(text: string): string {
   return JSON.stringify(text).replaceAll("\x7f", "\\u007f");
 }
 
-function writeKey(path: Path): string {
+function writeKey(path: KeyPath): string {
   return path.map(String).map((key) => /^[\w-]+$/.test(key) ? key : writeString(key)).join(".");
 }
 
@@ -42,15 +42,15 @@ function writeValue(value: Json): string {
   return `{ ${Object.entries(value).map(([key, child]) => writePair([key], child ?? "")).join(", ")} }`;
 }
 
-function writePair(key: Path, value: Json): string {
+function writePair(key: KeyPath, value: Json): string {
   return `${writeKey(key)} = ${writeValue(value)}`;
 }
 
-function startsWith(path: Path, prefix: Path): boolean {
+function startsWith(path: KeyPath, prefix: KeyPath): boolean {
   return prefix.every((step, index) => path[index] === step);
 }
 
-function* statements(body: readonly Statement["node"][], table: Path): Generator<Statement> {
+function* statements(body: readonly Statement["node"][], table: KeyPath): Generator<Statement> {
   for (const node of body) {
     if (node.type === "TOMLTable") {
       yield { path: node.resolvedKey, depth: node.resolvedKey.length, node };
@@ -75,7 +75,7 @@ function listOf(text: string, node: AST.TOMLArray | AST.TOMLInlineTable): CommaL
   };
 }
 
-class TomlLayout implements Layout {
+class TomlLayout implements TextLayout {
   readonly text: string;
   readonly #comments: readonly AST.Comment[];
   readonly #statements: readonly Statement[];
@@ -87,12 +87,12 @@ class TomlLayout implements Layout {
     this.#statements = [...statements(program.body[0].body, [])];
   }
 
-  replace(path: Path, value: Json): Splice[] {
+  replace(path: KeyPath, value: Json): Splice[] {
     const [start, end] = this.#value(path).range;
     return [{ start, end, text: writeValue(value) }];
   }
 
-  insert(path: Path, value: Json): Splice[] {
+  insert(path: KeyPath, value: Json): Splice[] {
     const text = this.text;
     const [parent, step] = [path.slice(0, -1), path.at(-1)];
     if (typeof step === "number") return insertItem(text, listOf(text, this.#array(parent)), step, writeValue(value));
@@ -110,11 +110,11 @@ class TomlLayout implements Layout {
     return [insertion(at, lineEndOf(text) + indentAt(text, node.range[0]) + pair)];
   }
 
-  holds(path: Path): boolean {
+  holds(path: KeyPath): boolean {
     return this.#statements.some((each) => startsWith(each.path, path));
   }
 
-  remove(path: Path): Splice[] {
+  remove(path: KeyPath): Splice[] {
     const text = this.text;
     const step = path.at(-1);
     if (typeof step === "number") return removeItem(text, listOf(text, this.#array(path.slice(0, -1))), step, []);
@@ -134,11 +134,11 @@ class TomlLayout implements Layout {
     return [{ start: Math.max(0, line - (text[line - 2] === "\r" ? 2 : 1)), end: rest, text: "" }];
   }
 
-  after(text: string): Layout {
+  after(text: string): TextLayout {
     return new TomlLayout(text);
   }
 
-  #value(path: Path): AST.TOMLContentNode {
+  #value(path: KeyPath): AST.TOMLContentNode {
     const step = path.at(-1);
     const node = this.#statements.find((each) => each.path.length === path.length && startsWith(each.path, path))?.node;
     const value = typeof step === "number"
@@ -148,7 +148,7 @@ class TomlLayout implements Layout {
     return value;
   }
 
-  #array(path: Path): AST.TOMLArray {
+  #array(path: KeyPath): AST.TOMLArray {
     const value = this.#value(path);
     if (value.type !== "TOMLArray") throw new Error("an array is not where it was expected");
     return value;

@@ -4,10 +4,10 @@ import type { Change, Finding } from "./file_review.ts";
 import { reviewOthers } from "./review.ts";
 import { selects } from "./selection.ts";
 import type { Plan, Task } from "./plan.ts";
-import type { Request } from "./request.ts";
+import type { HostsRequest } from "./request.ts";
 
 /** What a command found and did in one host. */
-export interface Outcome {
+export interface HostResult {
   readonly host: Host;
   /** Whether any of the host's config files exists. */
   readonly present: boolean;
@@ -27,7 +27,7 @@ function namesOf({ name, alias }: Finding): string[] {
  * Groups the plans by host. For `on` and `status`, adds the servers of project and managed files, which are never
  * edited.
  */
-export function outcomesOf({ mode, machine, selection }: Request, plans: Map<Task, Plan>): Outcome[] {
+export function resultsByHost({ mode, machine, selection }: HostsRequest, plans: Map<Task, Plan>): HostResult[] {
   const projects = [...new Set([machine.workingFolder, ...[...plans.values()].flatMap((each) => each.projects)])];
   return [...Map.groupBy(plans, ([task]) => task.host)].map(([host, own]) => {
     const reader = new Reader(machine);

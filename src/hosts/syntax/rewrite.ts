@@ -1,6 +1,6 @@
-import { isList, isObject, type Json, member } from "../std/json.ts";
-import { applySplices, type Layout, type Path, type Splice } from "./syntax/syntax.ts";
-import { membersOf, merged, same } from "./values.ts";
+import { isList, isObject, type Json, member } from "../../std/json.ts";
+import { applySplices, type KeyPath, type Splice, type TextLayout } from "./syntax.ts";
+import { membersOf, merged, same } from "../values.ts";
 
 export interface Rewritten {
   readonly text: string;
@@ -10,17 +10,17 @@ export interface Rewritten {
 
 /** Turns the difference between two values into the fewest edits of one text. */
 class Editor {
-  layout: Layout;
+  layout: TextLayout;
   /** The splices that undo the edits, latest edit first. */
   readonly undo: Splice[] = [];
   readonly #offset: number;
 
-  constructor(layout: Layout, offset: number) {
+  constructor(layout: TextLayout, offset: number) {
     this.layout = layout;
     this.#offset = offset;
   }
 
-  change(path: Path, old: Json | undefined, value: Json | undefined): void {
+  change(path: KeyPath, old: Json | undefined, value: Json | undefined): void {
     if (same(old, value)) return;
     if (value === undefined) {
       do this.#edit((layout) => layout.remove(path)); while (isObject(old) && this.layout.holds?.(path));
@@ -37,7 +37,7 @@ class Editor {
     }
   }
 
-  #changeList(path: Path, old: readonly Json[], list: readonly Json[]): void {
+  #changeList(path: KeyPath, old: readonly Json[], list: readonly Json[]): void {
     const shorter = Math.min(old.length, list.length);
     let [head, tail] = [0, 0];
     while (tail < shorter && same(old.at(-1 - tail), list.at(-1 - tail))) tail++;
@@ -47,7 +47,7 @@ class Editor {
     for (let left = old.length - list.length; left > 0; left--) this.#edit((layout) => layout.remove([...path, head]));
   }
 
-  #edit(plan: (layout: Layout) => Splice[]): void {
+  #edit(plan: (layout: TextLayout) => Splice[]): void {
     const { text } = this.layout;
     const splices = plan(this.layout).toReversed();
     for (const splice of splices) {
@@ -63,7 +63,7 @@ class Editor {
  * the syntax allows, a nested object is edited apart from the rest, since a host's file can be megabytes long and the
  * host's lock soon goes stale.
  */
-export function rewrite(layout: Layout, old: Json | undefined, value: Json | undefined, offset: number): Rewritten {
+export function rewrite(layout: TextLayout, old: Json | undefined, value: Json | undefined, offset: number): Rewritten {
   const parts = membersOf(value).flatMap(([key, child]) => {
     const before = member(old, key);
     const part = isObject(before) && isObject(child) && !same(before, child) ? layout.part?.(key) : undefined;
