@@ -16,27 +16,27 @@ import type { Warn } from "../std/errors.ts";
 export async function connectRemote(remote: Remote, warn: Warn): Promise<Upstream> {
   const { url, headers, validateUrl, transport, maxMessage, timeoutMs } = remote;
   const urls = validateUrl ? [url, validateUrl] : [url];
-  const scrubber = new Redactor([...Object.values(headers), ...urls.flatMap(secretsIn)]);
+  const redactor = new Redactor([...Object.values(headers), ...urls.flatMap(secretsIn)]);
   let http = await clientFor(url, headers, warn);
-  let admission: KeyCheck | undefined;
+  let keyCheck: KeyCheck | undefined;
   if (validateUrl) {
     const service = new AuthorizedClient({
       url: validateUrl,
       headers,
-      scrubber,
+      redactor,
       http: await clientFor(validateUrl, headers, warn),
     });
-    const gate = admission = new KeyCheck(() => validate(service, timeoutMs), warn);
+    const check = keyCheck = new KeyCheck(() => validate(service, timeoutMs), warn);
     const send = http;
     // `KeyCheck.guard` blocks the client's requests. This blocks the proxy's own.
-    http = (request) => gate.passed ? send(request) : Promise.reject(new Error("validation has not passed"));
+    http = (request) => check.passed ? send(request) : Promise.reject(new Error("validation has not passed"));
   }
-  const origin = new AuthorizedClient({ url, headers, http, scrubber });
-  const peer = new HttpPeer({ origin, transport, maxMessage, timeoutMs, warn });
+  const client = new AuthorizedClient({ url, headers, http, redactor });
+  const peer = new HttpPeer({ http: client, transport, maxMessage, timeoutMs, warn });
   let status = 0;
   return {
     peer,
-    admission,
+    keyCheck,
     interrupt(signal): void {
       status = exitStatus(null, signal);
       peer.stop();

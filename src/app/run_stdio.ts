@@ -41,7 +41,7 @@ async function relayStdio(
   const upstream = await target.start();
   const stdio = new StreamChannel(process.stdin, process.stdout);
   const lines = linePeer(stdio, "client", maxMessage);
-  const client = upstream.admission?.guard(lines) ?? lines;
+  const client = upstream.keyCheck?.guard(lines) ?? lines;
   // No further call should run for a client that cannot hear its result.
   stdio.outputGone.then(() => client.stop());
 

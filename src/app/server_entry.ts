@@ -37,6 +37,14 @@ export function readServerEntry(name: string): Launch | RemoteEntry {
   return entry.command ? localEntry(entry, name, fault) : remoteEntry(entry, label, fault);
 }
 
+/** Reads a server's URL from a variable, where it may hold a key or a password. */
+export function readUrlVariable(name: string): RemoteEntry {
+  const [text, label] = [variable(name), variableLabel(name, "--url-env")];
+  if (text === undefined) throw new Failure(`Cannot use ${label}: it is unset or empty`);
+  const url = parseUrl(text, label);
+  return { url, transport: "auto", headers: takeLogin(url) };
+}
+
 function localEntry(entry: JsonObject, name: string, fault: (cause: string) => Failure): Launch {
   const { command, cwd = null } = entry;
   const list = entry.args ?? [];

@@ -9,7 +9,7 @@ export function serverTools(target: Target, warn: Warn): Promise<Tool[]> {
   const connect: Connect = async (work) => {
     const upstream = await target.start();
     try {
-      const refusal = await upstream.admission?.check();
+      const refusal = await upstream.keyCheck?.check();
       if (refusal) throw new Error(`Cannot list the tools: ${refusal.message}`);
       return await work(upstream.peer);
     } finally {

@@ -17,7 +17,7 @@ export interface Remote extends RemoteEntry {
 export interface Upstream {
   readonly peer: Peer;
   /** Set if a validation service must accept the credentials before anything is sent. */
-  readonly admission?: KeyCheck;
+  readonly keyCheck?: KeyCheck;
   /** Forwards a signal that the proxy received, and ends the peer soon after. */
   interrupt(signal: NodeJS.Signals): void;
   /** Ends the server, and returns the proxy's exit status. */

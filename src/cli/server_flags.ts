@@ -1,4 +1,4 @@
-import { readServerEntry, type RemoteEntry } from "../app/server_entry.ts";
+import { readServerEntry, readUrlVariable, type RemoteEntry } from "../app/server_entry.ts";
 import { localTarget, remoteTarget, type Target } from "../app/upstream.ts";
 import { childEnvironment } from "../os/env.ts";
 import type { Launch } from "../os/server_process.ts";
@@ -36,9 +36,11 @@ export function findTarget(args: Arguments): Target | undefined {
 
 function findServer(args: Arguments): Launch | RemoteEntry | undefined {
   const [[command, ...rest], url, entry] = [args.server, args.text("url"), args.text("server-env")];
-  if ([command, url, entry].filter((way) => way).length > 1) {
-    throw new UsageError(`name the server in one way only: after "--", with --url or with --server-env`);
+  const urlVariable = args.text("url-env");
+  if ([command, url, urlVariable, entry].filter((way) => way).length > 1) {
+    throw new UsageError(`name the server in one way only: after "--", with --url, --url-env or --server-env`);
   }
+  if (urlVariable !== undefined) return readUrlVariable(urlVariable);
   if (entry !== undefined) return readServerEntry(entry);
   if (url !== undefined) return { url: parseUrlArgument(url, "--url"), transport: "auto", headers: {} };
   return command ? { command, args: rest, env: childEnvironment() } : undefined;

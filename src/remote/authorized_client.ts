@@ -12,7 +12,7 @@ export const MAX_ERROR_BODY = 64 * 1024;
 const MAX_EXCERPT = 300;
 
 /** An HTTP error response, with credentials masked. */
-export interface Refusal {
+export interface HttpError {
   readonly status: number;
   /** A description for error messages. */
   readonly cause: string;
@@ -21,12 +21,12 @@ export interface Refusal {
   readonly id?: Id;
 }
 
-interface OriginSettings {
+interface AuthorizedClientSettings {
   readonly url: URL;
   /** The configured headers, which may all be credentials. */
   readonly headers: HeaderMap;
   readonly http: Http;
-  readonly scrubber: Redactor;
+  readonly redactor: Redactor;
 }
 
 /**
@@ -34,14 +34,14 @@ interface OriginSettings {
  */
 export class AuthorizedClient {
   readonly url: URL;
-  readonly scrubber: Redactor;
+  readonly redactor: Redactor;
   readonly #headers: HeaderMap;
   readonly #http: Http;
   readonly #cookies = new CookieJar();
 
-  constructor({ url, headers, http, scrubber }: OriginSettings) {
+  constructor({ url, headers, http, redactor }: AuthorizedClientSettings) {
     this.url = url;
-    this.scrubber = scrubber;
+    this.redactor = redactor;
     this.#headers = headers;
     this.#http = http;
   }
@@ -57,7 +57,7 @@ export class AuthorizedClient {
       const response = await this.#http({ ...request, url, headers: cookie ? { ...headers, cookie } : headers });
       const { status, setCookies } = response;
       for (const setCookie of setCookies) this.#cookies.store(setCookie);
-      if (setCookies.length > 0) this.scrubber.addCookies(this.#cookies.values);
+      if (setCookies.length > 0) this.redactor.addCookies(this.#cookies.values);
       const moved = status === 307 || status === 308 || (request.method === "GET" && status >= 301 && status <= 303);
       const next = moved ? URL.parse(response.header("location") ?? "http:", url.href) : null;
       if (next === null) return response;
@@ -69,16 +69,16 @@ export class AuthorizedClient {
 
   /** An error's message, masked and safe to print. */
   explain(error: unknown): string {
-    return printable(this.scrubber.text(causeOf(error)));
+    return printable(this.redactor.text(causeOf(error)));
   }
 
   /** Reads a response whose status is not 2xx. */
-  async refusal(response: HttpResponse): Promise<Refusal> {
+  async readError(response: HttpResponse): Promise<HttpError> {
     const { status } = response;
     const text = await readBody(response, MAX_ERROR_BODY).then((bytes) => new TextDecoder().decode(bytes), () => "");
     const parsed = parseJson(text);
     const body = parsed.ok ? parsed.value : undefined;
-    const [error, id] = [this.scrubber.json(member(body, "error") ?? null), member(body, "id")];
+    const [error, id] = [this.redactor.json(member(body, "error") ?? null), member(body, "id")];
     const said = textMember(error, "message") ?? this.#excerpt(response, text, body);
     const detail = said === "" ? "" : `: ${printable(shorten(said, MAX_EXCERPT))}`;
     const cause = `HTTP ${status}${this.#meaning(response)}${detail}`;
@@ -90,8 +90,8 @@ export class AuthorizedClient {
 
   /** The body, if it is JSON or plain text. An HTML error page adds nothing to the status. */
   #excerpt(response: HttpResponse, text: string, body: Json | undefined): string {
-    if (body !== undefined) return this.scrubber.text(compactJson(this.scrubber.json(body)));
-    return mediaType(response) === "text/plain" ? this.scrubber.text(text).trim() : "";
+    if (body !== undefined) return this.redactor.text(compactJson(this.redactor.json(body)));
+    return mediaType(response) === "text/plain" ? this.redactor.text(text).trim() : "";
   }
 
   #meaning(response: HttpResponse): string {

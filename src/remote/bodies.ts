@@ -56,13 +56,13 @@ export function splitBatch(batch: Frame): Frame[] {
 }
 
 /** An event stream's last event id and `retry` interval, which are needed to resume it. */
-export interface Cursor {
+export interface StreamCursor {
   lastId?: string;
   retryMs?: number;
 }
 
 interface EventSink {
-  readonly cursor: Cursor;
+  readonly cursor: StreamCursor;
   message(frame: Frame | InvalidLine): Flow;
   endpoint?(address: string): void;
 }

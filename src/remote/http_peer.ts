@@ -1,3 +1,10 @@
+/**
+ * @module
+ * Makes a remote MCP server look like a local one. `HttpPeer` takes the client's frames, and sends each through
+ * `Stateless` (2026-07-28) or through `SessionKeeper`, which keeps a `StreamableSession` or an `SseSession` open.
+ * `Router` matches the server's messages to their requests. Every request leaves through `AuthorizedClient`, which
+ * alone attaches headers, cookies and the OAuth token from `oauth/`. A call that may have run is never sent again.
+ */
 import { member } from "../std/json.ts";
 import { Condition } from "../std/async.ts";
 import { errorFrame, type Frame, makeFrame } from "../rpc/frame.ts";
@@ -7,7 +14,7 @@ import { SessionKeeper, type Transport } from "./session_keeper.ts";
 import { predictInitialize } from "./early_handshake.ts";
 import { editFrame } from "../rpc/edit_frame.ts";
 import type { PendingSend } from "./pending_send.ts";
-import { type LinkSettings, Router } from "./router.ts";
+import { Router, type RouterSettings } from "./router.ts";
 import { statedVersion, Stateless } from "./stateless.ts";
 import type { Flow } from "../std/async.ts";
 
@@ -18,7 +25,7 @@ const CANCELLED = "notifications/cancelled";
 /** Requests that stay open by design, and so get no timeout. */
 const LONG_LIVED: readonly unknown[] = ["subscriptions/listen", "tasks/result"];
 
-interface HttpPeerSettings extends LinkSettings {
+interface HttpPeerSettings extends RouterSettings {
   readonly transport: Transport;
   /** By default a request has no deadline but the client's. */
   readonly timeoutMs?: number;
@@ -156,10 +163,10 @@ export class HttpPeer implements Peer {
   }
 
   /** From 2026-07-28, closing a request's stream cancels it. Earlier versions need the notification to be posted. */
-  #cancel(pending: PendingSend, notice: Frame): void {
+  #cancel(pending: PendingSend, notification: Frame): void {
     if (!pending.started || this.#statelessVersion(pending) !== undefined) return pending.abort();
     pending.end();
-    const cancellation = this.#router.open(notice);
+    const cancellation = this.#router.open(notification);
     // Sent earlier, on another connection, the cancellation could arrive before the request and be ignored.
     this.#start(cancellation, pending.sent.then(() => this.#sessionKeeper.sendCancellation(cancellation)));
   }

@@ -1,7 +1,7 @@
 import { errorFrame, type Frame, type InvalidLine, makeFrame } from "../rpc/frame.ts";
 import { CODE, errorResponse, type RpcError } from "../rpc/message.ts";
 import type { Peer } from "../rpc/peer.ts";
-import type { Denial } from "./key_check_request.ts";
+import type { ValidationFailure } from "./key_check_request.ts";
 import type { Flow } from "../std/async.ts";
 
 type Receive = (frames: readonly (Frame | InvalidLine)[]) => Flow;
@@ -11,11 +11,11 @@ type Receive = (frames: readonly (Frame | InvalidLine)[]) => Flow;
  * cached.
  */
 export class KeyCheck {
-  readonly #validate: () => Promise<Denial | undefined>;
+  readonly #validate: () => Promise<ValidationFailure | undefined>;
   readonly #warn: (message: string) => void;
   #passed = false;
 
-  constructor(validate: () => Promise<Denial | undefined>, warn: (message: string) => void) {
+  constructor(validate: () => Promise<ValidationFailure | undefined>, warn: (message: string) => void) {
     this.#validate = validate;
     this.#warn = warn;
   }
@@ -26,10 +26,10 @@ export class KeyCheck {
 
   /** Asks the validation service. Returns the error to send the client, or undefined if the credentials are valid. */
   async check(): Promise<RpcError | undefined> {
-    const denial = await this.#validate();
-    this.#passed = denial === undefined;
-    if (!denial) return undefined;
-    const { reason, detail } = denial;
+    const failure = await this.#validate();
+    this.#passed = failure === undefined;
+    if (!failure) return undefined;
+    const { reason, detail } = failure;
     this.#warn(`validation failed: ${reason}${detail === undefined ? "" : ` (${detail})`}`);
     return { code: CODE.refused, message: `Validation failed: ${reason}`, data: { reason } };
   }

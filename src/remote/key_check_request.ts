@@ -10,7 +10,7 @@ const KNOWN_REASONS: readonly unknown[] = ["invalid_key", "unregistered", "suspe
 /** Values of `valid` that mean no. */
 const NO: readonly unknown[] = [false, "false", 0, null];
 
-export interface Denial {
+export interface ValidationFailure {
   /** Sent to the client. */
   readonly reason: string;
   /** Printed on stderr only. */
@@ -21,18 +21,21 @@ export interface Denial {
 export async function validate(
   service: AuthorizedClient,
   timeoutMs: number = DEFAULT_TIMEOUT_MS,
-): Promise<Denial | undefined> {
+): Promise<ValidationFailure | undefined> {
   const signal = AbortSignal.timeout(timeoutMs);
   try {
     const headers = { "content-type": JSON_TYPE, accept: JSON_TYPE };
-    return await readVerdict(await service.send({ method: "POST", headers, body: encode("{}"), signal }), service);
+    return await readAnswer(await service.send({ method: "POST", headers, body: encode("{}"), signal }), service);
   } catch (error) {
     if (signal.aborted) return { reason: "timeout", detail: `no answer within ${timeoutMs / 1000} s` };
     return { reason: "network_error", detail: service.explain(error) };
   }
 }
 
-async function readVerdict(response: HttpResponse, { scrubber }: AuthorizedClient): Promise<Denial | undefined> {
+async function readAnswer(
+  response: HttpResponse,
+  { redactor }: AuthorizedClient,
+): Promise<ValidationFailure | undefined> {
   const { status } = response;
   const byStatus = status === 401 || status === 403 ? "invalid_key" : `HTTP ${status}`;
   let text: string;
@@ -47,7 +50,7 @@ async function readVerdict(response: HttpResponse, { scrubber }: AuthorizedClien
   if (!parsed.ok || parsed.repeats) return { reason: byStatus, detail: "the reply is not plain JSON" };
   if (succeeded(response) && parsed.value !== false && !NO.includes(member(parsed.value, "valid"))) return undefined;
   const reason = reasonIn(parsed.value);
-  return { reason: reason ? printable(shorten(scrubber.text(reason), 200)) : byStatus };
+  return { reason: reason ? printable(shorten(redactor.text(reason), 200)) : byStatus };
 }
 
 function reasonIn(body: Json): string | undefined {

@@ -1,7 +1,7 @@
 import { within } from "../std/async.ts";
 import { type Frame, makeFrame } from "../rpc/frame.ts";
 import { errorResponse, type Id, idKey, type Request, requestFailed } from "../rpc/message.ts";
-import type { Refusal } from "./authorized_client.ts";
+import type { HttpError } from "./authorized_client.ts";
 import type { Flow } from "../std/async.ts";
 
 /**
@@ -12,7 +12,7 @@ const LINGER_MS = 5000;
 /** Error codes that identify a 2026-07-28 server. The client needs them unchanged to pick a version. */
 const MODERN_CODES: readonly unknown[] = [-32020, -32021, -32022];
 
-function isModernError({ error }: Refusal): boolean {
+function isModernError({ error }: HttpError): boolean {
   return MODERN_CODES.includes(error?.code);
 }
 
@@ -97,15 +97,15 @@ export class PendingSend {
   /**
    * Handles an HTTP error. Forwards the JSON-RPC error in its body if that answers the request, and otherwise fails.
    */
-  refuse(refusal: Refusal): void {
+  refuse(httpError: HttpError): void {
     const { request } = this;
-    if (!request || !this.isAnsweredBy(refusal) || this.#over) return this.fail(refusal.cause);
-    this.answer(makeFrame({ jsonrpc: "2.0", id: request.id, error: refusal.error }));
+    if (!request || !this.isAnsweredBy(httpError) || this.#over) return this.fail(httpError.cause);
+    this.answer(makeFrame({ jsonrpc: "2.0", id: request.id, error: httpError.error }));
     this.close();
   }
 
-  isAnsweredBy(refusal: Refusal): boolean {
-    return isModernError(refusal) || (refusal.id !== undefined && this.awaits(refusal.id));
+  isAnsweredBy(httpError: HttpError): boolean {
+    return isModernError(httpError) || (httpError.id !== undefined && this.awaits(httpError.id));
   }
 
   /** Answers each waiting request with -32603. */

@@ -2,7 +2,7 @@ import { type JsonObject, member } from "../std/json.ts";
 import { printable, shorten } from "../std/text.ts";
 import { type Frame, type InvalidLine, makeFrame } from "../rpc/frame.ts";
 import { CODE, exactIdKey, type Id, isId, type Message, type Notification, type Response } from "../rpc/message.ts";
-import { bodyFrame, type Cursor, readBody, readEvents, splitBatch } from "./bodies.ts";
+import { bodyFrame, readBody, readEvents, splitBatch, type StreamCursor } from "./bodies.ts";
 import { editFrame } from "../rpc/edit_frame.ts";
 import { PendingSend } from "./pending_send.ts";
 import { EVENTS_TYPE, type HttpResponse, JSON_TYPE, mediaType } from "./http.ts";
@@ -20,15 +20,15 @@ export const STEP_TIMEOUT_MS = 60_000;
 /** Where a message came: in the response to one POST, or on a session's shared event stream. */
 type Source = PendingSend | StreamWaiters;
 
-export interface LinkSettings {
-  readonly origin: AuthorizedClient;
+export interface RouterSettings {
+  readonly http: AuthorizedClient;
   readonly maxMessage: number;
   readonly warn: (message: string) => void;
 }
 
 /** Tracks the pending sends of every HTTP transport, and routes each server message to its request or to the client. */
 export class Router {
-  readonly origin: AuthorizedClient;
+  readonly http: AuthorizedClient;
   readonly maxMessage: number;
   readonly warn: (message: string) => void;
   readonly #emit: (frame: Frame) => Flow;
@@ -38,8 +38,8 @@ export class Router {
   readonly #prefix = `warlog-${crypto.randomUUID()}-`;
   #ids = 0;
 
-  constructor({ origin, maxMessage, warn }: LinkSettings, emit: (frame: Frame) => Flow) {
-    this.origin = origin;
+  constructor({ http, maxMessage, warn }: RouterSettings, emit: (frame: Frame) => Flow) {
+    this.http = http;
     this.maxMessage = maxMessage;
     this.warn = warn;
     this.#emit = emit;
@@ -77,7 +77,7 @@ export class Router {
 
   /** Fails `pending` if `work` rejects. */
   failOnError(pending: PendingSend, work: Promise<void>): Promise<void> {
-    return work.catch((error) => pending.fail(this.origin.explain(error)));
+    return work.catch((error) => pending.fail(this.http.explain(error)));
   }
 
   /** Sends one of the proxy's own requests. The client never sees the answer. */
@@ -99,7 +99,7 @@ export class Router {
   }
 
   /** Reads the body of a successful response, and passes on its messages. */
-  async read(response: HttpResponse, cursor: Cursor, source: Source): Promise<void> {
+  async read(response: HttpResponse, cursor: StreamCursor, source: Source): Promise<void> {
     const type = mediaType(response);
     if (type === EVENTS_TYPE) {
       return await readEvents(response, this.maxMessage, { cursor, message: (item) => this.receive(item, source) });
@@ -124,7 +124,7 @@ export class Router {
     if (item.batch && !pending?.frame.batch) {
       return splitBatch(item).reduce<Flow>((flow, frame) => this.receive(frame, source) ?? flow, undefined);
     }
-    const frame = item.messages.some(reportsError) ? editFrame(item, (message) => this.#scrub(message)) : item;
+    const frame = item.messages.some(reportsError) ? editFrame(item, (message) => this.#redact(message)) : item;
     for (const message of frame.messages) {
       if (message.kind === "request" && this.#serverRequests.size < MAX_SERVER_REQUESTS) {
         this.#serverRequests.set(exactIdKey(message.id), message.id);
@@ -133,7 +133,7 @@ export class Router {
     if (pending) return pending.answer(frame);
     const [first] = frame.messages;
     if (first?.kind !== "response") return this.#emit(frame);
-    const said = `the server sent an answer to no open request: ${excerpt(frame.bytes, this.origin)}`;
+    const said = `the server sent an answer to no open request: ${excerpt(frame.bytes, this.http)}`;
     // An error without an id, on a request's own stream, can only be about that request. On a shared stream it is
     // most often a server's answer to a notification.
     if (from && !from.over && first.id === null) from.abandon(said);
@@ -163,7 +163,7 @@ export class Router {
 
   /** Reports a message that cannot be forwarded, and fails the request that it was meant to answer. */
   #drop({ bytes = new Uint8Array(), role, ids: [id = null], error }: InvalidLine, source: Source): undefined {
-    this.warn(`the server sent something that is not a message: ${excerpt(bytes, this.origin)}`);
+    this.warn(`the server sent something that is not a message: ${excerpt(bytes, this.http)}`);
     const cause = `the server's reply was dropped. ${error.message}`;
     const from = source instanceof PendingSend ? source : undefined;
     if (role !== "request" && id !== null) this.#findRecipient(id, from)?.abandon(cause);
@@ -172,9 +172,9 @@ export class Router {
     return undefined;
   }
 
-  #scrub(message: JsonObject): JsonObject {
+  #redact(message: JsonObject): JsonObject {
     const key = message.error ? "error" : member(message.result, "isError") ? "result" : undefined;
-    return key ? { ...message, [key]: this.origin.scrubber.json(message[key] ?? null) } : message;
+    return key ? { ...message, [key]: this.http.redactor.json(message[key] ?? null) } : message;
   }
 }
 
@@ -196,6 +196,6 @@ function reportsError(message: Message): boolean {
 }
 
 /** Credentials are masked before the text is shortened, so that the cut cannot leave part of one. */
-function excerpt(bytes: Uint8Array, { scrubber }: AuthorizedClient): string {
-  return printable(shorten(scrubber.text(new TextDecoder().decode(bytes.subarray(0, 65536))).trim(), 300));
+function excerpt(bytes: Uint8Array, { redactor }: AuthorizedClient): string {
+  return printable(shorten(redactor.text(new TextDecoder().decode(bytes.subarray(0, 65536))).trim(), 300));
 }

@@ -1,7 +1,7 @@
 import { type Json, textMember } from "../std/json.ts";
 import { CODE } from "../rpc/message.ts";
 import type { PendingSend } from "./pending_send.ts";
-import type { Refusal } from "./authorized_client.ts";
+import type { HttpError } from "./authorized_client.ts";
 
 /** One session with a server of 2025-11-25 or earlier, over either transport. */
 export interface Session {
@@ -10,12 +10,12 @@ export interface Session {
   /** Set once the server is known to have forgotten the session. */
   expired: boolean;
   /** Set after a failure that a forgotten session would explain. The session is checked before its next request. */
-  doubted: boolean;
+  mayBeExpired: boolean;
   /**
    * Resolves once the server has accepted the frame; answers are delivered later. Returns a rejection for an HTTP
    * error, and throws if it is unknown whether the frame arrived.
    */
-  send(pending: PendingSend): Promise<Rejection | undefined>;
+  send(pending: PendingSend): Promise<SessionRejection | undefined>;
   /** Opens the stream for messages that answer no request. Resolves once the request for it has been sent. */
   listen(): Promise<void>;
   /** Resolves once the server has answered `listen`, or has had a short time to. */
@@ -24,7 +24,7 @@ export interface Session {
   close(): Promise<void>;
 }
 
-export interface Rejection extends Refusal {
+export interface SessionRejection extends HttpError {
   /** The server did not know the session, so the request did not run. */
   readonly stale: boolean;
 }
@@ -42,16 +42,16 @@ const ABOUT_THE_REQUEST: readonly unknown[] = [-32601, -32602, -32603, -32002];
 const EXPLAINED_STATUSES: readonly number[] = [401, 403, 407, 408, 413, 429, 502, 503, 504];
 
 /** Whether the server certainly did not know the session, and so did not act on the request. */
-export function meansStale(refusal: Refusal, pending?: PendingSend): boolean {
-  const { status, cause, error } = refusal;
-  const answered = pending?.isAnsweredBy(refusal);
+export function meansStale(httpError: HttpError, pending?: PendingSend): boolean {
+  const { status, cause, error } = httpError;
+  const answered = pending?.isAnsweredBy(httpError);
   if (answered && ABOUT_THE_REQUEST.includes(error?.code)) return false;
   if (status === 404) return !answered || MENTIONS_SESSION.test(cause);
   return status === 400 && (NO_SESSION.test(cause) || (!answered && UNKNOWN_SESSION.test(cause)));
 }
 
 /** Whether a forgotten session could be the cause of an HTTP error. The request may still have run. */
-export function mayMeanStale({ status, cause, error }: Refusal): boolean {
+export function mayMeanStale({ status, cause, error }: HttpError): boolean {
   return MENTIONS_SESSION.test(cause) || (!EXPLAINED_STATUSES.includes(status) && error?.code !== CODE.unmapped);
 }
 

@@ -68,20 +68,20 @@ export class SessionKeeper {
     if (first?.kind === "response") return await sendOnce(this.#session, pending);
     if (request) this.#noteSetting(pending, request);
     const readOnly = READ_ONLY.test(request?.method ?? "");
-    onAnswer(pending, ({ error }) => this.#session.doubted ||= mentionsSession(error));
+    onAnswer(pending, ({ error }) => this.#session.mayBeExpired ||= mentionsSession(error));
     for (let attempt = 1;; attempt++) {
       await this.#steps;
-      if (this.#session.expired || this.#session.doubted) await this.#renew();
+      if (this.#session.expired || this.#session.mayBeExpired) await this.#renew();
       const session = this.#session;
       if (!readOnly) await session.listening;
       if (pending.over) return;
       const rejection = await session.send(pending);
       if (!rejection) return;
-      session.doubted ||= request !== undefined && !rejection.stale && mayMeanStale(rejection);
+      session.mayBeExpired ||= request !== undefined && !rejection.stale && mayMeanStale(rejection);
       if (attempt === 2) return pending.refuse(rejection);
       if (rejection.stale) continue;
       // The request may have run, so only one that changes nothing can go again, and only to a new session.
-      if (readOnly && session.doubted) await this.#renew();
+      if (readOnly && session.mayBeExpired) await this.#renew();
       if (!readOnly || this.#session === session) return pending.refuse(rejection);
     }
   }
@@ -158,7 +158,7 @@ export class SessionKeeper {
     ) {
       transport = "sse";
       await sendOnce(this.#replaceSession("sse"), pending).catch((error) => {
-        pending.fail(`${rejection.cause}; and as HTTP+SSE: ${this.#router.origin.explain(error)}`);
+        pending.fail(`${rejection.cause}; and as HTTP+SSE: ${this.#router.http.explain(error)}`);
       });
     } else if (rejection) pending.refuse(rejection);
     await pending.ended;
@@ -207,13 +207,13 @@ export class SessionKeeper {
       this.#session = old;
       if (this.#closing.signal.aborted) old.close();
       if (!old.expired) return;
-      throw new Error(`the session ended, and renewing it failed: ${shorten(this.#router.origin.explain(error), 600)}`);
+      throw new Error(`the session ended, and renewing it failed: ${shorten(this.#router.http.explain(error), 600)}`);
     }
   }
 
-  /** Pings a doubted session, and says whether the ping too fails as it would in a forgotten one. */
+  /** Pings a session that may have expired, and says whether the ping too fails as it would in a forgotten one. */
   async #failsCheck(session: Session): Promise<boolean> {
-    const { doubted } = session;
+    const { mayBeExpired } = session;
     let failed = false;
     const send = async (pending: PendingSend): Promise<void> => {
       onAnswer(pending, ({ error }) => failed = mentionsSession(error));
@@ -222,10 +222,10 @@ export class SessionKeeper {
       failed = rejection.stale || mayMeanStale(rejection);
       pending.close();
     };
-    if (doubted && this.#initializeRequest) {
+    if (mayBeExpired && this.#initializeRequest) {
       await this.#router.ask("ping", undefined, send, PING_TIMEOUT_MS).catch(() => undefined);
     }
-    session.doubted = false;
+    session.mayBeExpired = false;
     return failed;
   }
 

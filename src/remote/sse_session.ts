@@ -3,7 +3,7 @@ import { readEvents } from "./bodies.ts";
 import type { PendingSend } from "./pending_send.ts";
 import { EVENTS_TYPE, mediaType, POST_HEADERS, succeeded } from "./http.ts";
 import type { Router } from "./router.ts";
-import { meansStale, type Rejection, type Session } from "./session.ts";
+import { meansStale, type Session, type SessionRejection } from "./session.ts";
 import { StreamWaiters } from "./stream_waiters.ts";
 
 const ENDPOINT_TIMEOUT_MS = 30_000;
@@ -12,7 +12,7 @@ const ENDPOINT_TIMEOUT_MS = 30_000;
 export class SseSession implements Session {
   version: string | undefined;
   expired = false;
-  doubted = false;
+  mayBeExpired = false;
   readonly #router: Router;
   readonly #onExpiry: () => void;
   readonly #closing = new AbortController();
@@ -25,19 +25,19 @@ export class SseSession implements Session {
     this.#onExpiry = onExpiry;
   }
 
-  async send(pending: PendingSend): Promise<Rejection | undefined> {
+  async send(pending: PendingSend): Promise<SessionRejection | undefined> {
     const endpoint = await (this.#endpoint ??= this.#connect());
     if (pending.over) return undefined;
-    const { origin } = this.#router;
+    const { http } = this.#router;
     const { body, signal, onSent } = pending;
     const headers = { ...POST_HEADERS, ...this.version === undefined ? {} : { "mcp-protocol-version": this.version } };
     pending.started = true;
-    const response = await origin.send({ method: "POST", headers, body, signal, onSent }, endpoint);
+    const response = await http.send({ method: "POST", headers, body, signal, onSent }, endpoint);
     if (!succeeded(response)) {
-      const refusal = await origin.refusal(response);
-      const stale = meansStale(refusal, pending);
+      const httpError = await http.readError(response);
+      const stale = meansStale(httpError, pending);
       this.expired ||= stale;
-      return { ...refusal, stale };
+      return { ...httpError, stale };
     }
     response.discard();
     if (pending.waiting.length === 0) pending.close();
@@ -63,7 +63,7 @@ export class SseSession implements Session {
       this.#endpoint = Promise.resolve(url);
     }).then(
       () => "the server ended the event stream",
-      (error) => this.#router.origin.explain(error),
+      (error) => this.#router.http.explain(error),
     ).then((cause) => {
       endpoint.reject(new Error(cause));
       this.#lose(cause);
@@ -74,13 +74,13 @@ export class SseSession implements Session {
   }
 
   async #stream(found: (endpoint: URL) => void): Promise<void> {
-    const { origin, maxMessage } = this.#router;
-    const response = await origin.send({
+    const { http, maxMessage } = this.#router;
+    const response = await http.send({
       method: "GET",
       headers: { accept: EVENTS_TYPE },
       signal: this.#closing.signal,
     });
-    if (!succeeded(response)) throw new Error((await origin.refusal(response)).cause);
+    if (!succeeded(response)) throw new Error((await http.readError(response)).cause);
     if (mediaType(response) !== EVENTS_TYPE) {
       response.discard();
       throw new Error("the URL gives no event stream");

@@ -6,7 +6,7 @@ import type { PendingSend } from "./pending_send.ts";
 import { type HeaderMap, POST_HEADERS, succeeded } from "./http.ts";
 import type { Router } from "./router.ts";
 import { findMirrors, type Mirror, mirroredHeaders } from "./mirrored_headers.ts";
-import type { Refusal } from "./authorized_client.ts";
+import type { HttpError } from "./authorized_client.ts";
 import { NO_ANSWER } from "./streamable_session.ts";
 
 const HEADER_MISMATCH = -32020;
@@ -35,14 +35,14 @@ export class Stateless {
       pending.deliver = (frame) => deliver(filterTools(frame, () => true, (tool) => this.#learn(tool)));
     }
     const headers = this.#headers(pending, version);
-    let refusal = await this.#post(pending, headers);
-    if (request?.method === "tools/call" && refusal?.status === 400 && refusal.error?.code === HEADER_MISMATCH) {
+    let httpError = await this.#post(pending, headers);
+    if (request?.method === "tools/call" && httpError?.status === 400 && httpError.error?.code === HEADER_MISMATCH) {
       // The call did not run. It is sent again only if a fresh tool list changes its headers.
       await (this.#relisting ??= this.#relist(request.params, version).finally(() => this.#relisting = undefined));
       const fresh = this.#headers(pending, version);
-      if (!pending.over && compactJson(fresh) !== compactJson(headers)) refusal = await this.#post(pending, fresh);
+      if (!pending.over && compactJson(fresh) !== compactJson(headers)) httpError = await this.#post(pending, fresh);
     }
-    if (refusal) pending.refuse(refusal);
+    if (httpError) pending.refuse(httpError);
   }
 
   #headers({ frame: { messages: [message] } }: PendingSend, version: string): HeaderMap {
@@ -53,11 +53,11 @@ export class Stateless {
     return { ...headers, ...mirroredHeaders(message.method, message.params, mirrors ?? []) };
   }
 
-  async #post(pending: PendingSend, headers: HeaderMap): Promise<Refusal | undefined> {
+  async #post(pending: PendingSend, headers: HeaderMap): Promise<HttpError | undefined> {
     const { body, signal, onSent } = pending;
     pending.started = true;
-    const response = await this.#router.origin.send({ method: "POST", headers, body, signal, onSent });
-    if (!succeeded(response)) return await this.#router.origin.refusal(response);
+    const response = await this.#router.http.send({ method: "POST", headers, body, signal, onSent });
+    if (!succeeded(response)) return await this.#router.http.readError(response);
     if (pending.waiting.length > 0) {
       await this.#router.read(response, {}, pending);
       pending.fail(NO_ANSWER);

@@ -1,9 +1,9 @@
 import { sleep, within } from "../std/async.ts";
-import { type Cursor, TooLarge } from "./bodies.ts";
+import { type StreamCursor, TooLarge } from "./bodies.ts";
 import type { PendingSend } from "./pending_send.ts";
 import { EVENTS_TYPE, type HeaderMap, type HttpResponse, mediaType, POST_HEADERS, succeeded } from "./http.ts";
 import type { Router } from "./router.ts";
-import { backoffMs, mayMeanStale, meansStale, type Rejection, type Session } from "./session.ts";
+import { backoffMs, mayMeanStale, meansStale, type Session, type SessionRejection } from "./session.ts";
 import { StreamWaiters } from "./stream_waiters.ts";
 
 export const NO_ANSWER = "the server's response ended without an answer";
@@ -22,7 +22,7 @@ const STEADY_MS = 5000;
 export class StreamableSession implements Session {
   version: string | undefined;
   expired = false;
-  doubted = false;
+  mayBeExpired = false;
   listening: Promise<unknown> | undefined;
   readonly #router: Router;
   readonly #onExpiry: () => void;
@@ -38,16 +38,16 @@ export class StreamableSession implements Session {
     this.#onExpiry = onExpiry;
   }
 
-  async send(pending: PendingSend): Promise<Rejection | undefined> {
-    const { origin } = this.#router;
+  async send(pending: PendingSend): Promise<SessionRejection | undefined> {
+    const { http } = this.#router;
     const { body, signal, onSent } = pending;
     pending.started = true;
-    const response = await origin.send({ method: "POST", headers: this.#headers(POST_HEADERS), body, signal, onSent });
+    const response = await http.send({ method: "POST", headers: this.#headers(POST_HEADERS), body, signal, onSent });
     if (!succeeded(response)) {
-      const refusal = await origin.refusal(response);
-      const stale = this.#id !== undefined && meansStale(refusal, pending);
+      const httpError = await http.readError(response);
+      const stale = this.#id !== undefined && meansStale(httpError, pending);
       this.expired ||= stale;
-      return { ...refusal, stale };
+      return { ...httpError, stale };
     }
     // As in the official clients, any response may give the session a new id.
     this.#id = response.header("mcp-session-id") || this.#id;
@@ -80,7 +80,7 @@ export class StreamableSession implements Session {
       headers: this.#headers({}),
       signal: AbortSignal.timeout(DELETE_TIMEOUT_MS),
     } as const;
-    await this.#router.origin.send(request).then((response) => response.discard(), () => undefined);
+    await this.#router.http.send(request).then((response) => response.discard(), () => undefined);
   }
 
   #headers(others: HeaderMap): HeaderMap {
@@ -90,9 +90,9 @@ export class StreamableSession implements Session {
     return headers;
   }
 
-  #get({ lastId }: Cursor, signal: AbortSignal, onSent?: () => void): Promise<HttpResponse> {
+  #get({ lastId }: StreamCursor, signal: AbortSignal, onSent?: () => void): Promise<HttpResponse> {
     const headers = this.#headers({ accept: EVENTS_TYPE, ...lastId === undefined ? {} : { "last-event-id": lastId } });
-    return this.#router.origin.send({ method: "GET", headers, signal, onSent });
+    return this.#router.http.send({ method: "GET", headers, signal, onSent });
   }
 
   #loseStream(cause: string): void {
@@ -113,8 +113,8 @@ export class StreamableSession implements Session {
    * never repeated.
    */
   async #follow(first: HttpResponse, pending: PendingSend): Promise<void> {
-    const { origin } = this.#router;
-    const cursor: Cursor = {};
+    const { http } = this.#router;
+    const cursor: StreamCursor = {};
     let cause = NO_ANSWER;
     for (let failures = 0, next: HttpResponse | undefined = first; failures < MAX_RESUMPTIONS; next = undefined) {
       const before = cursor.lastId;
@@ -122,7 +122,7 @@ export class StreamableSession implements Session {
       try {
         const response = next ?? await this.#get(cursor, pending.signal);
         if (!succeeded(response)) {
-          cause = `the stream broke, and resuming it gave ${(await origin.refusal(response)).cause}`;
+          cause = `the stream broke, and resuming it gave ${(await http.readError(response)).cause}`;
           if (!isTransient(response.status)) break;
         } else {
           const start = performance.now();
@@ -133,7 +133,7 @@ export class StreamableSession implements Session {
           alive ||= cursor.retryMs !== undefined;
         }
       } catch (error) {
-        cause = origin.explain(error);
+        cause = http.explain(error);
         if (error instanceof TooLarge) break;
       }
       if (pending.over || cursor.lastId === undefined) break;
@@ -147,7 +147,7 @@ export class StreamableSession implements Session {
 
   async #keepListening(onSent: () => void, onAnswered: () => void): Promise<void> {
     const { signal } = this.#closing;
-    const cursor: Cursor = {};
+    const cursor: StreamCursor = {};
     let worked = false;
     let failedOpens = 0;
     for (let failures = 0; !signal.aborted && !this.expired; await sleep(backoffMs(cursor.retryMs, failures), signal)) {
@@ -161,14 +161,14 @@ export class StreamableSession implements Session {
           failedOpens = 0;
           await this.#router.read(response, cursor, this.#waiters);
         } else {
-          const refusal = await this.#router.origin.refusal(response);
+          const httpError = await this.#router.http.readError(response);
           // Before the stream has ever opened, a 404 means only that the server offers none.
-          if (worked && this.#id !== undefined && meansStale(refusal)) {
+          if (worked && this.#id !== undefined && meansStale(httpError)) {
             this.expired = true;
             return this.#onExpiry();
           }
-          if (!isTransient(refusal.status)) {
-            this.doubted ||= worked && mayMeanStale(refusal);
+          if (!isTransient(httpError.status)) {
+            this.mayBeExpired ||= worked && mayMeanStale(httpError);
             if (cursor.lastId === undefined) return;
             cursor.lastId = undefined;
           }

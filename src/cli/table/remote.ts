@@ -28,6 +28,7 @@ export const REMOTE_COMMANDS: readonly Command[] = [gateway];
 /** The other ways to name a server, for every command that takes one. */
 export const REMOTE_FLAGS: Readonly<Record<string, Flag>> = {
   url: { value: "URL", help: "A remote server, in place of a command" },
+  "url-env": { value: "VARIABLE", help: "As --url, for a URL that holds a key: the variable holds the URL" },
   "header-env": {
     value: "NAME=VARIABLE",
     multiple: true,

@@ -10,11 +10,11 @@ import { variable } from "../../os/env.ts";
 const PLACEHOLDER = /\$\{[^{}]*\}/;
 
 /** Parses an HTTP or HTTPS URL. `source` names the flag or variable for error messages. */
-export function parseUrl(text: string, source: string, Fault: new (message: string) => Error = Failure): URL {
-  if (PLACEHOLDER.test(text)) throw new Fault(`${source} holds a placeholder that the host did not fill in`);
+export function parseUrl(text: string, source: string, ErrorType: new (message: string) => Error = Failure): URL {
+  if (PLACEHOLDER.test(text)) throw new ErrorType(`${source} holds a placeholder that the host did not fill in`);
   const url = URL.parse(text.trim());
   if (url?.protocol !== "http:" && url?.protocol !== "https:") {
-    throw new Fault(`${source} must be a URL that starts with https:// or http://`);
+    throw new ErrorType(`${source} must be a URL that starts with https:// or http://`);
   }
   return url;
 }
