@@ -1,7 +1,17 @@
-import { ExactNumber, isList, type Json, type JsonObject, member, textMember } from "../std/json.ts";
+/**
+ * Reads logs as calls, for every view: `log`, `show`, the exports, the feed and the page.
+ *
+ * `lines.ts` cuts a log into lines, and `chain_check.ts` checks their signatures and links. `join.ts` joins the rows of
+ * one execution into the `Call` that this file defines. `follower.ts` does that forward and `latest.ts` backward, both
+ * in bounded memory and through a `Filter`. `record.ts`, `csv.ts` and `ocsf.ts` give a call its exported forms.
+ *
+ * @module
+ */
+import { type JsonObject, textMember } from "../std/json.ts";
 import type { Entry } from "../log/line.ts";
+import type { CallContext, ObservedRuling, PolicyHashes } from "./evidence.ts";
 
-/** A call's fate in one word: its result if it was forwarded, else the decision that stopped it. */
+/** What became of a call, in one word: its result if it was forwarded, else the decision that stopped it. */
 export const OUTCOMES = ["success", "failure", "denied", "pending", "approved", "expired", "unknown"] as const;
 export type Outcome = typeof OUTCOMES[number];
 export const FINAL_OUTCOMES: readonly Outcome[] = ["success", "failure", "denied", "expired"];
@@ -15,13 +25,37 @@ export interface LateDecision {
   readonly by: readonly string[];
 }
 
-/** One row, as it was met in a log. */
+/** A row, with its place in a log. */
 export interface Row {
   readonly entry: Entry;
   readonly start: number;
   readonly end: number;
-  /** Null where there is no secret to tell by. */
+  /** Whether its signature is valid. Null if there is no key to check it with. */
   readonly signed: boolean | null;
+}
+
+/** What the rows say of a call's arguments, or of its result. */
+export interface Payload {
+  /** The row's `evidence.content`, which binds the sealed copy. Null if none was kept. */
+  readonly content: JsonObject | null;
+  /** The kinds of secret that were found in it. */
+  readonly secrets: readonly string[];
+}
+
+export interface ResultPayload extends Payload {
+  readonly bytes: number | null;
+  /** Whether the client got it with its secrets replaced. */
+  readonly redacted: boolean;
+  /** Whether the client got an error in its place. */
+  readonly withheld: boolean;
+  /** Whether it holds text that a person would not see. */
+  readonly invisible: boolean;
+}
+
+/** What a row that is no call's says, such as that a policy changed. */
+export interface LogEvent {
+  readonly kind: string;
+  readonly facts: JsonObject;
 }
 
 /** The rows of one execution, joined. */
@@ -41,6 +75,26 @@ export interface Call {
   readonly executionId: string;
   readonly requestId: string;
   readonly mapping: string | null;
+  /** Set only for an event row, which is no call. Only a filter for events admits one. */
+  readonly event: LogEvent | null;
+  readonly policy: PolicyHashes | null;
+  /** `hook` for a call that a host's hook reported. Null for one that passed a proxy. */
+  readonly via: string | null;
+  context: CallContext | null;
+  /** The rule that decided: a number in a mapping, or a name in a policy file. */
+  rule: string | number | null;
+  /** `admin` or `home`. Null for a mapping's rule. */
+  ruleFile: string | null;
+  severity: string | null;
+  observed: readonly ObservedRuling[];
+  /** The arguments. */
+  sent: Payload;
+  /** The last result. Null until a row tells of one. */
+  received: ResultPayload | null;
+  /** The id of the grant that the call ran under. `decidedBy` names its signers. */
+  grant: string | null;
+  /** `update` or `cancel`, for each such request that the client made about the call's task. */
+  taskRequests: readonly string[];
   decision: Decision;
   /** The person who denied the call, else the people who approved it. */
   decidedBy: readonly string[];
@@ -62,9 +116,6 @@ export interface Call {
   /** Where each of its rows starts and ends. */
   readonly places: (readonly [number, number])[];
 }
-
-const PREFETCH_ACTION = "x.mcp.prefetch";
-const NOBODY: readonly string[] = [];
 
 const OUTCOME_OF_DECISION: Readonly<Record<Decision, Outcome>> = {
   allowed: "unknown",
@@ -92,134 +143,5 @@ export function isFinal(call: Call): boolean {
 }
 
 export function executionOf({ row }: Entry): string {
-  return text(row.executionId) || text(row.auditId);
-}
-
-/** Evidence that was edited may not be JSON. Numbers are rounded here: to print evidence, use `signedValues`. */
-function evidenceOf({ evidence }: Entry): Json | undefined {
-  try {
-    return evidence === undefined ? undefined : JSON.parse(evidence);
-  } catch {
-    return undefined;
-  }
-}
-
-/** Starts a call with its first row. */
-export function beginCall(log: string, first: Row): Call {
-  const { row, tenantId } = first.entry;
-  const evidence = evidenceOf(first.entry);
-  const call: Call = {
-    at: Date.parse(text(row.startedAt)) || 0,
-    log,
-    server: textMember(evidence, "server") ?? textMember(row.connector, "id") ?? "",
-    tool: textMember(evidence, "tool") ?? null,
-    action: text(row.actionId),
-    subject: textMember(row.subject, "selectorValue") ?? "",
-    pseudonymized: member(row.subject, "selectorRepresentation") !== "raw",
-    actor: textMember(row.actor, "id") ?? "",
-    client: textMember(evidence, "client") ?? null,
-    tenant: tenantId,
-    executionId: executionOf(first.entry),
-    requestId: text(row.idempotencyKey),
-    mapping: textMember(evidence, "mapping") ?? null,
-    decision: row.actionId === PREFETCH_ACTION ? "prefetch" : "allowed",
-    decidedBy: NOBODY,
-    lateDecision: undefined,
-    ended: false,
-    requestOpen: false,
-    result: null,
-    status: null,
-    durationMs: null,
-    prefetch: null,
-    savedMs: null,
-    verified: first.signed,
-    auditIds: [],
-    places: [],
-  };
-  addRow(call, first, evidence);
-  return call;
-}
-
-/** Changes a call by its next row. */
-export function addRow(call: Call, { entry, start, end, signed }: Row, evidence = evidenceOf(entry)): void {
-  const { row } = entry;
-  call.auditIds.push(text(row.auditId));
-  call.places.push([start, end]);
-  if (signed === false) call.verified = false;
-  const approval = member(evidence, "approval");
-  const status = textMember(evidence, "status");
-  if (row.phase === "approval" && member(row.actor, "kind") === "human" && row.outcome !== "expired") {
-    addVote(call, row, approval);
-  } else if (row.phase === "approval" && row.outcome === "expired" && approval !== undefined) {
-    call.requestOpen = false;
-    if (!isFinal(call)) [call.decision, call.status] = ["expired", status ?? null];
-  } else if (row.phase === "approval") addGateAnswer(call, row, approval, status);
-  else {
-    call.status = status ?? call.status;
-    if (row.phase === "verify") finish(call, row, evidence);
-    else if (row.phase === "apply" && row.outcome === "success") call.result = "unknown";
-    else if (row.phase === "apply") {
-      call.ended = true;
-      if (call.decision !== "prefetch") call.decision = row.outcome === "denied" ? "refused" : "failed";
-    }
-  }
-}
-
-/** A person's row on the request that the call opened. */
-function addVote(call: Call, { actor, outcome }: JsonObject, approval: Json | undefined): void {
-  const person = textMember(actor, "id") ?? "";
-  const approves = outcome === "success";
-  const joined = (people: readonly string[]): string[] => approves ? [...new Set([...people, person])] : [person];
-  call.requestOpen = approves && approval !== undefined;
-  if (call.ended || call.result !== null) {
-    call.lateDecision = { verdict: approves ? "approved" : "denied", by: joined(call.lateDecision?.by ?? NOBODY) };
-    return;
-  }
-  call.decidedBy = joined(call.decidedBy);
-  const short = call.decidedBy.length < (numberOf(member(approval, "quorum")) ?? 1);
-  if (approves) call.decision = short ? "pending" : "approved";
-  else call.decision = outcome === "denied" ? "denied" : outcome === "pending_approval" ? "pending" : "failed";
-}
-
-/** The call's own approval row: it waits, may run, or ends at the gate. */
-function addGateAnswer(call: Call, { outcome }: JsonObject, approval: Json | undefined, status?: string): void {
-  if (outcome === "pending_approval") {
-    // A call asks anew when its request expired or another call spent it. The earlier votes are not for this request.
-    [call.decision, call.decidedBy, call.status] = ["pending", NOBODY, status ?? null];
-    call.requestOpen = member(approval, "digest") !== undefined;
-  } else if (outcome === "success") {
-    const approvers = member(approval, "approvers");
-    [call.decision, call.status, call.requestOpen] = ["approved", status ?? null, false];
-    if (isList(approvers)) call.decidedBy = approvers.map(text);
-  } else {
-    call.ended = true;
-    // A denial or an expiry that came first is what stopped the call.
-    if (isFinal(call)) return;
-    call.decision = outcome === "denied" || outcome === "expired" ? outcome : "failed";
-    call.status = status ?? call.status;
-    // A retry's row does not say who denied it, and whoever approved before did not.
-    if (outcome === "denied") call.decidedBy = NOBODY;
-  }
-}
-
-function finish(call: Call, { outcome, durationMs }: JsonObject, evidence: Json | undefined): void {
-  // A task's handle is no result: the work goes on, and its end is another row.
-  if (call.status === "task") call.result = "unknown";
-  else {
-    call.result = outcome === "success" || outcome === "failure" ? outcome : "expired";
-    call.durationMs = numberOf(durationMs) ?? null;
-    call.ended = true;
-  }
-  const prefetch = member(evidence, "prefetch");
-  if (prefetch !== undefined) call.prefetch = member(prefetch, "hit") === true ? "hit" : "miss";
-  call.savedMs = numberOf(member(prefetch, "savedMs")) ?? call.savedMs;
-}
-
-function numberOf(value: Json | undefined): number | undefined {
-  const number = value instanceof ExactNumber ? Number(value.text) : value;
-  return typeof number === "number" && Number.isFinite(number) ? number : undefined;
-}
-
-function text(value: Json | undefined): string {
-  return typeof value === "string" ? value : "";
+  return textMember(row, "executionId") || (textMember(row, "auditId") ?? "");
 }

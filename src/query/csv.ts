@@ -1,9 +1,10 @@
 import { printable } from "../std/text.ts";
+import { CONTEXT_KEYS } from "./evidence.ts";
 import type { CallRecord } from "./record.ts";
 
-type Column = Exclude<keyof CallRecord, "v" | "lateDecision">;
+type Cell = string | number | boolean | null | undefined | readonly string[];
 
-const COLUMNS: readonly Column[] = [
+const PLAIN_COLUMNS = [
   "time",
   "server",
   "tool",
@@ -26,9 +27,31 @@ const COLUMNS: readonly Column[] = [
   "auditIds",
   "verified",
   "log",
-];
+] as const;
 
-export const CSV_HEADER = `${COLUMNS.join(",")}\r\n`;
+/** Programs read columns by their places, so a new one goes at the end. */
+const POLICY_COLUMNS = [
+  ...CONTEXT_KEYS,
+  "via",
+  "rule",
+  "ruleFile",
+  "severity",
+  "observed",
+  "grant",
+  "argumentSecrets",
+  "resultSecrets",
+  "resultBytes",
+  "redacted",
+  "withheld",
+  "invisible",
+] as const;
+
+type Column = typeof PLAIN_COLUMNS[number] | typeof POLICY_COLUMNS[number];
+
+/** Logs that are written with no policy file keep their columns, for programs that load a fixed number of them. */
+export function csvColumns(underPolicy: boolean): readonly Column[] {
+  return [...PLAIN_COLUMNS, ...underPolicy ? POLICY_COLUMNS : []];
+}
 
 /**
  * Where a spreadsheet may see a formula begin: at a cell's start, and after a semicolon, at which it cuts cells in many
@@ -36,12 +59,16 @@ export const CSV_HEADER = `${COLUMNS.join(",")}\r\n`;
  */
 const FORMULA = /(^|;)(?=[\s"]*[=+\-@＝＋－＠])/g;
 
-export function csvLine(record: CallRecord): string {
-  return `${COLUMNS.map((name) => cell(record[name])).join(",")}\r\n`;
+export function csvLine(record: CallRecord, columns: readonly Column[]): string {
+  const observed = record.observed?.map(({ rule, then }) => `${rule ?? ""}:${then}`);
+  const cells = { ...record, ...record.context, observed };
+  return `${columns.map((name) => cell(cells[name])).join(",")}\r\n`;
 }
 
-function cell(value: CallRecord[Column]): string {
-  if (value === null || typeof value === "number" || typeof value === "boolean") return String(value ?? "");
+function cell(value: Cell): string {
+  if (value === null || value === undefined || typeof value === "number" || typeof value === "boolean") {
+    return String(value ?? "");
+  }
   const text = printable(typeof value === "string" ? value : value.join(" ")).replace(FORMULA, "$1'");
   return /[",;]/.test(text) ? `"${text.replaceAll('"', '""')}"` : text;
 }

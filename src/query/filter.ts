@@ -4,9 +4,21 @@ import { parseDuration } from "../std/units.ts";
 import type { Entry } from "../log/line.ts";
 import { pseudonym } from "../log/pseudonym.ts";
 import { type Call, type Outcome, outcomeOf, OUTCOMES } from "./call.ts";
+import { eventKindOf } from "./evidence.ts";
 
 /** The same names serve as flags of `log` and as parameters of the status endpoint. */
-export const FILTER_NAMES = ["tool", "server", "action", "outcome", "subject", "since", "until"] as const;
+export const FILTER_NAMES = [
+  "tool",
+  "server",
+  "action",
+  "outcome",
+  "subject",
+  "actor",
+  "conversation",
+  "rule",
+  "since",
+  "until",
+] as const;
 export type FilterName = typeof FILTER_NAMES[number];
 
 /** A filter's value is wrong. The message starts with the filter's name, and does not repeat the value. */
@@ -14,6 +26,8 @@ export class FilterError extends Error {}
 
 /** The table shows this much of a pseudonym, so that much finds it again. */
 export const SHORT_PSEUDONYM = 12;
+/** The start of a pseudonym, as it is copied from a table: with or without the dots that end it there. */
+const SHOWN_PSEUDONYM = new RegExp(`^([0-9a-f]{${SHORT_PSEUDONYM},})(?:…|\\.{3})?$`);
 const ISO_8601 = /^(\d{4})-(\d\d)-(\d\d)(?:[T ](\d\d:\d\d(?::\d\d(?:\.\d+)?)?)(Z|[+-]\d\d(?::?\d\d)?)?)?$/i;
 
 /** The moment that `2h` (ago) or an ISO 8601 date or time means. Without a zone it is local time. */
@@ -32,17 +46,22 @@ export function parseTime(text: string, now: number): number | undefined {
 
 export type FilterValues = Readonly<Partial<Record<FilterName, string>>>;
 
+/** Event rows are no calls, and are given only to a reader that asks for them. */
+export type Wanted = "calls" | "events" | "both";
+
 /** Which calls a reader wants. Every value that is given must match. */
 export class Filter {
   readonly #values: FilterValues;
   readonly #since: number;
   readonly #until: number;
   readonly #pseudonym: string | undefined;
-  readonly #isPrefix: boolean;
+  /** The first digits of a pseudonym, if the subject can be read as such. */
+  readonly #prefix: string | undefined;
+  readonly #wants: Wanted;
   /** Text that the evidence of each wanted row must hold. */
   readonly #marks: readonly string[];
 
-  private constructor(values: FilterValues, hashed: string | undefined) {
+  private constructor(values: FilterValues, hashed: string | undefined, wants: Wanted) {
     const { tool, server, outcome, subject } = values;
     if (outcome !== undefined && !OUTCOMES.includes(outcome as Outcome)) {
       throw new FilterError(`outcome must be one of ${OUTCOMES.join(", ")}`);
@@ -51,24 +70,36 @@ export class Filter {
     this.#since = timeOf(values, "since") ?? -Infinity;
     this.#until = timeOf(values, "until") ?? Infinity;
     if (this.#since > this.#until) throw new FilterError("since must not be later than until");
+    if (values.until !== undefined && (values.since === values.until || this.#since === this.#until)) {
+      throw new FilterError("until must be later than since: it is not included, so for one day give the next date");
+    }
+    this.#wants = wants;
     this.#pseudonym = hashed;
-    this.#isPrefix = subject !== undefined && subject.length >= SHORT_PSEUDONYM && /^[0-9a-f]+$/.test(subject);
+    this.#prefix = SHOWN_PSEUDONYM.exec(subject ?? "")?.[1];
     // Only plain names are sure to be spelt in the evidence as they are here.
     this.#marks = [tool, server].filter((name) => name !== undefined && /^[\w .:/-]*$/.test(name))
       .map((name) => `"${name}"`);
   }
 
   /** With the salt, a subject in clear also finds its pseudonym. */
-  static async of(values: FilterValues, salt: string | undefined, hashing: Hashing): Promise<Filter> {
+  static async of(
+    values: FilterValues,
+    salt: string | undefined,
+    hashing: Hashing,
+    wants: Wanted = "calls",
+  ): Promise<Filter> {
     const { subject } = values;
-    return new Filter(values, subject && salt !== undefined ? await pseudonym(subject, salt, hashing) : undefined);
+    const hashed = subject && salt !== undefined ? await pseudonym(subject, salt, hashing) : undefined;
+    return new Filter(values, hashed, wants);
   }
 
   /**
    * Whether a row may be part of a wanted call, which saves joining the rest. Time is not tested here: a clock that was
    * set between two rows of a call would split it.
    */
-  admits({ row, evidence }: Entry): boolean {
+  admits(entry: Entry): boolean {
+    const { row, evidence } = entry;
+    if (this.#wants === (eventKindOf(entry) === undefined ? "events" : "calls")) return false;
     if (row.phase === "approval") return true;
     const { action, subject } = this.#values;
     if (action !== undefined && row.actionId !== action) return false;
@@ -79,21 +110,29 @@ export class Filter {
   /** Whether a call is wanted, by all that its later rows cannot change. */
   concerns(call: Call): boolean {
     const { tool = call.tool, server = call.server, action = call.action, subject } = this.#values;
-    return tool === call.tool && server === call.server && action === call.action &&
+    const { actor = call.actor, conversation } = this.#values;
+    return tool === call.tool && server === call.server && action === call.action && actor === call.actor &&
+      (conversation === undefined || conversation === call.context?.conversation) &&
       call.at >= this.#since && call.at < this.#until && (subject === undefined || this.#isSubject(call.subject));
   }
 
   matches(call: Call): boolean {
-    const { outcome } = this.#values;
-    return (outcome === undefined || outcome === outcomeOf(call)) && this.concerns(call);
+    const { outcome, rule } = this.#values;
+    return (outcome === undefined || outcome === outcomeOf(call)) && (rule === undefined || namesRule(call, rule)) &&
+      this.concerns(call);
   }
 
   #isSubject(value: unknown): boolean {
     const { subject = "" } = this.#values;
     if (typeof value !== "string") return false;
     return value === subject || value === this.#pseudonym ||
-      (this.#isPrefix && value.length === 64 && value.startsWith(subject));
+      (this.#prefix !== undefined && value.length === 64 && value.startsWith(this.#prefix));
   }
+}
+
+/** A rule in observe mode counts, since finding what it would stop is the purpose of that mode. */
+function namesRule({ rule, observed }: Call, name: string): boolean {
+  return rule?.toString() === name || observed.some((ruling) => ruling.rule === name);
 }
 
 function timeOf(values: FilterValues, name: "since" | "until"): number | undefined {

@@ -41,7 +41,9 @@ export async function* followCalls(logs: readonly Followed[], filter: Filter, ke
   });
   function takeDue(): Call[] {
     const now = performance.now();
-    const ready = [...due].filter(([call, time]) => outcomeOf(call) !== "unknown" || time <= now).map(([call]) => call);
+    const ready = [...due].filter(([call, time]) => call.ended || outcomeOf(call) !== "unknown" || time <= now).map((
+      [call],
+    ) => call);
     const fresh = ready.filter((call) => shownAs.get(call) !== state(call) && filter.matches(call));
     for (const call of ready) {
       due.delete(call);

@@ -1,7 +1,8 @@
 import type { LogSource } from "../log/source.ts";
-import { addRow, beginCall, type Call, executionOf, isFinal, isOpen, outcomeOf, type Row } from "./call.ts";
+import { type Call, executionOf, isFinal, isOpen, outcomeOf, type Row } from "./call.ts";
 import type { ChainCheck } from "./chain_check.ts";
 import type { Filter } from "./filter.ts";
+import { addRow, beginCall } from "./join.ts";
 import { entryOf, linesForward } from "./lines.ts";
 
 /** How many open calls of each kind are held. Past that, the oldest are closed as they stand. */

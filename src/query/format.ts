@@ -25,18 +25,38 @@ export function shortSubject({ subject, pseudonymized }: Call): string {
   return pseudonymized && subject.length > SHORT_PSEUDONYM ? `${subject.slice(0, SHORT_PSEUDONYM)}…` : subject;
 }
 
+/** How many characters of an id the views print. `show` takes any unique prefix. */
+const SHORT_ID = 8;
+
+export function shortId(id: string): string {
+  return id.slice(0, SHORT_ID);
+}
+
 /** What there is to add to a call's result: why it ended so, or that a prefetch served it. */
-export function remark({ status, prefetch, savedMs }: Call): string | undefined {
+export function remark({ status, rule, prefetch, savedMs }: Call): string | undefined {
+  if (status === "rule" && typeof rule === "string") return `rule ${rule}`;
   if (status !== null && status !== "complete") return status;
   if (prefetch === null) return undefined;
   return prefetch === "hit" ? `prefetch hit, saved ${spanOfTime(savedMs ?? 0)}` : "prefetch miss";
 }
 
+/** What the policy noticed in a call, whether or not it acted on it. */
+export function findings({ sent, received, observed }: Call): string[] {
+  const handling = received?.withheld ? ", withheld" : received?.redacted ? ", redacted" : "";
+  return [
+    ...sent.secrets.length > 0 ? [`secret in arguments (${sent.secrets.join(", ")})`] : [],
+    ...received?.secrets.length ? [`secret in result (${received.secrets.join(", ")})${handling}`] : [],
+    ...received?.invisible ? ["invisible text in result"] : [],
+    ...observed.map(({ rule, then }) => `would ${then}${rule === null ? "" : ` by rule ${rule}`}`),
+  ];
+}
+
 /** Who decided on a call, worded so that an approver is never taken for the one who stopped it. */
-export function deciders({ decision, decidedBy, lateDecision }: Call): string | undefined {
+export function deciders({ decision, decidedBy, lateDecision, grant }: Call): string | undefined {
   const verb = decision === "approved" || decision === "denied" ? "" : "approved ";
   const notes = [
     ...decidedBy.length > 0 ? [`${verb}by ${decidedBy.join(", ")}`] : [],
+    ...grant === null ? [] : [`under grant ${shortId(grant)}`],
     ...lateDecision ? [`request later ${lateDecision.verdict} by ${lateDecision.by.join(", ")}`] : [],
   ];
   return notes.join("; ") || undefined;

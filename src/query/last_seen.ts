@@ -4,6 +4,7 @@ import { decodeLossy } from "../std/text.ts";
 import { signedValues } from "../log/signed_values.ts";
 import { isFault, parseLine } from "../log/line.ts";
 import { type LogSource, MissingSegment } from "../log/source.ts";
+import { eventKindOf } from "./evidence.ts";
 
 /** How far back from a log's end `status` looks. */
 export const LOOK_BACK = 32 * 1024 * 1024;
@@ -35,7 +36,7 @@ export async function lastCalls(log: LogSource, servers: readonly string[]): Pro
         if (!wanted.values().some((mark) => text.includes(mark))) continue;
         const entry = parseLine(bytes);
         // A damaged line is for `verify` to report.
-        if (!entry || isFault(entry)) continue;
+        if (!entry || isFault(entry) || eventKindOf(entry) !== undefined) continue;
         const server = textMember(signedValues(entry).evidence, "server");
         const time = textMember(entry.row, "startedAt");
         if (server !== undefined && time !== undefined && wanted.delete(markOf(server))) {

@@ -1,10 +1,11 @@
 import { textMember } from "../std/json.ts";
 import type { Entry } from "../log/line.ts";
 import type { LogSource } from "../log/source.ts";
-import { addRow, beginCall, type Call, executionOf, type Row } from "./call.ts";
+import { type Call, executionOf, type Row } from "./call.ts";
 import type { ChainCheck } from "./chain_check.ts";
 import type { Filter } from "./filter.ts";
 import { MAX_OPEN } from "./follower.ts";
+import { addRow, beginCall } from "./join.ts";
 import { entryOf, type Line, linesBackward } from "./lines.ts";
 
 /** A place between two calls, from which to read further back. */

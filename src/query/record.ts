@@ -1,4 +1,5 @@
 import { type Call, type Decision, type LateDecision, type Outcome, outcomeOf, type Result } from "./call.ts";
+import type { CallContext, ObservedRuling, PolicyHashes } from "./evidence.ts";
 
 /** A call as `log --format jsonl`, the CSV and `/api/calls` give it. */
 export interface CallRecord {
@@ -27,6 +28,22 @@ export interface CallRecord {
   readonly auditIds: readonly string[];
   readonly verified: boolean | null;
   readonly log: string;
+  // The keys from here on are left out where the rows have no value for them.
+  readonly context: CallContext | undefined;
+  readonly via: string | undefined;
+  readonly rule: string | number | undefined;
+  readonly ruleFile: string | undefined;
+  readonly severity: string | undefined;
+  readonly observed: readonly ObservedRuling[] | undefined;
+  readonly policy: PolicyHashes | undefined;
+  readonly grant: string | undefined;
+  readonly argumentSecrets: readonly string[] | undefined;
+  readonly resultSecrets: readonly string[] | undefined;
+  readonly resultBytes: number | undefined;
+  readonly redacted: true | undefined;
+  readonly withheld: true | undefined;
+  readonly invisible: true | undefined;
+  readonly taskRequests: readonly string[] | undefined;
 }
 
 export function toRecord(call: Call): CallRecord {
@@ -55,5 +72,24 @@ export function toRecord(call: Call): CallRecord {
     auditIds: call.auditIds,
     verified: call.verified,
     log: call.log,
+    context: call.context ?? undefined,
+    via: call.via ?? undefined,
+    rule: call.rule ?? undefined,
+    ruleFile: call.ruleFile ?? undefined,
+    severity: call.severity ?? undefined,
+    observed: unlessEmpty(call.observed),
+    policy: call.policy ?? undefined,
+    grant: call.grant ?? undefined,
+    argumentSecrets: unlessEmpty(call.sent.secrets),
+    resultSecrets: unlessEmpty(call.received?.secrets),
+    resultBytes: call.received?.bytes ?? undefined,
+    redacted: call.received?.redacted || undefined,
+    withheld: call.received?.withheld || undefined,
+    invisible: call.received?.invisible || undefined,
+    taskRequests: unlessEmpty(call.taskRequests),
   };
+}
+
+function unlessEmpty<T>(list: readonly T[] | undefined): readonly T[] | undefined {
+  return list?.length ? list : undefined;
 }

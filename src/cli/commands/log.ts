@@ -6,6 +6,7 @@ import { BackwardReader, latestCalls } from "../../query/latest.ts";
 import { PrefetchCount } from "../../query/prefetch_count.ts";
 import { mergeByTime, scanCalls } from "../../query/scan.ts";
 import { sizeOrAbsent } from "../../query/log_size.ts";
+import { endUnderPolicy } from "../../query/under_policy.ts";
 import { spanOfTime } from "../../query/format.ts";
 import { nodeHashing } from "../../os/hashing.ts";
 import type { Arguments } from "../arguments.ts";
@@ -34,7 +35,7 @@ export async function run(args: Arguments): Promise<number> {
   const keys = { secrets, hashing: nodeHashing, otherSecrets: args.has("store") };
   const sources = await findSources(args, args.operands);
   const logs: Followed[] = [];
-  const format = makeFormat(formatName, sources.length > 1);
+  const format = makeFormat(formatName, sources.length > 1, formatName === "csv" && await endUnderPolicy(sources));
   const faults = new FaultReport(logs);
   const prefetch = new PrefetchCount();
   let shown = 0, prefetches = 0;

@@ -1,7 +1,7 @@
 import process from "node:process";
 import { printable } from "../../std/text.ts";
 import type { Call } from "../../query/call.ts";
-import { CSV_HEADER, csvLine } from "../../query/csv.ts";
+import { csvColumns, csvLine } from "../../query/csv.ts";
 import { toOcsf } from "../../query/ocsf.ts";
 import { toRecord } from "../../query/record.ts";
 import { CallTable } from "./call_table.ts";
@@ -10,12 +10,12 @@ import { variable } from "../../os/env.ts";
 /** Gives the text for the next calls, with whatever must come before the first. */
 type Format = (calls: readonly Call[]) => string;
 
-export function makeFormat(name: string, namesLog: boolean): Format {
+export function makeFormat(name: string, namesLog: boolean, underPolicy: boolean): Format {
   if (name === "jsonl") return jsonLines(toRecord);
   if (name === "ocsf") return jsonLines((call) => toOcsf(toRecord(call)));
   if (name === "csv") {
-    const header = [CSV_HEADER];
-    return (calls) => [...header.splice(0), ...calls.map((call) => csvLine(toRecord(call)))].join("");
+    const columns = csvColumns(underPolicy), header = [`${columns.join(",")}\r\n`];
+    return (calls) => [...header.splice(0), ...calls.map((call) => csvLine(toRecord(call), columns))].join("");
   }
   const terminal = process.stdout.isTTY === true;
   const colour = terminal && variable("NO_COLOR") === undefined && variable("TERM") !== "dumb";
