@@ -44,7 +44,7 @@ export class Cluster {
   #settings: Readonly<Record<string, string>> = {};
   #server: ReturnType<typeof spawn> | undefined;
   #databases = 0;
-  #staffed = false;
+  #hasRoles = false;
 
   /** Flushing is off unless `settings` turn it on: only a power cut would show it. */
   static async start(settings: Readonly<Record<string, string>> = {}): Promise<Cluster> {
@@ -146,8 +146,8 @@ export class Cluster {
     const database = await this.emptyDatabase();
     const env = { WARLOG_STORE_URL: this.url(database, "owner") };
     await promisify(execFile)(binary, ["store", "migrate"], { env });
-    if (!this.#staffed) {
-      this.#staffed = true;
+    if (!this.#hasRoles) {
+      this.#hasRoles = true;
       await this.addRoles("warlog_host", "web", "db");
       await this.addRoles("warlog_approver", "approver");
       await this.addRoles("warlog_reader", "reader");

@@ -1,4 +1,4 @@
-import type { Address, Database } from "../fleet/node/database.ts";
+import type { StoreAddress, Database } from "../fleet/node/database.ts";
 import { Failure } from "../std/errors.ts";
 import { SecretSource } from "../home/secrets.ts";
 import type { ApprovalStore } from "../approval/store.ts";
@@ -6,7 +6,7 @@ import type { OpenRequest } from "../approval/list_requests.ts";
 import { beside } from "../log/node/side_path.ts";
 
 /** Kept, so that a secret's command runs once in a process. */
-let address: Address | undefined;
+let address: StoreAddress | undefined;
 
 /** The fleet's store, not yet connected. Undefined where none is set, and then none of its code is loaded. */
 export async function findStore(patienceMs: number): Promise<Database | undefined> {

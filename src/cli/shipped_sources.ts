@@ -1,5 +1,5 @@
 import type { LogSource } from "../log/source.ts";
-import { Shelf, ShippedLogSource } from "../fleet/node/log_source.ts";
+import { LogSizes, ShippedLogSource } from "../fleet/node/log_source.ts";
 import { fullName, listShippedLogs, type ShippedLog } from "../fleet/node/shipped_logs.ts";
 import { NAME } from "../version.ts";
 import type { Arguments } from "./arguments.ts";
@@ -23,9 +23,9 @@ export async function findShippedSources(args: Arguments, names: readonly string
         hint: `--store takes no value; see the names with: ${NAME} store status`,
       });
     }
-    const shelf = new Shelf(database);
+    const sizes = new LogSizes(database);
     return logs.filter((log) => names.length === 0 || names.some((name) => isNamed(log, name)))
-      .map((log) => new ShippedLogSource(shelf, log));
+      .map((log) => new ShippedLogSource(sizes, log));
   } catch (error) {
     await database.close();
     throw error;

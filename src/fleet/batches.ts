@@ -3,12 +3,12 @@ import { concat } from "../std/text.ts";
 import { MAX_LINE } from "../log/line.ts";
 import type { LogSource } from "../log/source.ts";
 import { TOO_LONG } from "../log/read_entries.ts";
-import type { Batch } from "./replica.ts";
+import type { LineBatch } from "./replica.ts";
 
 const BATCH_BYTES = 1024 * 1024;
 
 /**
- * The whole lines between two positions, in batches that may be kept. What was read before a failure, or before a
+ * The whole lines between two positions, in batches whose bytes the caller may keep. What was read before a failure, or before a
  * missing segment, is given first.
  */
 export async function* readBatches(
@@ -16,12 +16,12 @@ export async function* readBatches(
   start: number,
   end: number,
   batchBytes = BATCH_BYTES,
-): AsyncGenerator<Batch> {
+): AsyncGenerator<LineBatch> {
   let parts: Uint8Array[] = [];
   let sizes: number[] = [];
   /** The bytes in `parts`, and those of them that are in whole lines. */
   let held = 0, whole = 0;
-  function take(): Batch {
+  function take(): LineBatch {
     const all = concat(parts);
     const batch = { start, sizes, bytes: all.subarray(0, whole) };
     [parts, sizes, start, held, whole] = [[all.subarray(whole)], [], start + whole, held - whole, 0];
@@ -42,7 +42,7 @@ export async function* readBatches(
   if (whole > 0) yield take();
 }
 
-export function* linesOf({ sizes, bytes }: Batch): Generator<Uint8Array> {
+export function* linesOf({ sizes, bytes }: LineBatch): Generator<Uint8Array> {
   let at = 0;
   for (const size of sizes) yield bytes.subarray(at, at += size);
 }

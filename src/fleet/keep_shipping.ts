@@ -7,51 +7,51 @@ import { Alarm, StoreError } from "./replica.ts";
 const POLL_MS = 250;
 const FIRST_RETRY_MS = 100;
 const LONGEST_RETRY_MS = 5000;
-/** How long a single run waits for a store that it has reached once. */
-const PATIENCE_MS = 30_000;
+/** How long a run without `follow` retries, once it has reached the store. */
+const RETRY_FOR_MS = 30_000;
 /** Comparing the whole log again takes no more than a hundredth of the time. */
-const AUDIT_PAUSE = { factor: 100, leastMs: 2000 };
+const COMPARISON_PAUSE = { factor: 100, leastMs: 2000 };
 
-export interface Run {
+export interface ShippingRun {
   readonly follow: boolean;
   /** Ends a run that follows, after one more round. */
   readonly stop: AbortSignal;
   readonly warn: (message: string) => void;
 }
 
-/** Ships until all is stored or, if it follows, until it is stopped. Throws what waiting cannot mend. */
-export async function keepShipping(shipper: Shipper, { follow, stop, warn }: Run): Promise<void> {
+/** Ships until all is stored or, if it follows, until it is stopped. Throws any error that a retry cannot fix. */
+export async function keepShipping(shipper: Shipper, { follow, stop, warn }: ShippingRun): Promise<void> {
   let reached = false;
-  let auditAt = 0;
-  let trouble: { cause: string; since: number; pause: number } | undefined;
+  let compareAt = 0;
+  let outage: { cause: string; since: number; pause: number } | undefined;
   for (;;) {
     const last = stop.aborted;
     try {
       const began = performance.now();
-      if (!reached || (follow && !last && began >= auditAt)) {
-        await shipper.audit();
+      if (!reached || (follow && !last && began >= compareAt)) {
+        await shipper.compareAll();
         const now = performance.now();
-        auditAt = now + Math.max(AUDIT_PAUSE.leastMs, (now - began) * AUDIT_PAUSE.factor);
+        compareAt = now + Math.max(COMPARISON_PAUSE.leastMs, (now - began) * COMPARISON_PAUSE.factor);
         reached = true;
       }
       await shipper.round();
-      if (trouble) warn("shipping again");
-      trouble = undefined;
+      if (outage) warn("shipping again");
+      outage = undefined;
       if (last || !follow) return;
       await sleep(POLL_MS, stop);
     } catch (error) {
-      const since = trouble?.since ?? performance.now();
-      const patient = follow || (reached && error instanceof StoreError && performance.now() - since < PATIENCE_MS);
-      if (last || !patient || !mayPass(error)) throw error;
+      const since = outage?.since ?? performance.now();
+      const retries = follow || (reached && error instanceof StoreError && performance.now() - since < RETRY_FOR_MS);
+      if (last || !retries || !isTransient(error)) throw error;
       const cause = causeOf(error);
-      if (cause !== trouble?.cause) warn(`${cause}; trying again`);
-      trouble = { cause, since, pause: trouble ? Math.min(trouble.pause * 2, LONGEST_RETRY_MS) : FIRST_RETRY_MS };
-      // Spread out, so that a fleet does not come back all at once.
-      await sleep(trouble.pause * (0.5 + Math.random() / 2), stop);
+      if (cause !== outage?.cause) warn(`${cause}; trying again`);
+      outage = { cause, since, pause: outage ? Math.min(outage.pause * 2, LONGEST_RETRY_MS) : FIRST_RETRY_MS };
+      // Jitter, so that a fleet does not reconnect all at once.
+      await sleep(outage.pause * (0.5 + Math.random() / 2), stop);
     }
   }
 }
 
-function mayPass(error: unknown): boolean {
-  return error instanceof StoreError ? error.passing : !(error instanceof Alarm || error instanceof MissingSegment);
+function isTransient(error: unknown): boolean {
+  return error instanceof StoreError ? error.transient : !(error instanceof Alarm || error instanceof MissingSegment);
 }

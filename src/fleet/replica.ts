@@ -1,21 +1,21 @@
 import type { MissingSegment } from "../log/source.ts";
 
-/** A place in a log, after a line. */
-export interface Mark {
+/** The end of a line in a log's stored copy. */
+export interface ReplicaPosition {
   readonly position: number;
-  /** How many stored lines lie before it. */
+  /** How many lines are stored up to this position. */
   readonly lines: number;
-  /** In hex, the SHA-256 of the digest before and then the line. It thus stands for every line so far. */
+  /** The SHA-256, in hex, of the previous digest followed by the line. It thus covers every line so far. */
   readonly digest: string;
 }
 
-export const START: Mark = { position: 0, lines: 0, digest: "" };
+export const START: ReplicaPosition = { position: 0, lines: 0, digest: "" };
 
-/** Gives a mark's digest from the one before and the line between them. */
-export type Link = (digest: string, line: Uint8Array) => string;
+/** Computes a `ReplicaPosition`'s digest from the previous digest and the line. */
+export type DigestChain = (digest: string, line: Uint8Array) => string;
 
 /** Whole lines, each with its LF. */
-export interface Batch {
+export interface LineBatch {
   readonly start: number;
   readonly sizes: readonly number[];
   readonly bytes: Uint8Array;
@@ -23,29 +23,29 @@ export interface Batch {
 
 /** The stored copy of one log, as its host may use it: it can add to it, and read back digests. */
 export interface Replica {
-  /** The mark of the last line that starts before `position`. */
-  markBefore(position: number): Promise<Mark>;
-  /** The marks of some of the next lines from `position`, in order. None at the copy's end. */
-  marksFrom(position: number): Promise<readonly Mark[]>;
+  /** The end of the last line that starts before `position`. */
+  positionBefore(position: number): Promise<ReplicaPosition>;
+  /** The ends of the next few lines from `position`, in order. Empty at the copy's end. */
+  positionsFrom(position: number): Promise<readonly ReplicaPosition[]>;
   /** The segments that were skipped. */
   gaps(): Promise<readonly MissingSegment[]>;
   /**
    * False, with nothing stored, unless the copy ends at `after`. A batch that starts later leaves a gap. If this fails,
    * the batch may have been stored or not, but never in part.
    */
-  append(after: number, batch: Batch): Promise<boolean>;
-  /** Storing one twice changes nothing. The same goes for an alarm. */
+  append(after: number, batch: LineBatch): Promise<boolean>;
+  /** Storing a checkpoint or an alarm twice changes nothing. */
   keepCheckpoint(note: string, rows: number): Promise<void>;
   raise(cause: string): Promise<void>;
 }
 
 export class StoreError extends Error {
-  /** Whether waiting may mend it. */
-  readonly passing: boolean;
+  /** Whether a later attempt may succeed. */
+  readonly transient: boolean;
 
-  constructor(cause: string, passing = false) {
+  constructor(cause: string, transient = false) {
     super(`Cannot use the store: ${cause}`);
-    this.passing = passing;
+    this.transient = transient;
   }
 }
 

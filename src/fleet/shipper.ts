@@ -1,3 +1,11 @@
+/**
+ * @module
+ * A fleet's machines share one PostgreSQL database, the store. `Shipper` copies a log to its `Replica` there, and
+ * raises an `Alarm` if the log stops matching the copy; `keepShipping` runs it and retries. `node/` is the PostgreSQL
+ * side: the schema, the connection, shipped logs as `LogSource`s, and the approval store. A host's role can only add to
+ * its own logs, and readers trust nothing in the store that a signature does not cover.
+ */
+
 import { sleep } from "../std/async.ts";
 import { LF } from "../std/lines.ts";
 import { causeOf, count } from "../std/text.ts";
@@ -5,10 +13,10 @@ import { parseCheckpoint, truncated } from "../checkpoint/checkpoint.ts";
 import { MissingSegment, readRange } from "../log/source.ts";
 import type { PlacedLine } from "../log/read_backward.ts";
 import { readBatches } from "./batches.ts";
-import { compare, markAfter, type Pair } from "./compare.ts";
-import { Alarm, type Mark, START, StoreError } from "./replica.ts";
+import { compare, type LogAndReplica, positionAfter } from "./compare.ts";
+import { Alarm, type ReplicaPosition, START, StoreError } from "./replica.ts";
 
-interface ShipperSettings extends Pair {
+interface ShipperSettings extends LogAndReplica {
   /** Resolves once all that the log held at the call is on disk, and a failed write would have been taken back. */
   readonly settle: () => Promise<void>;
   /** Whether a segment that is gone before it was shipped may be recorded as a gap. */
@@ -21,92 +29,99 @@ const END = Number.MAX_SAFE_INTEGER;
 /** Copies one log. It keeps nothing on disk: the store says where to go on, so any round may fail at any point. */
 export class Shipper {
   readonly #settings: ShipperSettings;
-  /** Up to here the log and its copy were last seen to agree. */
-  #mark = START;
-  #first: Mark | undefined;
-  /** The log's line before the mark, by which a log that was swapped is noticed before anything is added to the copy. */
+  /** The position up to which the log and its copy were last seen to agree. */
+  #agreed = START;
+  #first: ReplicaPosition | undefined;
+  /** The last line shipped. Each round checks it first, so that nothing of a replaced log is added to the copy. */
   #lastLine: PlacedLine | undefined;
-  /** False while the copy may end elsewhere than at the mark. */
-  #inStep = false;
+  /** False while the copy may end elsewhere than at `#agreed`. */
+  #synchronized = false;
   #checkpoint: string | undefined;
 
   constructor(settings: ShipperSettings) {
     this.#settings = settings;
   }
 
-  /** The lines in the copy, and how many of them have come since the first look. */
+  /** The lines in the copy, and how many of them were added since this shipper started. */
   get progress(): { stored: number; added: number } {
-    return { stored: this.#mark.lines, added: Math.max(0, this.#mark.lines - (this.#first ?? this.#mark).lines) };
+    return { stored: this.#agreed.lines, added: Math.max(0, this.#agreed.lines - (this.#first ?? this.#agreed).lines) };
   }
 
   /** Compares the whole log with its copy. */
-  audit(): Promise<void> {
+  compareAll(): Promise<void> {
     return this.#catchUp(START);
   }
 
   /** Ships what the log holds now. With nothing new it does not use the store. Throws an `Alarm` at a mismatch. */
   async round(): Promise<void> {
     const { source } = this.#settings;
-    if (!this.#inStep) await this.#catchUp(this.#mark);
-    if (this.#lastLine && !await this.#holds(this.#lastLine).catch(() => false)) await this.audit();
-    // Read first, it covers no line that this round leaves out. One that cannot be read must not hold up the lines.
+    if (!this.#synchronized) await this.#catchUp(this.#agreed);
+    if (this.#lastLine && !await this.#holds(this.#lastLine).catch(() => false)) await this.compareAll();
+    // The checkpoint is read first, so that it covers no line that this round leaves out. If it cannot be read, the
+    // lines are still shipped.
     const checkpoint = source.checkpoint();
     await checkpoint.catch(() => undefined);
     const end = await this.#settledEnd();
-    while (!await this.#send(end)) await this.#catchUp(this.#mark);
+    while (!await this.#send(end)) await this.#catchUp(this.#agreed);
     const note = await checkpoint;
     if (note !== undefined && note !== this.#checkpoint) await this.#keep(note, end);
   }
 
-  /** Takes up the copy's end, which another shipper, or a write whose answer was lost, may have moved. */
-  async #catchUp(known: Mark): Promise<void> {
-    const { source, witness, warn } = this.#settings;
-    const tip = await witness.markBefore(END);
+  /** Finds the copy's end, which another shipper, or a write whose answer was lost, may have moved. */
+  async #catchUp(known: ReplicaPosition): Promise<void> {
+    const { source, replica, warn } = this.#settings;
+    const copyEnd = await replica.positionBefore(END);
     try {
-      await compare(this.#settings, tip.position > known.position || tip.digest === known.digest ? known : START, tip);
-      this.#lastLine = await this.#lineBefore(tip.position);
+      await compare(
+        this.#settings,
+        copyEnd.position > known.position || copyEnd.digest === known.digest ? known : START,
+        copyEnd,
+      );
+      this.#lastLine = await this.#lineBefore(copyEnd.position);
     } catch (error) {
-      throw asAlarm(error, tip);
+      throw asAlarm(error, copyEnd);
     }
-    if (tip.lines < this.#mark.lines) {
-      warn(`the store has lost ${count(this.#mark.lines - tip.lines, "line")} of ${source.name}; sending them again`);
+    if (copyEnd.lines < this.#agreed.lines) {
+      warn(
+        `the store has lost ${count(this.#agreed.lines - copyEnd.lines, "line")} of ${source.name}; sending them again`,
+      );
     }
-    if (tip.digest !== this.#mark.digest || !this.#inStep) this.#checkpoint = undefined;
-    this.#first ??= tip;
-    this.#mark = tip;
-    this.#inStep = true;
+    if (copyEnd.digest !== this.#agreed.digest || !this.#synchronized) this.#checkpoint = undefined;
+    this.#first ??= copyEnd;
+    this.#agreed = copyEnd;
+    this.#synchronized = true;
   }
 
-  /** A line that a crash or a failed write could still undo would raise a false alarm later. No lock is taken. */
+  /** The end of the flushed lines. Shipping a line that a crash could still undo would raise a false alarm later. */
   async #settledEnd(): Promise<number> {
     const { source, settle } = this.#settings;
     for (;;) {
       const size = await source.size();
-      if (size <= this.#mark.position) return size;
+      if (size <= this.#agreed.position) return size;
       const last = await this.#lineBefore(size);
       const end = last ? last.start + last.bytes.length : size;
-      if (end <= this.#mark.position) return end;
+      if (end <= this.#agreed.position) return end;
       await settle();
       if (!last || await this.#holds(last)) return end;
     }
   }
 
-  /** False if the copy did not end where we thought. */
+  /** False if the copy did not end at `#agreed`. */
   async #send(end: number): Promise<boolean> {
-    const { source, witness, link, skipMissing, warn } = this.#settings;
-    for (let from = this.#mark.position; from < end;) {
+    const { source, replica, link, skipMissing, warn } = this.#settings;
+    for (let from = this.#agreed.position; from < end;) {
       try {
         for await (const batch of readBatches(source, from, end)) {
-          this.#inStep = false;
-          const before = this.#mark;
-          const stored = witness.append(before.position, batch);
-          // The store works on the batch while we do.
-          const [taken, mark] = await Promise.all([stored, sleep(0).then(() => markAfter(before, batch, link))]);
+          this.#synchronized = false;
+          const before = this.#agreed;
+          const stored = replica.append(before.position, batch);
+          // The digests are computed here while the store takes the batch.
+          const [taken, agreed] = await Promise.all([stored, sleep(0).then(() => positionAfter(before, batch, link))]);
           if (!taken) return false;
           const bytes = batch.bytes.slice(-(batch.sizes.at(-1) ?? 0));
-          this.#lastLine = { start: mark.position - bytes.length, bytes };
-          this.#mark = mark;
-          this.#inStep = true;
+          this.#lastLine = { start: agreed.position - bytes.length, bytes };
+          this.#agreed = agreed;
+          this.#synchronized = true;
           if (batch.start > before.position) {
             warn(`${source.name}: bytes ${before.position} to ${batch.start} are missing, and were recorded as a gap`);
           }
@@ -121,13 +136,13 @@ export class Shipper {
   }
 
   async #keep(note: string, end: number): Promise<void> {
-    const { source, witness } = this.#settings;
+    const { source, replica } = this.#settings;
     const checkpoint = parseCheckpoint(note, `the checkpoint of ${source.name}`);
-    await witness.keepCheckpoint(note, checkpoint.rows);
+    await replica.keepCheckpoint(note, checkpoint.rows);
     this.#checkpoint = note;
-    if (checkpoint.rows <= this.#mark.lines || (await witness.gaps()).length > 0) return;
-    if ((await source.missing()).some((segment) => segment.end > this.#mark.position && segment.start < end)) return;
-    throw new Alarm(truncated(checkpoint, this.#mark.lines).message);
+    if (checkpoint.rows <= this.#agreed.lines || (await replica.gaps()).length > 0) return;
+    if ((await source.missing()).some((segment) => segment.end > this.#agreed.position && segment.start < end)) return;
+    throw new Alarm(truncated(checkpoint, this.#agreed.lines).message);
   }
 
   /** The last whole line before a position. Undefined if there is none, or it was archived. */
@@ -150,11 +165,11 @@ export class Shipper {
   }
 }
 
-/** A log that is gone, or whose segments make no sense, does not match its copy. One that the system withholds may. */
-function asAlarm(error: unknown, tip: Mark): unknown {
+/** A log that is gone or has inconsistent segments is an alarm. Other system errors, such as EACCES, are not. */
+function asAlarm(error: unknown, copyEnd: ReplicaPosition): unknown {
   if (error instanceof Alarm || error instanceof StoreError || !(error instanceof Error)) return error;
   const cause = error.cause ?? error;
   const code = cause instanceof Error && "code" in cause ? cause.code : undefined;
-  if (code === "ENOENT") return new Alarm(`it is gone, and ${count(tip.lines, "line")} of it had been stored`);
+  if (code === "ENOENT") return new Alarm(`it is gone, and ${count(copyEnd.lines, "line")} of it had been stored`);
   return code === undefined ? new Alarm(causeOf(cause)) : error;
 }

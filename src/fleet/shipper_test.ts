@@ -28,14 +28,14 @@ function memoryLog(text = "", sizes = [64]) {
 }
 
 /** Each append takes the next of `faults`: `lost` fails it, and `stored` fails it once the lines are stored. */
-function memoryWitness(faults = []) {
+function memoryReplica(faults = []) {
   const copy = [];
   const startOf = ({ position, line }) => position - line.length;
   return {
     copy,
     text: () => copy.map(({ line }) => decode(line)).join(""),
-    markBefore: (position) => Promise.resolve(copy.findLast((mark) => startOf(mark) < position) ?? START),
-    marksFrom: (position) => Promise.resolve(copy.filter((mark) => startOf(mark) >= position).slice(0, 3)),
+    positionBefore: (position) => Promise.resolve(copy.findLast((mark) => startOf(mark) < position) ?? START),
+    positionsFrom: (position) => Promise.resolve(copy.filter((mark) => startOf(mark) >= position).slice(0, 3)),
     gaps: () => Promise.resolve([]),
     append(after, batch) {
       const fault = faults.shift();
@@ -49,8 +49,8 @@ function memoryWitness(faults = []) {
   };
 }
 
-const shipperOf = (source, witness, more) =>
-  new Shipper({ source, witness, link, settle: () => Promise.resolve(), skipMissing: false, warn() {}, ...more });
+const shipperOf = (source, replica, more) =>
+  new Shipper({ source, replica, link, settle: () => Promise.resolve(), skipMissing: false, warn() {}, ...more });
 
 const line = fc.string({ unit: fc.constantFrom("a", "b", "é", "\r"), maxLength: 20 }).map((text) => `${text}\n`);
 const lines = fc.array(line, { minLength: 1, maxLength: 12 });
@@ -68,13 +68,13 @@ Deno.test("batches hold every whole line once, however the bytes arrive", () =>
 Deno.test("two shippers store each line once, whichever writes fail, and after the store loses its end", () => {
   const steps = fc.array(fc.tuple(lines, fc.nat(1), fc.option(fc.nat(20), { freq: 2 })), { maxLength: 6 });
   return holds(60, steps, fc.array(fc.constantFrom("lost", "stored", undefined)), async (steps, faults) => {
-    const [log, witness] = [memoryLog(), memoryWitness([...faults])];
-    const shippers = [shipperOf(log, witness), shipperOf(log, witness)];
+    const [log, replica] = [memoryLog(), memoryReplica([...faults])];
+    const shippers = [shipperOf(log, replica), shipperOf(log, replica)];
     for (const [more, which, keep] of steps) {
       log.text += more.join("");
-      if (keep !== null) witness.copy.splice(keep);
-      while (await shippers[which].round().then(() => false, (error) => error.passing || Promise.reject(error)));
-      assert.equal(witness.text(), log.text);
+      if (keep !== null) replica.copy.splice(keep);
+      while (await shippers[which].round().then(() => false, (error) => error.transient || Promise.reject(error)));
+      assert.equal(replica.text(), log.text);
     }
   });
 });
@@ -83,34 +83,37 @@ Deno.test("an alarm names the first line that differs", () =>
   holds(100, lines, fc.nat(), line, async (all, pick, other) => {
     const at = pick % all.length;
     fc.pre(other !== all[at]);
-    const [log, witness] = [memoryLog(all.join("")), memoryWitness()];
-    await shipperOf(log, witness).round();
+    const [log, replica] = [memoryLog(all.join("")), memoryReplica()];
+    await shipperOf(log, replica).round();
     log.text = all.with(at, other).join("");
-    await assert.rejects(shipperOf(log, witness).round(), new RegExp(`: line ${at + 1}, at byte`));
+    await assert.rejects(shipperOf(log, replica).round(), new RegExp(`: line ${at + 1}, at byte`));
   }));
 
 Deno.test("an alarm names the line in a log of many batches", async () => {
   const all = Array.from({ length: 50 }, (_, n) => `${String(n).padEnd(100_000)}\n`);
-  const [log, witness] = [memoryLog(all.join(""), [100_000]), memoryWitness()];
-  await shipperOf(log, witness).round();
+  const [log, replica] = [memoryLog(all.join(""), [100_000]), memoryReplica()];
+  await shipperOf(log, replica).round();
   for (const at of [0, 10, 11, 30, 49]) {
     log.text = all.with(at, all[at].replace(" ", "x")).join("");
-    await assert.rejects(shipperOf(log, witness).audit(), new RegExp(`: line ${at + 1}, at byte ${at * 100_001},`));
+    await assert.rejects(
+      shipperOf(log, replica).compareAll(),
+      new RegExp(`: line ${at + 1}, at byte ${at * 100_001},`),
+    );
   }
 });
 
 Deno.test("a log that is swapped between two rounds adds nothing to the copy", async () => {
-  const [log, witness] = [memoryLog("one\n"), memoryWitness()];
-  const shipper = shipperOf(log, witness);
+  const [log, replica] = [memoryLog("one\n"), memoryReplica()];
+  const shipper = shipperOf(log, replica);
   await shipper.round();
   log.text = "two\nmore\n";
   await assert.rejects(shipper.round(), Alarm);
-  assert.equal(witness.text(), "one\n");
+  assert.equal(replica.text(), "one\n");
 });
 
 Deno.test("lines that a writer takes back, or that are not flushed yet, are not shipped", async () => {
-  const [log, witness] = [memoryLog("one\nundone\n"), memoryWitness()];
+  const [log, replica] = [memoryLog("one\nundone\n"), memoryReplica()];
   const next = ["one\ntwo\n", "one\ntwo\nunflushed\n"];
-  await shipperOf(log, witness, { settle: () => Promise.resolve(void (log.text = next.shift())) }).round();
-  assert.equal(witness.text(), "one\ntwo\n");
+  await shipperOf(log, replica, { settle: () => Promise.resolve(void (log.text = next.shift())) }).round();
+  assert.equal(replica.text(), "one\ntwo\n");
 });

@@ -1,13 +1,13 @@
 import { resolve } from "node:path";
 import process from "node:process";
 import { causeOf, count, printable } from "../../std/text.ts";
-import { keepShipping, type Run } from "../../fleet/keep_shipping.ts";
+import { keepShipping, type ShippingRun } from "../../fleet/keep_shipping.ts";
 import { Shipper } from "../../fleet/shipper.ts";
 import { Alarm } from "../../fleet/replica.ts";
 import { MissingSegment } from "../../log/source.ts";
 import { FileLogSource } from "../../log/node/source.ts";
 import type { Database } from "../../fleet/node/database.ts";
-import { link, PostgresWitness } from "../../fleet/node/replica.ts";
+import { link, PostgresReplica } from "../../fleet/node/replica.ts";
 import { settleLog } from "../../log/node/flush.ts";
 import type { Arguments } from "../arguments.ts";
 import { UsageError } from "../../std/errors.ts";
@@ -27,7 +27,7 @@ export async function run(args: Arguments): Promise<number> {
   try {
     const shipped = await Promise.all(paths.map(async (path) => {
       const done = await ship(path, args, database, { follow, stop: stopping.signal, warn });
-      // Whoever watches this process must learn of it, and the other logs get their last round.
+      // Exit, so that a service manager sees the failure. The other logs get their last round first.
       if (!done && follow) stopping.abort();
       return done;
     }));
@@ -37,11 +37,11 @@ export async function run(args: Arguments): Promise<number> {
   }
 }
 
-async function ship(path: string, args: Arguments, database: Database, run: Run): Promise<boolean> {
-  const witness = new PostgresWitness(database, args.text("name") ?? path);
+async function ship(path: string, args: Arguments, database: Database, run: ShippingRun): Promise<boolean> {
+  const replica = new PostgresReplica(database, args.text("name") ?? path);
   const source = new FileLogSource(path);
   const settle = (): Promise<void> => settleLog(path);
-  const shipper = new Shipper({ source, witness, link, settle, skipMissing: args.has("skip-missing"), warn });
+  const shipper = new Shipper({ source, replica, link, settle, skipMissing: args.has("skip-missing"), warn });
   try {
     await keepShipping(shipper, run);
     const { added, stored } = shipper.progress;
@@ -51,7 +51,7 @@ async function ship(path: string, args: Arguments, database: Database, run: Run)
     if (error instanceof Alarm) {
       warn(`ALARM ${path} no longer matches what was stored: ${error.message}`);
       warn("hint: the stored copy is unchanged; if this is a new log at an old path, ship it with --name");
-      await witness.raise(error.message).catch((failure) => warn(`the alarm was not stored: ${causeOf(failure)}`));
+      await replica.raise(error.message).catch((failure) => warn(`the alarm was not stored: ${causeOf(failure)}`));
     } else if (error instanceof MissingSegment) {
       warn(`Cannot ship ${path}: ${error.message}, and it was never shipped`);
       warn("hint: put it back, or pass --skip-missing to record a gap that can never be filled");

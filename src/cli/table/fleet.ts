@@ -9,7 +9,7 @@ const WHERE = "The store is the PostgreSQL database at WARLOG_STORE_URL, or its 
 
 const ship: Command = {
   name: "ship",
-  summary: "Copy a log and its checkpoints to the fleet's store, as an outside witness",
+  summary: "Copy a log and its checkpoints to the fleet's store, where the host cannot change them",
   usage: ["[LOG...] [FLAGS]"],
   flags: {
     follow: { help: "Go on to ship new lines as they are written, and wait out a store that is down" },

@@ -8,7 +8,7 @@ import { NAME } from "../../version.ts";
 import { errorCode } from "../../os/errors.ts";
 import { MIGRATIONS, SCHEMA_VERSION } from "./schema.ts";
 
-export interface Address {
+export interface StoreAddress {
   /** A name, an IP address, or the folder of a Unix socket. */
   readonly host: string;
   readonly port: number;
@@ -23,13 +23,13 @@ export type Sql = postgres.Sql;
 export type Fragment = postgres.Fragment;
 
 const CONNECT_SECONDS = 5;
-/** After a silence, work that queued up behind it fails at once rather than each waiting as long. */
-const REST_MS = 1000;
+/** For this long after a timeout every use fails at once, so that queued work does not wait out a timeout each. */
+const FAIL_FAST_MS = 1000;
 const BIGINT = 20;
 const MIGRATION_LOCK = 0x7761726c;
 
-/** SQLSTATEs of a server that is starting, stopping, short of something, or not the primary just now. */
-const PASSING = /^(?:08|40|53|57|58|25006|55P03)/;
+/** SQLSTATEs of a server that is starting, stopping, out of resources, or not the primary just now. */
+const TRANSIENT = /^(?:08|40|53|57|58|25006|55P03)/;
 const CERTIFICATE = /CERT|SIGNATURE$|ISSUER/;
 const CAUSES: Readonly<Record<string, string>> = {
   ECONNREFUSED: "the connection was refused",
@@ -48,16 +48,16 @@ const REFUSALS: Readonly<Record<string, string>> = {
 
 /** One connection, made when it is first needed and again after any loss. Every failure is a `StoreError`. */
 export class Database {
-  readonly #address: Address;
-  readonly #patienceMs: number;
+  readonly #address: StoreAddress;
+  readonly #timeoutMs: number;
   #sql: Sql | undefined;
   #checked: Promise<void> | undefined;
-  #silence: { error: StoreError; until: number } | undefined;
+  #timedOut: { error: StoreError; until: number } | undefined;
 
-  /** `patienceMs` is the longest that one use may take, connecting included. */
-  constructor(address: Address, patienceMs: number) {
+  /** `timeoutMs` is the longest that one use may take, connecting included. */
+  constructor(address: StoreAddress, timeoutMs: number) {
     this.#address = address;
-    this.#patienceMs = patienceMs;
+    this.#timeoutMs = timeoutMs;
   }
 
   use<T>(work: (sql: Sql) => PromiseLike<T>): Promise<T> {
@@ -92,28 +92,28 @@ export class Database {
   async close(): Promise<void> {
     const sql = this.#sql;
     this.#sql = this.#checked = undefined;
-    // A server that is frozen never answers the goodbye.
+    // A frozen server never acknowledges the end of the connection.
     if (sql) await within(100, sql.end({ timeout: 0 }));
   }
 
   async #attempt<T>(work: (sql: Sql) => Promise<T>): Promise<T> {
-    if (this.#silence && performance.now() < this.#silence.until) throw this.#silence.error;
+    if (this.#timedOut && performance.now() < this.#timedOut.until) throw this.#timedOut.error;
     const sql = this.#sql ??= withoutPgVariables(() => this.#connect());
     const result = work(sql);
     try {
-      if (await within(this.#patienceMs, result)) return await result;
-      const error = new StoreError(`it did not answer within ${this.#patienceMs / 1000} s`, true);
-      this.#silence = { error, until: performance.now() + REST_MS };
+      if (await within(this.#timeoutMs, result)) return await result;
+      const error = new StoreError(`it did not answer within ${this.#timeoutMs / 1000} s`, true);
+      this.#timedOut = { error, until: performance.now() + FAIL_FAST_MS };
       throw error;
     } catch (error) {
       const failure = explain(error);
       // A new client connects at once, where the old one would back off.
-      if (failure.passing && this.#sql === sql) await this.close();
+      if (failure.transient && this.#sql === sql) await this.close();
       throw failure;
     }
   }
 
-  /** Whatever bears on safety is given here, or the driver would take it from ~/.pgpass or its own defaults. */
+  /** Every option that affects security is set here, or the driver would take it from ~/.pgpass or its own defaults. */
   #connect(): Sql {
     const { host, port, database, user, password, tls, channelBinding } = this.#address;
     return postgres({
@@ -173,7 +173,7 @@ function explain(error: unknown): StoreError {
   const code = errorCode(error) ?? "";
   const cause = causeOf(error);
   if (error instanceof postgres.PostgresError) {
-    return new StoreError(code === "42501" ? `its role is not allowed this (${cause})` : cause, PASSING.test(code));
+    return new StoreError(code === "42501" ? `its role is not allowed this (${cause})` : cause, TRANSIENT.test(code));
   }
   if (CERTIFICATE.test(code)) {
     return new StoreError(`its certificate is not trusted (${cause}); sslrootcert names the authority to trust`);

@@ -8,15 +8,15 @@ import { inheritAccess } from "../../log/node/side_files.ts";
 import { sha256 } from "../../os/hashing.ts";
 
 /** Which log a request comes from. */
-export interface Origin {
+export interface LogOrigin {
   /** The same for every proxy on the log, and for no other log, even at the same path under the same role. */
   readonly id: string;
-  /** For people. */
+  /** `MACHINE:PATH`, as approvers see it. */
   readonly place: string;
 }
 
-/** A machine's name can change and be shared, so the id is the digest of a random file beside the log. Any bytes do. */
-export function originOf(logPath: string): Origin {
+/** A machine's name can change and need not be unique, so the id is the digest of a random file beside the log. */
+export function originOf(logPath: string): LogOrigin {
   const log = realLogPath(logPath);
   const path = `${log}.origin`;
   try {

@@ -8,55 +8,55 @@ import { selectGaps } from "./replica.ts";
 const FIRST_READ = 32 * 1024;
 /** Small, since a merge of many logs holds one read of each. */
 const LARGEST_READ = 512 * 1024;
-/** Whoever follows many logs asks for each one's size in turn. One answer serves them for this long. */
+/** A reader that follows many logs asks for each one's size in turn. One query's result is reused for this long. */
 const FRESH_MS = 50;
 
-interface Key {
+interface LogKey {
   readonly host: string;
   readonly name: string;
 }
 
-/** The logs in a store, on one connection. */
-export class Shelf {
+/** The sizes of all logs in a store, read with one query. */
+export class LogSizes {
   readonly database: Database;
-  #sizes: { readonly ofLogs: Map<string, number>; readonly until: number } | undefined;
+  #cached: { readonly ofLogs: Map<string, number>; readonly until: number } | undefined;
 
   constructor(database: Database) {
     this.database = database;
   }
 
-  async size(key: Key): Promise<number> {
-    if (!this.#sizes || performance.now() > this.#sizes.until) {
+  async size(key: LogKey): Promise<number> {
+    if (!this.#cached || performance.now() > this.#cached.until) {
       const rows = await this.database.use((sql) =>
-        sql<(Key & { size: number | null })[]>`
+        sql<(LogKey & { size: number | null })[]>`
           SELECT host, name, (SELECT position + size FROM warlog.lines WHERE log = id ORDER BY position DESC LIMIT 1) AS size
           FROM warlog.logs`
       );
       const ofLogs = new Map(rows.map(({ host, name, size }) => [`${host}\0${name}`, size ?? 0]));
-      this.#sizes = { ofLogs, until: performance.now() + FRESH_MS };
+      this.#cached = { ofLogs, until: performance.now() + FRESH_MS };
     }
-    return this.#sizes.ofLogs.get(`${key.host}\0${key.name}`) ?? 0;
+    return this.#cached.ofLogs.get(`${key.host}\0${key.name}`) ?? 0;
   }
 
   forgetSizes(): void {
-    this.#sizes = undefined;
+    this.#cached = undefined;
   }
 }
 
 /** The shipped copy of one log. Its positions are those of the original. */
 export class ShippedLogSource implements LogSource {
   readonly name: string;
-  readonly #shelf: Shelf;
-  readonly #key: Key;
+  readonly #sizes: LogSizes;
+  readonly #key: LogKey;
 
-  constructor(shelf: Shelf, key: Key) {
+  constructor(sizes: LogSizes, key: LogKey) {
     this.name = fullName(key);
-    this.#shelf = shelf;
+    this.#sizes = sizes;
     this.#key = key;
   }
 
   size(): Promise<number> {
-    return this.#shelf.size(this.#key).catch((error) => this.#fail(error));
+    return this.#sizes.size(this.#key).catch((error) => this.#fail(error));
   }
 
   async *stream(start = 0, end = Infinity): AsyncGenerator<Uint8Array> {
@@ -93,12 +93,12 @@ export class ShippedLogSource implements LogSource {
     return this.#use((sql, log) => selectGaps(sql, log, this.name));
   }
 
-  /** The one that covers most, so that a host cannot take rows back by sending an older one. */
+  /** The checkpoint that covers most rows, so that a host cannot disown rows by sending an older one. */
   async checkpoint(): Promise<string | undefined> {
     const [row] = await this.#use((sql, log) =>
       sql`SELECT note FROM warlog.checkpoints WHERE log = ${log} ORDER BY rows DESC, received_at DESC LIMIT 1`
     );
-    this.#shelf.forgetSizes();
+    this.#sizes.forgetSizes();
     return row?.note;
   }
 
@@ -111,7 +111,7 @@ export class ShippedLogSource implements LogSource {
   }
 
   close(): Promise<void> {
-    return this.#shelf.database.close();
+    return this.#sizes.database.close();
   }
 
   async #exactSize(): Promise<number> {
@@ -142,7 +142,7 @@ export class ShippedLogSource implements LogSource {
 
   #use<T>(work: (sql: Sql, log: Fragment) => PromiseLike<T>): Promise<T> {
     const { host, name } = this.#key;
-    return this.#shelf.database
+    return this.#sizes.database
       .use((sql) => work(sql, sql`(SELECT id FROM warlog.logs WHERE host = ${host} AND name = ${name})`))
       .catch((error) => this.#fail(error));
   }

@@ -1,17 +1,17 @@
 import { shorten } from "../../std/text.ts";
-import { type Batch, type Link, type Mark, type Replica, START } from "../replica.ts";
+import { type DigestChain, type LineBatch, type Replica, type ReplicaPosition, START } from "../replica.ts";
 import { MissingSegment } from "../../log/source.ts";
 import { segmentPath } from "../../log/node/segments.ts";
 import type { Database, Fragment, Sql } from "./database.ts";
 import { runningSha256 } from "../../os/hashing.ts";
 
-const MARKS_AT_ONCE = 1000;
+const POSITIONS_AT_ONCE = 1000;
 
 /** What `warlog.append` computes for each line. */
-export const link: Link = (digest, line) => runningSha256().update(digest, "hex").update(line).digest("hex");
+export const link: DigestChain = (digest, line) => runningSha256().update(digest, "hex").update(line).digest("hex");
 
-/** The copy of one log of the role that logs in. It is found by its name each time, since a restore may renumber it. */
-export class PostgresWitness implements Replica {
+/** The copy of one log of the role that logs in. It is looked up by name each time, since a restore may change its id. */
+export class PostgresReplica implements Replica {
   readonly #database: Database;
   readonly #name: string;
 
@@ -20,16 +20,18 @@ export class PostgresWitness implements Replica {
     this.#name = name;
   }
 
-  async markBefore(before: number): Promise<Mark> {
+  async positionBefore(before: number): Promise<ReplicaPosition> {
     const [mark] = await this.#database.use((sql) =>
-      sql<Mark[]>`${this.#marks(sql)} AND l.position < ${before} ORDER BY l.position DESC LIMIT 1`
+      sql<ReplicaPosition[]>`${this.#positions(sql)} AND l.position < ${before} ORDER BY l.position DESC LIMIT 1`
     );
     return mark ?? START;
   }
 
-  marksFrom(from: number): Promise<readonly Mark[]> {
+  positionsFrom(from: number): Promise<readonly ReplicaPosition[]> {
     return this.#database.use((sql) =>
-      sql<Mark[]>`${this.#marks(sql)} AND l.position >= ${from} ORDER BY l.position LIMIT ${MARKS_AT_ONCE}`
+      sql<ReplicaPosition[]>`${
+        this.#positions(sql)
+      } AND l.position >= ${from} ORDER BY l.position LIMIT ${POSITIONS_AT_ONCE}`
     );
   }
 
@@ -37,7 +39,7 @@ export class PostgresWitness implements Replica {
     return this.#database.use((sql) => selectGaps(sql, this.#id(sql), this.#name));
   }
 
-  append(after: number, { start, sizes, bytes }: Batch): Promise<boolean> {
+  append(after: number, { start, sizes, bytes }: LineBatch): Promise<boolean> {
     return this.#database.use(async (sql) => {
       if (after === 0) await this.#register(sql);
       const [row] = await sql`
@@ -62,7 +64,7 @@ export class PostgresWitness implements Replica {
     });
   }
 
-  /** Even an insert that conflicts would use up an id. */
+  /** Adds the log only if it is absent, since even an insert that conflicts would use up an id. */
   async #register(sql: Sql): Promise<void> {
     await sql`INSERT INTO warlog.logs (host, name) SELECT session_user, ${this.#name} WHERE ${this.#id(sql)} IS NULL
       ON CONFLICT DO NOTHING`;
@@ -72,7 +74,7 @@ export class PostgresWitness implements Replica {
     return sql`(SELECT id FROM warlog.logs WHERE host = session_user AND name = ${this.#name})`;
   }
 
-  #marks(sql: Sql): Fragment {
+  #positions(sql: Sql): Fragment {
     return sql`SELECT l.position + size AS position, number AS lines, encode(digest, 'hex') AS digest
       FROM warlog.lines l WHERE log = ${this.#id(sql)}`;
   }

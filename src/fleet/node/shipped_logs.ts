@@ -9,7 +9,7 @@ export type ShippedLog = {
   readonly lastReceivedAt: string | null;
   readonly checkpointRows: number | null;
   readonly checkpointReceivedAt: string | null;
-  /** Those that nobody has cleared, oldest first. */
+  /** The alarms that have not been cleared, oldest first. */
   readonly alarms: readonly { readonly cause: string; readonly receivedAt: string }[];
 };
 

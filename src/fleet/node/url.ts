@@ -1,7 +1,7 @@
 import type { ConnectionOptions } from "node:tls";
 import { decodeFile } from "../../std/text.ts";
 import { readSmallFile } from "../../os/files.ts";
-import type { Address } from "./database.ts";
+import type { StoreAddress } from "./database.ts";
 import { Failure } from "../../std/errors.ts";
 import { isLoopback } from "../../remote/node/http_proxy.ts";
 
@@ -16,7 +16,7 @@ function refuse(cause: string): never {
   });
 }
 
-export function parseStoreUrl(saved: string): Address {
+export function parseStoreUrl(saved: string): StoreAddress {
   const text = saved.trim();
   if (/\s/.test(text)) refuse("it holds a space or a second line");
   // libpq lets a socket's URL leave out the host, as in postgres://lead@/db?host=/dir. The URL parser does not.
@@ -68,7 +68,7 @@ function readTls(parameters: URLSearchParams, local: boolean): ConnectionOptions
   const ca = parameters.get("sslrootcert") === "system" ? undefined : readPem(parameters, "sslrootcert");
   if (mode === "verify-ca" && ca === undefined) refuse("sslmode=verify-ca needs a file in sslrootcert");
   return {
-    // Said outright, so that NODE_TLS_REJECT_UNAUTHORIZED cannot undo it.
+    // Set explicitly, so that NODE_TLS_REJECT_UNAUTHORIZED cannot undo it.
     rejectUnauthorized: true,
     ...ca !== undefined && { ca },
     ...parameters.has("sslcert") && { cert: readPem(parameters, "sslcert"), key: readPem(parameters, "sslkey") },
