@@ -17,7 +17,15 @@ export type Outcome = typeof OUTCOMES[number];
 export const FINAL_OUTCOMES: readonly Outcome[] = ["success", "failure", "denied", "expired"];
 
 /** `refused` is our own refusal, `failed` a check that gave no answer, and `prefetch` a call that no agent made. */
-export type Decision = "allowed" | "approved" | "pending" | "denied" | "refused" | "expired" | "failed" | "prefetch";
+export type CallDecision =
+  | "allowed"
+  | "approved"
+  | "pending"
+  | "denied"
+  | "refused"
+  | "expired"
+  | "failed"
+  | "prefetch";
 export type Result = "success" | "failure" | "expired" | "unknown";
 
 export interface LateDecision {
@@ -95,7 +103,7 @@ export interface Call {
   grant: string | null;
   /** `update` or `cancel`, for each such request that the client made about the call's task. */
   taskRequests: readonly string[];
-  decision: Decision;
+  decision: CallDecision;
   /** The person who denied the call, else the people who approved it. */
   decidedBy: readonly string[];
   /** What people decided on the call's request after the call had ended. It counts for a retry, not for this call. */
@@ -117,7 +125,7 @@ export interface Call {
   readonly places: (readonly [number, number])[];
 }
 
-const OUTCOME_OF_DECISION: Readonly<Record<Decision, Outcome>> = {
+const OUTCOME_OF_DECISION: Readonly<Record<CallDecision, Outcome>> = {
   allowed: "unknown",
   prefetch: "unknown",
   approved: "approved",

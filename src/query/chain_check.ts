@@ -3,7 +3,7 @@ import { quote } from "../std/text.ts";
 import { ChainKey, checkEvidence } from "../log/chain_key.ts";
 import { type Entry, type Fault, isFault } from "../log/line.ts";
 import { type LogSource, MissingSegment } from "../log/source.ts";
-import { entryOf, type Line, linesBackward, linesForward } from "./lines.ts";
+import { entryOf, linesBackward, linesForward, type LogLine } from "./lines.ts";
 
 /** What a reader has to check rows with. */
 export interface Keys {
@@ -45,7 +45,7 @@ export class ChainCheck {
   readonly #otherSecrets: boolean;
   /** The first row that was taken to have another secret. It is forged if a later row has ours. */
   #firstUnsigned: PlacedFault | undefined;
-  #neighbour: { readonly entry: Entry; readonly start: number } | undefined;
+  #previous: { readonly entry: Entry; readonly start: number } | undefined;
   #line: number | null = null;
   #atStart = false;
 
@@ -79,39 +79,39 @@ export class ChainCheck {
     return this.#firstUnsigned !== undefined && !this.#keyKnown;
   }
 
-  /** Turns round after reading backward, to go on forward from the log's `last` line. */
-  resumeAfter(last: Line | undefined): void {
+  /** Prepares to read forward from the end of the line `last`. */
+  resumeAfter(last: LogLine | undefined): void {
     const entry = last?.content;
-    this.#neighbour = last && entry && "row" in entry ? { entry, start: last.start } : undefined;
+    this.#previous = last && entry && "row" in entry ? { entry, start: last.start } : undefined;
   }
 
-  /** Takes the next line in the log's order. Gives whether its row is signed, or null if nobody can tell. */
-  forward(line: Line): Promise<boolean | null> {
+  /** Takes the next line in the log's order. Gives whether its row is signed, or null if there is no key for it. */
+  forward(line: LogLine): Promise<boolean | null> {
     if (line.start === 0) [this.#line, this.#atStart] = [0, true];
     if (this.#line !== null) this.#line++;
     return this.#take(line, true);
   }
 
-  /** The same, for the line before the one that was taken last. */
-  async backward(line: Line): Promise<boolean | null> {
+  /** Like `forward`, for the line before the one that was taken last. */
+  async backward(line: LogLine): Promise<boolean | null> {
     const signed = await this.#take(line, false);
-    if (line.start === 0 && this.#neighbour) await this.#checkStart(this.#neighbour.entry, this.#neighbour.start);
+    if (line.start === 0 && this.#previous) await this.#checkStart(this.#previous.entry, this.#previous.start);
     return signed;
   }
 
-  async #take({ start, content }: Line, forward: boolean): Promise<boolean | null> {
+  async #take({ start, content }: LogLine, forward: boolean): Promise<boolean | null> {
     if (content === undefined) return null;
     if (content instanceof MissingSegment || isFault(content)) {
       if (content instanceof MissingSegment) {
         this.missing.push(content.segment);
         this.#line = null;
       } else this.#fail(content, start);
-      [this.#neighbour, this.#atStart] = [undefined, false];
+      [this.#previous, this.#atStart] = [undefined, false];
       return false;
     }
     const key = this.#keyKnown ? this.#keys[0] : await this.#pickKey(content);
     if (!key && this.#keys.length > 0) this.#firstUnsigned ??= { ...BAD_SIGNATURE, line: this.#line, position: start };
-    const neighbour = this.#neighbour;
+    const neighbour = this.#previous;
     if (neighbour) {
       const [before, after] = forward ? [neighbour.entry, content] : [content, neighbour.entry];
       const place = forward ? start : neighbour.start;
@@ -119,7 +119,7 @@ export class ChainCheck {
       else if (after.tenantId !== before.tenantId) this.#fail(otherTenant(before, after), place);
     } else if (this.#atStart) await this.#checkStart(content, start);
     this.#atStart = false;
-    this.#neighbour = { entry: content, start };
+    this.#previous = { entry: content, start };
     const fault = key
       ? await key.check(content)
       : this.hasSecret
@@ -130,7 +130,7 @@ export class ChainCheck {
     return fault ? false : this.hasSecret || null;
   }
 
-  /** The first row that is signed with one spelling of the secret settles on that one. */
+  /** Finds the spelling of the secret that signed this row, and uses only that spelling from then on. */
   async #pickKey(entry: Entry): Promise<ChainKey | undefined> {
     for (const key of this.#keys) {
       if (await key.sign(entry.prevHash, entry.canonical) !== entry.signature) continue;

@@ -24,7 +24,7 @@ export type FilterName = typeof FILTER_NAMES[number];
 /** A filter's value is wrong. The message starts with the filter's name, and does not repeat the value. */
 export class FilterError extends Error {}
 
-/** The table shows this much of a pseudonym, so that much finds it again. */
+/** How many digits of a pseudonym the tables show. A filter takes that many as a prefix. */
 export const SHORT_PSEUDONYM = 12;
 /** The start of a pseudonym, as it is copied from a table: with or without the dots that end it there. */
 const SHOWN_PSEUDONYM = new RegExp(`^([0-9a-f]{${SHORT_PSEUDONYM},})(?:…|\\.{3})?$`);
@@ -59,7 +59,7 @@ export class Filter {
   readonly #prefix: string | undefined;
   readonly #wants: Wanted;
   /** Text that the evidence of each wanted row must hold. */
-  readonly #marks: readonly string[];
+  readonly #quotedNames: readonly string[];
 
   private constructor(values: FilterValues, hashed: string | undefined, wants: Wanted) {
     const { tool, server, outcome, subject } = values;
@@ -77,7 +77,7 @@ export class Filter {
     this.#pseudonym = hashed;
     this.#prefix = SHOWN_PSEUDONYM.exec(subject ?? "")?.[1];
     // Only plain names are sure to be spelt in the evidence as they are here.
-    this.#marks = [tool, server].filter((name) => name !== undefined && /^[\w .:/-]*$/.test(name))
+    this.#quotedNames = [tool, server].filter((name) => name !== undefined && /^[\w .:/-]*$/.test(name))
       .map((name) => `"${name}"`);
   }
 
@@ -104,10 +104,10 @@ export class Filter {
     const { action, subject } = this.#values;
     if (action !== undefined && row.actionId !== action) return false;
     if (subject !== undefined && !this.#isSubject(member(row.subject, "selectorValue"))) return false;
-    return evidence === undefined || this.#marks.every((mark) => evidence.includes(mark));
+    return evidence === undefined || this.#quotedNames.every((name) => evidence.includes(name));
   }
 
-  /** Whether a call is wanted, by all that its later rows cannot change. */
+  /** Whether a call matches the filters whose answer its later rows cannot change. */
   concerns(call: Call): boolean {
     const { tool = call.tool, server = call.server, action = call.action, subject } = this.#values;
     const { actor = call.actor, conversation } = this.#values;

@@ -4,7 +4,7 @@ import { ChainCheck, type Keys } from "./chain_check.ts";
 import { Filter } from "./filter.ts";
 import { Follower } from "./follower.ts";
 import { callBefore } from "./latest.ts";
-import type { Stop } from "./scan.ts";
+import type { ReadEnd } from "./scan.ts";
 import { sizeOrAbsent } from "./log_size.ts";
 import { deciders } from "./format.ts";
 import type { LogSource } from "../log/source.ts";
@@ -18,7 +18,7 @@ const PATIENCE_MS = 2000;
 export interface Followed {
   readonly source: LogSource;
   readonly check: ChainCheck;
-  stop: Stop;
+  stop: ReadEnd;
 }
 
 /** New calls, and calls whose outcome has changed, without end. It also gives an empty list after each look. */

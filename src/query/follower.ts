@@ -8,32 +8,38 @@ import { entryOf, linesForward } from "./lines.ts";
 /** How many open calls of each kind are held. Past that, the oldest are closed as they stand. */
 export const MAX_OPEN = 10_000;
 
-export interface Listener {
+export interface CallListener {
   begun(call: Call): void;
   /** A row is about to change the call. */
   changing?(call: Call): void;
   changed?(call: Call): void;
-  /** No later row will be joined to it. */
+  /** No later row will be joined to the call. */
   closed?(call: Call): void;
   /** Finds the call that a row continues, for a follower that did not read the log from its start. */
   recall?(row: Row): Promise<Call | undefined>;
 }
 
-/** Reads a log forward, now and again, and joins rows into calls in bounded memory. */
+/** Reads a log forward as it grows, and joins rows into calls in bounded memory. */
 export class Follower {
   /** Where the next line starts. */
   position: number;
   readonly #source: LogSource;
   readonly #check: ChainCheck | undefined;
   readonly #filter: Filter;
-  readonly #listener: Listener;
-  /** Apart, so that a flood of calls without results cannot push out one that a person will decide an hour later. */
+  readonly #listener: CallListener;
+  /** Three maps, so that many calls without results cannot evict one that a person will decide an hour later. */
   readonly #running = new Map<string, Call>();
   readonly #waiting = new Map<string, Call>();
   readonly #final = new Map<string, Call>();
 
   /** Without a `check`, no row is verified. */
-  constructor(source: LogSource, position: number, check: ChainCheck | undefined, filter: Filter, listener: Listener) {
+  constructor(
+    source: LogSource,
+    position: number,
+    check: ChainCheck | undefined,
+    filter: Filter,
+    listener: CallListener,
+  ) {
     this.#source = source;
     this.position = position;
     this.#check = check;
@@ -69,7 +75,7 @@ export class Follower {
     }
   }
 
-  /** Hands the open calls to a follower that goes on from here. */
+  /** The open calls, for a follower that continues from this position. */
   open(): Call[] {
     return [...this.#waiting.values(), ...this.#running.values(), ...this.#final.values()];
   }

@@ -10,20 +10,20 @@ import { eventKindOf } from "./evidence.ts";
 export const LOOK_BACK = 32 * 1024 * 1024;
 
 export interface LastCalls {
-  /** By server. */
+  /** The time of each server's last call. */
   readonly times: ReadonlyMap<string, string>;
-  /** Whether a server without a time has none in the whole log. */
+  /** Whether the whole log was searched, so that a server without a time has no call in it. */
   readonly whole: boolean;
 }
 
 /** Text that the evidence of each of a server's rows holds. */
-function markOf(server: string): string {
+function serverMember(server: string): string {
   return `"server":${JSON.stringify(server)}`;
 }
 
 /** When each of these servers last had a call recorded. Nothing is verified. */
 export async function lastCalls(log: LogSource, servers: readonly string[]): Promise<LastCalls> {
-  const wanted = new Set(servers.map(markOf));
+  const wanted = new Set(servers.map(serverMember));
   const times = new Map<string, string>();
   const size = await log.size();
   try {
@@ -33,13 +33,13 @@ export async function lastCalls(log: LogSource, servers: readonly string[]): Pro
         if (bytes.at(-1) !== LF) continue;
         const text = decodeLossy(bytes);
         // Most lines belong to servers whose time is already known, and need no parsing.
-        if (!wanted.values().some((mark) => text.includes(mark))) continue;
+        if (!wanted.values().some((member) => text.includes(member))) continue;
         const entry = parseLine(bytes);
         // A damaged line is for `verify` to report.
         if (!entry || isFault(entry) || eventKindOf(entry) !== undefined) continue;
         const server = textMember(signedValues(entry).evidence, "server");
         const time = textMember(entry.row, "startedAt");
-        if (server !== undefined && time !== undefined && wanted.delete(markOf(server))) {
+        if (server !== undefined && time !== undefined && wanted.delete(serverMember(server))) {
           times.set(server, time);
         }
       }

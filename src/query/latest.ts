@@ -6,38 +6,39 @@ import type { ChainCheck } from "./chain_check.ts";
 import type { Filter } from "./filter.ts";
 import { MAX_OPEN } from "./follower.ts";
 import { addRow, beginCall } from "./join.ts";
-import { entryOf, type Line, linesBackward } from "./lines.ts";
+import { entryOf, linesBackward, type LogLine } from "./lines.ts";
 
 /** A place between two calls, from which to read further back. */
 export interface Mark {
-  /** The calls that began before this position are still to come. */
+  /** The calls that began before this position are not yet read. */
   readonly before: number;
-  /** They have no rows past this one. */
+  /** None of those calls has a row past this position. */
   readonly from: number;
 }
 
-/** An intent does not name the approval before it, but is written next to it. */
-const NEIGHBOURHOOD = 8;
+/** An intent does not name the approval row that is written just before it, so this many more rows are read first. */
+const LOOK_BEHIND_ROWS = 8;
 
-interface Gathering {
+/** The rows of one execution that were read so far. */
+interface RowGroup {
   /** Last first. */
   readonly rows: Row[];
   readonly end: number;
-  /** How many rows had been read when its first was met. */
-  firstSeen: number | undefined;
+  /** How many rows of the log had been read when the call's first row was reached. */
+  completeAt: number | undefined;
 }
 
-/** Reads a log from its end. A call's later rows come first, so it is whole as soon as its first row is met. */
+/** Reads a log from its end. A call's later rows come first, so it is complete once its first row is read. */
 export class BackwardReader {
   /** The log's last line, once it was read. */
-  last: Line | undefined;
+  last: LogLine | undefined;
   readonly #source: LogSource;
   readonly #check: ChainCheck;
   readonly #filter: Filter;
   readonly #mark: Mark;
-  readonly #gathering = new Map<string, Gathering>();
-  /** Whole calls that are not yet given, last first. */
-  readonly #whole: Gathering[] = [];
+  readonly #groups = new Map<string, RowGroup>();
+  /** The groups that have their first row and are not yet yielded, last first. */
+  readonly #complete: RowGroup[] = [];
   #position: number;
   #rows = 0;
   #earliest: Entry | undefined;
@@ -50,18 +51,20 @@ export class BackwardReader {
     this.#position = mark.from;
   }
 
-  /** The time after which no call that is still to come began. */
+  /** Every call that is not yet yielded began at or before this time. */
   get reached(): number | undefined {
-    const entry = this.#whole[0]?.rows.at(-1)?.entry ?? this.#earliest;
+    const entry = this.#complete[0]?.rows.at(-1)?.entry ?? this.#earliest;
     return Date.parse(textMember(entry?.row, "completedAt") ?? "") || undefined;
   }
 
-  /** Where another reader would go on after all that was given, and give `kept` again. */
+  /** Where a new reader would continue after the calls that were yielded. It would yield `kept` again. */
   mark(kept?: Call): Mark {
     let before = Math.min(this.#mark.before, this.#position);
-    for (const { rows } of this.#whole) before = Math.max(before, Math.min(this.#mark.before, rows.at(-1)?.end ?? 0));
+    for (const { rows } of this.#complete) {
+      before = Math.max(before, Math.min(this.#mark.before, rows.at(-1)?.end ?? 0));
+    }
     let from = before;
-    for (const { end } of this.#gathering.values()) from = Math.max(from, end);
+    for (const { end } of this.#groups.values()) from = Math.max(from, end);
     if (!kept) return { before, from };
     return { before: Math.max(before, kept.places[0]?.[1] ?? 0), from: Math.max(from, kept.places.at(-1)?.[1] ?? 0) };
   }
@@ -75,18 +78,18 @@ export class BackwardReader {
         const entry = entryOf(line);
         this.#position = line.start;
         if (entry) this.#take({ entry, start: line.start, end: line.end, signed });
-        while (this.#rows - (this.#whole[0]?.firstSeen ?? Infinity) >= NEIGHBOURHOOD) {
-          const call = this.#give();
+        while (this.#rows - (this.#complete[0]?.completeAt ?? Infinity) >= LOOK_BEHIND_ROWS) {
+          const call = this.#nextCall();
           if (call) yield call;
         }
       }
       if (this.#position > 0 && this.mark().before < this.#mark.before) yield undefined;
     }
-    // What is left has lost its first row, to an archive or to an editor.
-    for (const gathering of this.#gathering.values()) this.#finish(gathering);
-    this.#whole.sort((a, b) => (b.rows.at(-1)?.start ?? 0) - (a.rows.at(-1)?.start ?? 0));
-    while (this.#whole.length > 0) {
-      const call = this.#give();
+    // The first rows of the remaining calls were archived or removed.
+    for (const group of this.#groups.values()) this.#finish(group);
+    this.#complete.sort((a, b) => (b.rows.at(-1)?.start ?? 0) - (a.rows.at(-1)?.start ?? 0));
+    while (this.#complete.length > 0) {
+      const call = this.#nextCall();
       if (call) yield call;
     }
   }
@@ -95,27 +98,27 @@ export class BackwardReader {
     this.#rows++;
     this.#earliest = row.entry;
     const id = executionOf(row.entry);
-    let gathering = this.#gathering.get(id);
-    if (!gathering) {
+    let group = this.#groups.get(id);
+    if (!group) {
       if (!this.#filter.admits(row.entry)) return;
-      this.#gathering.set(id, gathering = { rows: [], end: row.end, firstSeen: undefined });
+      this.#groups.set(id, group = { rows: [], end: row.end, completeAt: undefined });
     }
-    gathering.rows.push(row);
-    if (gathering.firstSeen !== undefined) this.#whole.splice(this.#whole.indexOf(gathering), 1);
-    gathering.firstSeen = undefined;
-    if (!row.entry.row.priorAuditId || this.#gathering.size > MAX_OPEN) this.#finish(gathering);
+    group.rows.push(row);
+    if (group.completeAt !== undefined) this.#complete.splice(this.#complete.indexOf(group), 1);
+    group.completeAt = undefined;
+    if (!row.entry.row.priorAuditId || this.#groups.size > MAX_OPEN) this.#finish(group);
   }
 
-  #finish(gathering: Gathering): void {
-    if (gathering.firstSeen !== undefined) return;
-    gathering.firstSeen = this.#rows;
-    this.#whole.push(gathering);
+  #finish(group: RowGroup): void {
+    if (group.completeAt !== undefined) return;
+    group.completeAt = this.#rows;
+    this.#complete.push(group);
   }
 
-  #give(): Call | undefined {
-    const [first, ...later] = this.#whole.shift()?.rows.toReversed() ?? [];
+  #nextCall(): Call | undefined {
+    const [first, ...later] = this.#complete.shift()?.rows.toReversed() ?? [];
     if (!first) return undefined;
-    this.#gathering.delete(executionOf(first.entry));
+    this.#groups.delete(executionOf(first.entry));
     if (first.start >= this.#mark.before) return undefined;
     const call = beginCall(this.#source.name, first);
     for (const row of later) addRow(call, row);
@@ -136,12 +139,12 @@ export async function callBefore(
   return undefined;
 }
 
-export interface Found {
+export interface LatestCalls {
   /** Last first. */
   readonly calls: Call[];
   /** One for each reader. Undefined once all have reached their log's start. */
   readonly marks: Mark[] | undefined;
-  /** No call that began after this time is still to come. */
+  /** Every call that is not yet read began at or before this time. */
   readonly reached: number | undefined;
 }
 
@@ -150,27 +153,27 @@ export async function latestCalls(
   readers: readonly BackwardReader[],
   limit: number,
   goOn: () => Promise<boolean> = () => Promise.resolve(true),
-): Promise<Found> {
-  const lanes = readers.map((reader) => ({ reader, run: reader.calls(), next: undefined as Call | undefined }));
-  const time = ({ next, reader }: typeof lanes[number]): number => next?.at ?? reader.reached ?? Infinity;
+): Promise<LatestCalls> {
+  const inputs = readers.map((reader) => ({ reader, run: reader.calls(), next: undefined as Call | undefined }));
+  const time = ({ next, reader }: typeof inputs[number]): number => next?.at ?? reader.reached ?? Infinity;
   const calls: Call[] = [];
   try {
-    for (let live = lanes; live.length > 0;) {
-      const lane = live.reduce((a, b) => time(b) > time(a) ? b : a);
-      const full = lane.next !== undefined && calls.length === limit;
+    for (let live = inputs; live.length > 0;) {
+      const input = live.reduce((a, b) => time(b) > time(a) ? b : a);
+      const full = input.next !== undefined && calls.length === limit;
       if (!full) {
-        if (lane.next) calls.push(lane.next);
-        const step = await lane.run.next();
-        lane.next = step.done ? undefined : step.value;
-        if (step.done) live = live.filter((other) => other !== lane);
+        if (input.next) calls.push(input.next);
+        const step = await input.run.next();
+        input.next = step.done ? undefined : step.value;
+        if (step.done) live = live.filter((other) => other !== input);
         if (step.done || step.value || (calls.length < limit && await goOn())) continue;
       }
       const reached = Math.max(...live.map(time));
-      const marks = lanes.map(({ reader, next }) => reader.mark(next));
+      const marks = inputs.map(({ reader, next }) => reader.mark(next));
       return { calls, marks, reached: Number.isFinite(reached) ? reached : undefined };
     }
     return { calls, marks: undefined, reached: undefined };
   } finally {
-    for (const { run } of lanes) await run.return(undefined);
+    for (const { run } of inputs) await run.return(undefined);
   }
 }

@@ -6,20 +6,20 @@ import { type Entry, type Fault, isFault, isTorn, MAX_LINE, parseLine } from "..
 import { type LogSource, MissingSegment } from "../log/source.ts";
 import { TOO_LONG } from "../log/read_entries.ts";
 
-/** A stretch of a log: one line, or a segment that is not there. */
-export interface Line {
+/** One line of a log, or a segment that is missing. */
+export interface LogLine {
   readonly start: number;
   readonly end: number;
   /** Undefined for a blank line. */
-  readonly content: Entry | InvalidLine | MissingSegment | undefined;
+  readonly content: Entry | FaultyLine | MissingSegment | undefined;
 }
 
-interface InvalidLine extends Fault {
+interface FaultyLine extends Fault {
   /** What the line claims, if it still holds a row. Its call is shown as not verified, rather than left out. */
   readonly claimed?: Entry;
 }
 
-function readLine(bytes: Uint8Array): Line["content"] {
+function readLine(bytes: Uint8Array): LogLine["content"] {
   const content = parseLine(bytes);
   if (!content || !isFault(content)) return content;
   const parsed = parseJson(decodeLossy(bytes).trim());
@@ -37,16 +37,16 @@ function readLine(bytes: Uint8Array): Line["content"] {
   return { ...content, claimed };
 }
 
-/** Few enough lines that a server can answer between two batches, and that they die young. */
+/** Small, so that `serve` can answer requests between two batches, and the garbage collector frees each one early. */
 const BATCH_BYTES = 64 * 1024;
 
 /** The lines from `start` on. An unfinished last line is left for a later reading. */
-export async function* linesForward(source: LogSource, start: number, end?: number): AsyncGenerator<Line[]> {
-  const batch: Line[] = [];
+export async function* linesForward(source: LogSource, start: number, end?: number): AsyncGenerator<LogLine[]> {
+  const batch: LogLine[] = [];
   let position = start;
   let skipped = 0;
   let ended = false;
-  const add = (length: number, content: Line["content"]): void => {
+  const add = (length: number, content: LogLine["content"]): void => {
     batch.push({ start: position, end: position += length, content });
   };
   const splitter = new LineSplitter(MAX_LINE, {
@@ -81,7 +81,7 @@ export async function* linesForward(source: LogSource, start: number, end?: numb
 }
 
 /** The lines before `end`, last first, without an unfinished last one. */
-export async function* linesBackward(source: LogSource, end: number): AsyncGenerator<Line[]> {
+export async function* linesBackward(source: LogSource, end: number): AsyncGenerator<LogLine[]> {
   while (end > 0) {
     try {
       for await (const batch of source.backward(end)) {
@@ -98,7 +98,7 @@ export async function* linesBackward(source: LogSource, end: number): AsyncGener
 }
 
 /** The line's row, valid or not. Only a `ChainCheck` can say which. */
-export function entryOf({ content }: Line): Entry | undefined {
+export function entryOf({ content }: LogLine): Entry | undefined {
   if (content === undefined || content instanceof MissingSegment) return undefined;
   return isFault(content) ? content.claimed : content;
 }

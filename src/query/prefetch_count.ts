@@ -2,7 +2,7 @@ import type { Call } from "./call.ts";
 
 /** What prefetching did for some calls. */
 export class PrefetchCount {
-  /** Calls that were made early, on no agent's word. */
+  /** The calls that the proxy made before any agent asked for them. */
   sent = 0;
   hits = 0;
   misses = 0;
@@ -17,7 +17,7 @@ export class PrefetchCount {
     return Math.max(0, this.sent - this.hits);
   }
 
-  /** A weight of -1 takes a call back. */
+  /** A weight of -1 subtracts a call that was added before. */
   add({ decision, result, prefetch, savedMs }: Call, weight = 1): void {
     if (decision === "prefetch" && result !== null) this.sent += weight;
     if (prefetch === "miss") this.misses += weight;

@@ -1,4 +1,4 @@
-import { type Call, type Decision, type LateDecision, type Outcome, outcomeOf, type Result } from "./call.ts";
+import { type Call, type CallDecision, type LateDecision, type Outcome, outcomeOf, type Result } from "./call.ts";
 import type { CallContext, ObservedRuling, PolicyHashes } from "./evidence.ts";
 
 /** A call as `log --format jsonl`, the CSV and `/api/calls` give it. */
@@ -10,9 +10,9 @@ export interface CallRecord {
   readonly action: string;
   readonly subject: string;
   readonly pseudonymized: boolean;
-  readonly decision: Decision;
+  readonly decision: CallDecision;
   readonly decidedBy: readonly string[];
-  /** Left out where there is none. */
+  /** Left out of the JSON if nobody decided after the call had ended. */
   readonly lateDecision: LateDecision | undefined;
   readonly result: Result | null;
   readonly outcome: Outcome;
