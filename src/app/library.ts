@@ -53,12 +53,12 @@ export async function runProxy(options: ProxyOptions): Promise<void> {
   const alert = options.alert && { id: options.alert.id, contentHash: sha256(options.alert.payload) };
   const identity = { actorId, agent, alert, secret, salt };
   const settings = { policy, identity, logPath: options.log, durability, serverName, gate, warn };
-  const { pipeline: stations, log } = await openPipeline({ ...settings, openStore: storeBeside });
+  const { pipeline, log } = await openPipeline({ ...settings, openStore: storeBeside });
   try {
     const client = linePeer(webChannel(options.client), "client", DEFAULT_MAX_MESSAGE);
     const server = linePeer(webChannel(options.server), "server", DEFAULT_MAX_MESSAGE);
-    await new Relay({ client, server, stations, drainMs: DEFAULT_DRAIN_MS, warn }).run();
-    await stations.close();
+    await new Relay({ client, server, pipeline, drainMs: DEFAULT_DRAIN_MS, warn }).run();
+    await pipeline.close();
     server.end();
     await client.end();
   } finally {

@@ -1,7 +1,6 @@
 import { resolve } from "node:path";
 import process from "node:process";
 import { RequestIndex } from "../approval/request_index.ts";
-import type { Pipeline } from "../call/govern.ts";
 import type { Home } from "../home/home.ts";
 import { type Identity, readIdentity } from "../home/identity.ts";
 import { readMapping } from "../home/mapping_file.ts";
@@ -15,6 +14,7 @@ import { causeOf } from "../std/text.ts";
 import { startCheckpoints } from "./checkpoints.ts";
 import { openPipeline } from "./open_pipeline.ts";
 import { openStore } from "./stores.ts";
+import type { Pipeline } from "../call/pipeline.ts";
 
 export interface AuditSettings {
   readonly home: Home | undefined;

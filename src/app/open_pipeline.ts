@@ -1,8 +1,7 @@
 import type { ApprovalStore } from "../approval/store.ts";
 import type { ApprovalGate } from "../call/custom_gate.ts";
 import { Executions } from "../call/describe.ts";
-import { askGate, standingDecision } from "../call/gate.ts";
-import type { Pipeline } from "../call/govern.ts";
+import { askGate, standingDecision, withMemoryLimit } from "../call/gate.ts";
 import { admitPrefetch } from "../call/govern_prefetch.ts";
 import { Pins } from "../call/pins.ts";
 import { Results } from "../call/results.ts";
@@ -19,6 +18,7 @@ import type { Warn } from "../std/errors.ts";
 import { canonicalBytes } from "../std/json.ts";
 import { encode, quote } from "../std/text.ts";
 import { approveCommand } from "./approve_command.ts";
+import type { Pipeline } from "../call/pipeline.ts";
 
 export interface PipelineSettings {
   readonly policy: Policy;
@@ -83,9 +83,9 @@ async function assemble(settings: PipelineSettings, log: LogWriter): Promise<Pip
   const pipeline: Pipeline = {
     policy,
     executions,
-    gatekeeper: gate ? askGate(gate, identity, warn) : signedGate?.gatekeeper ?? standingDecision,
+    gate: withMemoryLimit(gate ? askGate(gate, identity, warn) : signedGate?.gate ?? standingDecision),
     pins,
-    limit: (tool, limit, spare = 0) => limiter?.take(server, tool, limit, spare) ?? limit.perMs,
+    limit: (tool, limit, spare) => limiter?.take(server, tool, limit, spare) ?? limit.perMs,
     log,
     results: new Results(policy.recordResults ? log : undefined, executions),
     listed: (tool) => pins.recordDefinition(tool) && !(hideRefused && alwaysRefused(policy, tool.name)),

@@ -45,7 +45,7 @@ async function relayStdio(
   // No further call should run for a client that cannot hear its result.
   stdio.outputGone.then(() => client.stop());
 
-  const relay = new Relay({ client, server: upstream.peer, stations: audit?.pipeline, drainMs, warn });
+  const relay = new Relay({ client, server: upstream.peer, pipeline: audit?.pipeline, drainMs, warn });
   const relayed = relay.run();
   const gaveUp = Promise.withResolvers<void>();
   let recording: Promise<void> | undefined;

@@ -52,12 +52,12 @@ export class SignedGate {
     this.#polling = this.#poll();
   }
 
-  readonly gatekeeper: Gate = async (question) => {
+  readonly gate: Gate = async (question) => {
     if (question.approval.state !== "pending") return question.approval;
     // On the monotonic clock, so that setting the time back does not prolong the wait.
     const deadline = performance.now() + question.approval.waitMs -
       clamp(Date.now() - question.askedAt, question.approval.waitMs);
-    question.hold();
+    question.open.place.standAside();
     try {
       if (!await this.#sheet(question, "")) {
         throw new RequestRefused(`its arguments take more than ${count(MAX_ARGUMENTS_TEXT, "character")} to show`);
@@ -142,7 +142,7 @@ export class SignedGate {
     const found = live.find(({ end }) => end === "denied") ?? live.at(-1);
     if (!found) return undefined;
     const { tool, nonce, digest } = found.terms;
-    return tool === question.call.tool && digest === await this.#digest(question, nonce) ? found : undefined;
+    return tool === question.open.call.tool && digest === await this.#digest(question, nonce) ? found : undefined;
   }
 
   /** The row that opens a request: its id is the nonce. Undefined if too many are open. */
@@ -155,7 +155,7 @@ export class SignedGate {
     return { ...row, step: { ...row.step, evidence: { approval } } };
   }
 
-  async #sheet({ call }: GateRequest, nonce: string): Promise<string> {
+  async #sheet({ open: { call } }: GateRequest, nonce: string): Promise<string> {
     return writeArgumentsText(call.args, await this.#settings.executions.blind(nonce)) ?? "";
   }
 
@@ -163,14 +163,15 @@ export class SignedGate {
     return await this.#settings.hashing.sha256(await this.#sheet(question, nonce));
   }
 
-  async #wait({ approval, exchange, progress }: GateRequest, nonce: string, deadline: number): Promise<void> {
+  async #wait({ approval, open }: GateRequest, nonce: string, deadline: number): Promise<void> {
     const pending = (): boolean => this.#stateOf(this.#clerk.ledger.get(nonce), approval.quorum) === "pending";
-    const left = (): number => exchange.ending || !pending() ? 0 : deadline - performance.now();
+    const left = (): number => open.lifetime.ending || !pending() ? 0 : deadline - performance.now();
     if (left() <= 0) return;
     if (this.#held++ === 0) this.#nap.abort();
     const done = new AbortController();
     const wake = (): void => this.#swept.changed();
-    exchange.signal.addEventListener("abort", wake, { signal: done.signal });
+    open.lifetime.signal.addEventListener("abort", wake, { signal: done.signal });
+    const progress = (): void => open.reportWaiting?.();
     const ticker = setInterval(progress, PROGRESS_MS);
     const timer = setTimeout(wake, left() + 1);
     progress();
@@ -183,7 +184,7 @@ export class SignedGate {
 
   /** Undefined where another call took the approval, and this one should ask anew. */
   #answer(question: GateRequest, nonce: string): GateDecision | undefined {
-    const { approval: { quorum, rationale }, execution, call, exchange } = question;
+    const { approval: { quorum, rationale }, execution, open } = question;
     const found = this.#clerk.ledger.get(nonce);
     const state = this.#stateOf(found, quorum);
     const evidence = { approval: { nonce } };
@@ -193,9 +194,11 @@ export class SignedGate {
         spend: (intent) => this.#inTurn(() => this.#spend(question, nonce, intent)),
       };
     }
-    if (state === "denied") return { state, rationale: `An approver denied the call to ${quote(call.tool)}`, evidence };
-    if (!exchange.ending && (found?.end === "spent" || question.pendingRow === undefined)) return undefined;
-    const reason = rationale ?? `The call to ${quote(call.tool)} awaits approval.`;
+    if (state === "denied") {
+      return { state, rationale: `An approver denied the call to ${quote(open.call.tool)}`, evidence };
+    }
+    if (!open.lifetime.ending && (found?.end === "spent" || question.pendingRow === undefined)) return undefined;
+    const reason = rationale ?? `The call to ${quote(open.call.tool)} awaits approval.`;
     const next = state === "over"
       ? "The request has expired; the same call opens a new one."
       : `Ask an approver to run: ${this.#settings.command(execution.idempotencyKey)}\nThen make the same call again.`;

@@ -2,20 +2,17 @@ import { type ApprovalGate, type ApprovalRequest, type Decision, toDecision } fr
 import { canonicalJson, type JsonObject } from "../std/json.ts";
 import { causeOf, printable, quote, shorten } from "../std/text.ts";
 import type { Author, Event, Execution } from "../log/event.ts";
-import type { ToolCall } from "../policy/decide.ts";
 import type { Approval } from "../policy/policy.ts";
-import type { Exchange } from "../relay/in_flight.ts";
+import type { OpenCall } from "./open_call.ts";
+import { formatSize } from "../std/units.ts";
+
+const MAX_HELD_BYTES = 64 * 1024 * 1024;
 
 /** A call that needs approval. */
 export interface GateRequest {
-  readonly call: ToolCall;
+  readonly open: OpenCall;
   readonly approval: Approval;
   readonly execution: Execution;
-  readonly exchange: Exchange;
-  /** Lets other messages pass while the call waits. */
-  readonly hold: () => void;
-  /** Tells a client that asked for progress that the call still waits. */
-  readonly progress: () => void;
   readonly askedAt: number;
   /** The call's latest pending row, if the gate has written one. */
   pendingRow: string | undefined;
@@ -39,10 +36,31 @@ export interface Withheld extends Omit<Decision, "state"> {
 
 export type GateDecision = Granted | Withheld;
 
-export type Gate = (question: GateRequest) => Promise<GateDecision>;
+export type Gate = (request: GateRequest) => Promise<GateDecision>;
 
 /** The mapping's standing decision. */
 export const standingDecision: Gate = ({ approval }) => Promise.resolve(approval);
+
+/** Calls that wait for a person stay in memory, so this limits all of them together. */
+export function withMemoryLimit(gate: Gate): Gate {
+  let held = 0;
+  return async (request) => {
+    const { approval, open: { size } } = request;
+    if (approval.state !== "pending") return await gate(request);
+    if (held > 0 && held + size > MAX_HELD_BYTES) {
+      return {
+        state: "failed",
+        cause: `the calls that wait for approval take more than ${formatSize(MAX_HELD_BYTES)}`,
+      };
+    }
+    held += size;
+    try {
+      return await gate(request);
+    } finally {
+      held -= size;
+    }
+  };
+}
 
 /** Asks an embedder's gate, and trusts nothing about how it behaves. A tool that the mapping denies stays denied. */
 export function askGate(
@@ -50,21 +68,21 @@ export function askGate(
   author: Pick<Author, "actorId" | "agent">,
   warn: (message: string) => void,
 ): Gate {
-  return async (question) => {
-    if (question.approval.state === "denied") return question.approval;
-    const { signal } = question.exchange;
+  return async (request) => {
+    if (request.approval.state === "denied") return request.approval;
+    const { signal } = request.open.lifetime;
     try {
-      let answer = gate.request(toRequest(question, author), signal);
+      let answer = gate.request(toRequest(request, author), signal);
       if (toDecision(answer) === undefined) {
-        question.hold();
+        request.open.place.standAside();
         answer = await untilAborted(answer, signal);
       }
       const decision = toDecision(answer);
       if (decision === undefined) throw new Error("it did not return a decision");
-      return { ...decision, rationale: decision.rationale ?? question.approval.rationale };
+      return { ...decision, rationale: decision.rationale ?? request.approval.rationale };
     } catch (error) {
       if (!signal.aborted) {
-        warn(`the approval gate failed on ${quote(question.call.tool)}: ${printable(causeOf(error))}`);
+        warn(`the approval gate failed on ${quote(request.open.call.tool)}: ${printable(causeOf(error))}`);
       }
       return { state: "failed" };
     }
@@ -80,7 +98,7 @@ function untilAborted<T>(work: T | Promise<T>, signal: AbortSignal): Promise<T> 
 }
 
 function toRequest(
-  { call, approval, execution }: GateRequest,
+  { open: { call }, approval, execution }: GateRequest,
   author: Pick<Author, "actorId" | "agent">,
 ): ApprovalRequest {
   const argumentsJson = canonicalJson(call.args);

@@ -3,8 +3,8 @@ import { newEvent } from "../log/event.ts";
 import { decide, type ToolCall } from "../policy/decide.ts";
 import type { Ask } from "../rpc/list_tools.ts";
 import type { Response } from "../rpc/message.ts";
-import type { Pipeline } from "./govern.ts";
 import type { Permit } from "./rate_limiter.ts";
+import type { Pipeline } from "./pipeline.ts";
 
 const PREFETCH_ACTION_ID = "x.mcp.prefetch";
 
@@ -27,14 +27,14 @@ export async function admitPrefetch(
   try {
     const ruling = decide(policy, call);
     if (ruling.kind !== "allow") return undefined;
-    const { action } = ruling.deed;
+    const { action } = ruling.facts;
     if (action.pin !== undefined && !await pins.matchesPin(call.tool, meta, ask)) return undefined;
     // The last slot is left for the agent's own call, which must pass the limit before it can be served.
     const taken = action.rateLimit && await limit(call.tool, action.rateLimit, 1);
     if (typeof taken === "number") return undefined;
     slot = taken;
-    const deed = { ...ruling.deed, action: { ...action, actionId: PREFETCH_ACTION_ID } };
-    const execution = await executions.open(deed, call.tool, call.args, meta);
+    const facts = { ...ruling.facts, action: { ...action, actionId: PREFETCH_ACTION_ID } };
+    const execution = await executions.open(facts, call.tool, call.args, meta);
     const intent = newEvent(execution, { phase: "apply", outcome: "success" });
     await log.append(intent);
     if (slot && !await slot.renew()) {

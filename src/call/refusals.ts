@@ -3,7 +3,7 @@ import { type Execution, type Log, newEvent, type Step } from "../log/event.ts";
 import type { RefuseRuling } from "../policy/decide.ts";
 import { CODE, type RpcError } from "../rpc/message.ts";
 import type { Withheld } from "./gate.ts";
-import type { Exchange } from "../relay/in_flight.ts";
+import type { Lifetime } from "./open_call.ts";
 
 /** Why a call does not run: what its row says, and what its client gets. */
 export interface Refusal {
@@ -68,7 +68,7 @@ export function overLimit(tool: string, retryAfterMs: number): Refusal {
 }
 
 /** The call ended while it was held. */
-export function abandoned({ ending }: Exchange): Refusal {
+export function abandoned({ ending }: Lifetime): Refusal {
   const status = ending?.kind === "cancelled" ? "cancelled" : "stopped";
   return { step: { phase: "approval", outcome: "expired", evidence: { status } } };
 }

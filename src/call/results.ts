@@ -5,9 +5,9 @@ import { type Event, type Log, newEvent, type Step } from "../log/event.ts";
 import type { ToolPolicy } from "../policy/policy.ts";
 import type { Notification, Response } from "../rpc/message.ts";
 import type { Executions } from "./describe.ts";
-import { type Exchange, MAX_CALLS } from "../relay/in_flight.ts";
 import { CANCELLED, type FailureTest, LOST, type Outcome, outcomeOf, outcomeOfTask } from "./outcome.ts";
 import type { Permit } from "./rate_limiter.ts";
+import { type Lifetime, MAX_CALLS } from "./open_call.ts";
 
 /** A call that went to the server. */
 interface Sent {
@@ -31,20 +31,20 @@ export class Results {
     this.#executions = executions;
   }
 
-  /** A call that is served from a prefetch gives back its `slot`: the prefetch has taken one for it. */
-  follow(exchange: Exchange, intent: Event, tool: ToolPolicy, slot: Permit | undefined, prefetchable = false): void {
+  /** A call that is served from a prefetch gives back its `permit`: the prefetch has taken one for it. */
+  follow(lifetime: Lifetime, intent: Event, tool: ToolPolicy, permit: Permit | undefined, prefetchable = false): void {
     const sent = { intent, at: performance.now(), failureWhen: tool.failureWhen };
-    exchange.onEnd((ending) => {
+    lifetime.onEnd((ending) => {
       const served = ending.kind === "answered" ? ending.served : undefined;
-      if (served && slot) this.#jobs.add(slot.giveBack());
+      if (served && permit) this.#jobs.add(permit.giveBack());
       const prefetch = prefetchable ? { hit: served !== undefined, ...served } : undefined;
       if (ending.kind !== "answered") {
-        exchange.onLateReply = (response) => this.#recordLate(sent, response);
+        lifetime.onLateReply = (response) => this.#recordLate(sent, response);
         return this.#record(sent, "verify", ending.kind === "cancelled" ? CANCELLED : LOST, prefetch);
       }
       const outcome = outcomeOf(ending.response, sent.failureWhen);
       if (outcome.status === "input_required") {
-        this.#rounds.set(roundKey(intent.execution.idempotencyKey, outcome.content), sent);
+        this.#rounds.set(roundKey(intent.execution.idempotencyKey, textMember(outcome.content, "requestState")), sent);
       }
       this.#record(sent, "verify", outcome, prefetch);
       this.#followTask(sent, outcome);
@@ -55,12 +55,12 @@ export class Results {
   followPrefetch(
     intent: Event,
     { failureWhen }: ToolPolicy,
-    slot: Permit | undefined,
+    permit: Permit | undefined,
   ): (ending: Response | "unsent" | "cancelled" | "lost") => void {
     const sent = { intent, at: performance.now(), failureWhen };
     const outcomes = { unsent: { ...CANCELLED, status: "unsent" }, cancelled: CANCELLED, lost: LOST };
     return (ending) => {
-      if (ending === "unsent" && slot) this.#jobs.add(slot.giveBack());
+      if (ending === "unsent" && permit) this.#jobs.add(permit.giveBack());
       this.#record(sent, "verify", typeof ending === "string" ? outcomes[ending] : outcomeOf(ending, failureWhen));
     };
   }
@@ -70,15 +70,15 @@ export class Results {
    * `input_required` with this very `requestState`. Each such answer is continued once, and only
    * within `lifetimeMs` of its round.
    */
-  continued(idempotencyKey: string, params: Json | undefined, lifetimeMs = Infinity): Event | undefined {
-    const round = this.#rounds.size === 0 ? undefined : this.#rounds.take(roundKey(idempotencyKey, params));
+  continued(idempotencyKey: string, requestState: string | undefined, lifetimeMs = Infinity): Event | undefined {
+    const round = this.#rounds.size === 0 ? undefined : this.#rounds.take(roundKey(idempotencyKey, requestState));
     // The monotonic clock stands still while the machine sleeps, and the wall clock may be set back.
     const age = round ? Math.max(performance.now() - round.at, Date.now() - round.intent.time) : Infinity;
     return age < lifetimeMs ? round?.intent : undefined;
   }
 
   /** Looks for the end of a task in the reply to a request about it. */
-  sawResponse(response: Response, { method, taskId }: Exchange): void {
+  sawResponse(response: Response, { method, taskId }: { method: string; taskId: string | undefined }): void {
     if (method === "tasks/result") this.#endTask(taskId, (failureWhen) => outcomeOf(response, failureWhen));
     else if (method === "tasks/get" || method === "tasks/cancel") this.#sawTask(taskId, response.result);
   }
@@ -139,6 +139,6 @@ export class Results {
   }
 }
 
-function roundKey(idempotencyKey: string, holder: Json | undefined): string {
-  return `${idempotencyKey} ${JSON.stringify(textMember(holder, "requestState") ?? null)}`;
+function roundKey(idempotencyKey: string, requestState: string | undefined): string {
+  return `${idempotencyKey} ${JSON.stringify(requestState ?? null)}`;
 }

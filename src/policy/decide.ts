@@ -29,16 +29,16 @@ export interface RefuseRuling {
   readonly reason: "unmapped" | "ambiguous" | "unrecordable" | "rule";
   readonly message: string;
   /** The contents of the refusal's log row. Undefined if the refusal gets no row. */
-  readonly deed?: CallFacts;
+  readonly facts?: CallFacts;
   /** Why a rule failed. The text may quote the arguments, so only the `check` command may show it. */
   readonly failure?: string;
 }
 
 export type Ruling =
   /** The call is forwarded with no row. `listed` is true for a `passthrough` tool, and false for an unmapped one. */
-  | { readonly kind: "pass"; readonly listed: boolean }
-  | { readonly kind: "allow"; readonly deed: CallFacts }
-  | { readonly kind: "ask"; readonly deed: CallFacts; readonly approval: Approval }
+  | { readonly kind: "unlogged"; readonly listed: boolean }
+  | { readonly kind: "allow"; readonly facts: CallFacts }
+  | { readonly kind: "ask"; readonly facts: CallFacts; readonly approval: Approval }
   | RefuseRuling;
 
 /** The most characters that a row holds of a tool's name, of a subject in clear, or of the recorded arguments. */
@@ -67,14 +67,14 @@ export function decide(policy: Policy, call: ToolCall): Ruling {
   const action = policy.tools.get(call.tool);
   if (action === undefined) return decideUnmapped(policy, call.tool);
   const subject = readSubject(action, call.args);
-  if (typeof subject !== "string") return { ...subject, deed: withoutArguments(action) };
-  const deed = action.record ? withRecord({ action, subject }, action.record, call.args) : { action, subject };
-  if ("kind" in deed) return { ...deed, deed: { action, subject } };
-  if (action.rules === undefined || action.approval?.state === "denied") return defaultRuling(deed);
+  if (typeof subject !== "string") return { ...subject, facts: withoutArguments(action) };
+  const facts = action.record ? withRecord({ action, subject }, action.record, call.args) : { action, subject };
+  if ("kind" in facts) return { ...facts, facts: { action, subject } };
+  if (action.rules === undefined || action.approval?.state === "denied") return defaultRuling(facts);
   // A server resolves "/srv/.env/" to "/srv/.env", so the rules judge both, and the strictest ruling is taken.
-  let ruling = applyRules(deed, call) ?? defaultRuling(deed);
+  let ruling = applyRules(facts, call) ?? defaultRuling(facts);
   for (const args of ruling.kind === "refuse" ? [] : withNormalPaths(call.args)) {
-    const other = applyRules({ ...deed, normalized: true }, { ...call, args }) ?? defaultRuling(deed);
+    const other = applyRules({ ...facts, normalized: true }, { ...call, args }) ?? defaultRuling(facts);
     if (strictness(other) > strictness(ruling)) ruling = other;
   }
   return ruling;
@@ -90,7 +90,7 @@ export function factsWithoutArguments(policy: Policy, tool: string): CallFacts |
   const action = policy.tools.get(tool);
   if (action !== undefined) return withoutArguments(action);
   const ruling = decideUnmapped(policy, tool);
-  return ruling.kind === "pass" ? undefined : ruling.deed;
+  return ruling.kind === "unlogged" ? undefined : ruling.facts;
 }
 
 function withoutArguments(action: ToolPolicy): CallFacts {
@@ -98,9 +98,9 @@ function withoutArguments(action: ToolPolicy): CallFacts {
 }
 
 /** The ruling of the tool's `approval` key, which applies when no rule holds. */
-function defaultRuling(deed: CallFacts): Ruling {
-  const { approval } = deed.action;
-  return approval ? { kind: "ask", deed, approval } : { kind: "allow", deed };
+function defaultRuling(facts: CallFacts): Ruling {
+  const { approval } = facts.action;
+  return approval ? { kind: "ask", facts, approval } : { kind: "allow", facts };
 }
 
 /** The ruling of the first rule that holds or fails. Undefined if there is none. */
@@ -109,40 +109,40 @@ function applyRules(base: CallFacts, { tool, args }: ToolCall): Ruling | undefin
   const match = rules?.match({ args });
   const rule = match && rules?.list[match.index];
   if (!rules || !match || !rule) return undefined;
-  const deed = { ...base, rule: match.index + 1 };
+  const facts = { ...base, rule: match.index + 1 };
   if (match.failure !== undefined) {
-    const message = `The call to ${quote(tool)} is denied: rule ${deed.rule} cannot be applied to its arguments`;
-    return { kind: "refuse", reason: "rule", message, deed, failure: match.failure };
+    const message = `The call to ${quote(tool)} is denied: rule ${facts.rule} cannot be applied to its arguments`;
+    return { kind: "refuse", reason: "rule", message, facts, failure: match.failure };
   }
   if (rule.then === "deny") {
-    const message = rule.rationale ?? `The call to ${quote(tool)} is denied by rule ${deed.rule}`;
-    return { kind: "refuse", reason: "rule", message, deed };
+    const message = rule.rationale ?? `The call to ${quote(tool)} is denied by rule ${facts.rule}`;
+    return { kind: "refuse", reason: "rule", message, facts };
   }
-  if (rule.then === "allow") return { kind: "allow", deed };
-  return { kind: "ask", deed, approval: { ...rules.ask, rationale: rule.rationale ?? rules.ask.rationale } };
+  if (rule.then === "allow") return { kind: "allow", facts };
+  return { kind: "ask", facts, approval: { ...rules.ask, rationale: rule.rationale ?? rules.ask.rationale } };
 }
 
-function withRecord(deed: CallFacts, paths: readonly ArgumentPath[], args: JsonObject): CallFacts | RefuseRuling {
+function withRecord(facts: CallFacts, paths: readonly ArgumentPath[], args: JsonObject): CallFacts | RefuseRuling {
   for (const path of paths) {
     const imitated = path.lookalikeKey(args);
     if (imitated !== undefined) return ambiguous(imitated);
   }
-  const { pseudonymize, subject } = deed.action;
+  const { pseudonymize, subject } = facts.action;
   const size = paths.reduce((sum, path) => sum + canonicalJson(path.read(args) ?? null).length, 0);
   if (size > MAX_RECORDED) return tooLong("what the mapping records of it");
-  if (pseudonymize && deed.subject.length > MAX_MASKED_SUBJECT) return tooLong("its subject", MAX_MASKED_SUBJECT);
+  if (pseudonymize && facts.subject.length > MAX_MASKED_SUBJECT) return tooLong("its subject", MAX_MASKED_SUBJECT);
   const recorded = recordArguments(paths, args, pseudonymize ? subject?.read(args) : undefined);
-  return recorded ? { ...deed, recorded } : unrecordable(`an argument is nested more than ${MAX_RECORDED_DEPTH} deep`);
+  return recorded ? { ...facts, recorded } : unrecordable(`an argument is nested more than ${MAX_RECORDED_DEPTH} deep`);
 }
 
 function decideUnmapped(policy: Policy, tool: string): Ruling {
-  if (policy.passthrough.has(tool)) return { kind: "pass", listed: true };
-  if (policy.unmapped === "forward") return { kind: "pass", listed: false };
+  if (policy.passthrough.has(tool)) return { kind: "unlogged", listed: true };
+  if (policy.unmapped === "forward") return { kind: "unlogged", listed: false };
   if (policy.unmapped === "record") {
-    return { ...tool.length > MAX_RECORDED ? tooLong("the tool's name") : { kind: "allow" }, deed: UNMAPPED };
+    return { ...tool.length > MAX_RECORDED ? tooLong("the tool's name") : { kind: "allow" }, facts: UNMAPPED };
   }
   const message = `Tool ${quote(tool)} is not in the mapping, and unmapped tools are refused`;
-  return { kind: "refuse", reason: "unmapped", message, deed: policy.extensions ? UNMAPPED : undefined };
+  return { kind: "refuse", reason: "unmapped", message, facts: policy.extensions ? UNMAPPED : undefined };
 }
 
 function readSubject({ subject: path, pseudonymize }: ToolPolicy, args: JsonObject): string | RefuseRuling {

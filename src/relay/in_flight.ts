@@ -2,24 +2,16 @@ import { textMember } from "../std/json.ts";
 import { Condition } from "../std/async.ts";
 import { BoundedMap } from "../std/bounded_map.ts";
 import { shorten } from "../std/text.ts";
-import type { Frame } from "../rpc/frame.ts";
 import { exactIdKey, type Id, idKey, type Request, type Response } from "../rpc/message.ts";
+import { Lifetime, MAX_CALLS } from "../call/open_call.ts";
 
-export const MAX_CALLS = 1024;
 /** Bounds the requests of all kinds that are remembered. */
 const MAX_REQUESTS = 16 * MAX_CALLS;
 /** Bounds the text that is remembered of each. */
 const MAX_NAME = 4096;
 
-export type Ending =
-  | { readonly kind: "answered"; readonly response: Response; readonly served?: Frame["served"] }
-  | { readonly kind: "cancelled" }
-  /** The server did not or could not answer. */
-  | { readonly kind: "lost" }
-  | { readonly kind: "refused" };
-
 /** One request of the client, from its arrival to its end. */
-export class Exchange {
+export class Exchange extends Lifetime {
   readonly serial: number;
   readonly id: Id;
   readonly method: string;
@@ -27,50 +19,15 @@ export class Exchange {
   readonly taskId: string | undefined;
   /** False while a call waits for a decision or for its row. */
   forwarded = false;
-  /** Gets the server's reply, if that comes after the exchange has ended. */
-  onLateReply: ((response: Response) => void) | undefined;
-  #ending: Ending | undefined;
-  readonly #listeners: ((ending: Ending) => void)[] = [];
-  #controller: AbortController | undefined;
 
   constructor({ serial, id, method, params }: Request) {
+    super();
     this.serial = serial;
     this.id = id;
     this.method = shorten(method, MAX_NAME);
     this.isCall = method === "tools/call";
     const taskId = this.isCall ? undefined : textMember(params, "taskId");
     this.taskId = taskId !== undefined && taskId.length <= MAX_NAME ? taskId : undefined;
-  }
-
-  get ending(): Ending | undefined {
-    return this.#ending;
-  }
-
-  /** Aborts when the exchange ends. */
-  get signal(): AbortSignal {
-    this.#controller ??= new AbortController();
-    if (this.#ending) this.#controller.abort();
-    return this.#controller.signal;
-  }
-
-  /** The listener runs before the next message is read, or at once if the exchange has ended. */
-  onEnd(listener: (ending: Ending) => void): void {
-    if (this.#ending) listener(this.#ending);
-    else this.#listeners.push(listener);
-  }
-
-  /** Only the first ending counts. */
-  finish(ending: Ending): void {
-    if (this.#ending) return;
-    this.#ending = ending;
-    this.#controller?.abort();
-    for (const listener of this.#listeners.splice(0)) listener(ending);
-  }
-
-  /** Takes the server's reply. */
-  answer(response: Response, served: Frame["served"]): void {
-    if (this.#ending) this.onLateReply?.(response);
-    else this.finish({ kind: "answered", response, served });
   }
 }
 

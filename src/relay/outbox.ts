@@ -2,22 +2,16 @@ import { Condition } from "../std/async.ts";
 import type { Frame } from "../rpc/frame.ts";
 import type { Peer } from "../rpc/peer.ts";
 import type { Flow } from "../std/async.ts";
+import type { QueuePlace } from "../call/open_call.ts";
 
 /** How much may queue behind a call that waits for its row, before we stop reading from the client. */
 const MAX_QUEUED_BYTES = 1024 * 1024;
 /** How long a ping, or an answer to the server, waits behind a call before it passes that call. */
 const URGENT_WAIT_MS = 1000;
 
-/** A frame's place in the queue to the server. Everything behind it waits until it is sent or stands aside. */
-export interface Place {
+export interface Reservation extends QueuePlace {
   /** Lets the frame go: from its place, or from the back of the queue if it stood aside. */
   send(): void;
-  /** Lets later frames pass. The frame goes nowhere unless `send` follows. */
-  standAside(): void;
-  /** Whether later frames may have passed, its own cancellation among them. */
-  overtaken(): boolean;
-  /** Resolves once `send` would hand the frame to the server at once, or `signal` aborts. */
-  turn(signal: AbortSignal): Promise<void>;
 }
 
 interface Slot {
@@ -54,7 +48,7 @@ export class Outbox {
     this.#settle(slot, "ready");
   }
 
-  reserve(frame: Frame): Place {
+  reserve(frame: Frame): Reservation {
     let slot = this.#add(frame);
     let passed = false;
     const queued = (): Slot => slot.state === "waiting" ? slot : slot = this.#add(frame);

@@ -3,7 +3,7 @@ import { BoundedMap } from "../std/bounded_map.ts";
 import { type Frame, makeFrame } from "../rpc/frame.ts";
 import { editFrame } from "../rpc/edit_frame.ts";
 import { exactIdKey, isId } from "../rpc/message.ts";
-import { MAX_CALLS } from "./in_flight.ts";
+import { MAX_CALLS } from "../call/open_call.ts";
 
 const METHOD = "notifications/progress";
 /** Our own values are millionths, so that they stay below nearly all of the server's. */

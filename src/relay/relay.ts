@@ -6,12 +6,14 @@ import { isId, type Message, type Request, requestFailed, type Response, type Rp
 import { OwnRequests } from "../rpc/own_requests.ts";
 import type { Peer } from "../rpc/peer.ts";
 import { ReplyMatcher } from "../rpc/reply_matcher.ts";
-import { governCall, type Line, type Pipeline, recordInvalid } from "../call/govern.ts";
+import { governCall, recordInvalid } from "../call/govern.ts";
 import { type Exchange, InFlight, isSubscription } from "./in_flight.ts";
 import { Outbox } from "./outbox.ts";
 import { Progress } from "./progress.ts";
 import { describeNoise, isStateless, replyToFlaw, requestsIn, soleId, unaccountable } from "./replies.ts";
 import type { Flow } from "../std/async.ts";
+import type { Pipeline } from "../call/pipeline.ts";
+import { readCall } from "../call/read_call.ts";
 
 export const DEFAULT_DRAIN_MS = 10_000;
 /** How long a server gets for each step of an orderly stop. */
@@ -23,8 +25,8 @@ const SERVER_STOPPED = requestFailed("the server stopped before it answered");
 interface RelaySettings {
   readonly client: Peer;
   readonly server: Peer;
-  /** Without them the relay is a plain bridge: it keeps the rules of the wire, and governs nothing. */
-  readonly stations?: Pipeline;
+  /** Without it the relay is a plain bridge: it keeps the rules of the wire, and governs nothing. */
+  readonly pipeline?: Pipeline;
   /** After the client's end of input, how long to wait for the next open request to be answered. */
   readonly drainMs: number;
   readonly warn: (message: string) => void;
@@ -37,11 +39,6 @@ export class Relay {
   readonly #outbox: Outbox;
   readonly #own = new OwnRequests((frame) => this.#outbox.sendAhead(frame));
   readonly #progress = new Progress();
-  readonly #line: Line = {
-    askServer: this.#own.ask,
-    held: { bytes: 0 },
-    reportWaiting: (meta) => this.#reply(this.#progress.waiting(meta)),
-  };
   readonly #calls = new Jobs();
   /** Set while the client is behind with replies of our own. */
   #ownReplies: Flow;
@@ -52,13 +49,13 @@ export class Relay {
 
   constructor(settings: RelaySettings) {
     const server = new ReplyMatcher(settings.server);
-    this.#settings = { ...settings, server: settings.stations?.around(server) ?? server };
+    this.#settings = { ...settings, server: settings.pipeline?.around(server) ?? server };
     this.#outbox = new Outbox(this.#settings.server);
   }
 
   /** Resolves when the server has gone, every request has its answer, and every row is with the log. */
   async run(): Promise<void> {
-    const { client, server, stations } = this.#settings;
+    const { client, server, pipeline } = this.#settings;
     const serverGone = server.read((frames) => this.#fromServer(frames));
     client.read((frames) => this.#fromClient(frames)).then(() => this.#windDown(serverGone));
     await serverGone;
@@ -67,7 +64,7 @@ export class Relay {
     this.#own.end();
     this.#abandon(this.#inFlight.all(), SERVER_STOPPED);
     await this.#calls.finished();
-    await stations?.results.finished();
+    await pipeline?.results.finished();
   }
 
   /**
@@ -80,7 +77,7 @@ export class Relay {
       else if (exchange.isCall) exchange.finish({ kind: "lost" });
     }
     await this.#calls.finished();
-    await this.#settings.stations?.results.finished();
+    await this.#settings.pipeline?.results.finished();
   }
 
   #fromClient(frames: readonly (Frame | InvalidLine)[], start = 0): Flow {
@@ -106,36 +103,42 @@ export class Relay {
   }
 
   #accept(frame: Frame, request: Request | undefined): void {
-    const { stations } = this.#settings;
+    const { pipeline } = this.#settings;
     if (this.#serverGone) {
       for (const { id } of requestsIn(frame)) this.#reply(errorFrame(id, SERVER_STOPPED));
-    } else if (stations && request?.method === "tools/call") {
-      // Registered before the first await, so that its cancellation finds it.
-      const open = {
-        request,
-        exchange: this.#inFlight.open(request),
-        place: this.#outbox.reserve(frame),
-        line: this.#line,
-        size: frame.bytes.length + BYTES_PER_VALUE * (frame.values ?? 0),
-      };
-      this.#calls.add(
-        governCall(open, stations).then((error) => {
-          open.place.standAside();
-          if (error && this.#inFlight.end(open.exchange, "refused")) {
-            this.#reply(errorFrame(request.id, error));
-          }
-        }),
-      );
+    } else if (pipeline && request?.method === "tools/call") {
+      this.#calls.add(this.#govern(frame, request, pipeline));
     } else {
       for (const message of frame.messages) this.#noteFromClient(message);
       this.#outbox.send(frame);
     }
   }
 
+  async #govern(frame: Frame, request: Request, pipeline: Pipeline): Promise<void> {
+    // Registered before the first await, so that the call's cancellation finds it.
+    const exchange = this.#inFlight.open(request);
+    const place = this.#outbox.reserve(frame);
+    const read = readCall(request.params);
+    const error = "code" in read ? await recordInvalid(request.params, read, pipeline) : await governCall({
+      ...read,
+      size: frame.bytes.length + BYTES_PER_VALUE * (frame.values ?? 0),
+      lifetime: exchange,
+      place,
+      askServer: this.#own.ask,
+      reportWaiting: () => exchange.ending ? undefined : this.#reply(this.#progress.waiting(read.meta)),
+      forward(): void {
+        exchange.forwarded = true;
+        place.send();
+      },
+    }, pipeline);
+    place.standAside();
+    if (error && this.#inFlight.end(exchange, "refused")) this.#reply(errorFrame(request.id, error));
+  }
+
   #noteFromClient(message: Message): void {
     if (message.kind === "request") {
       this.#inFlight.open(message).forwarded = true;
-      if (message.method === "initialize") this.#settings.stations?.executions.greet(message.params);
+      if (message.method === "initialize") this.#settings.pipeline?.executions.greet(message.params);
     } else if (message.kind === "notification" && message.method === "notifications/cancelled") {
       const id = member(message.params, "requestId");
       const exchange = isId(id) ? this.#inFlight.get(id) : undefined;
@@ -145,10 +148,10 @@ export class Relay {
 
   /** Rejects a frame that could be read, after giving each call in it a row. */
   #refuse({ messages }: Frame, flaw: InvalidLine): Promise<void> {
-    const { stations } = this.#settings;
+    const { pipeline } = this.#settings;
     const rows = messages.map((message) =>
-      message.kind !== "response" && message.method === "tools/call" && stations &&
-      recordInvalid(message.params, flaw.error, stations)
+      message.kind !== "response" && message.method === "tools/call" && pipeline &&
+      recordInvalid(message.params, flaw.error, pipeline)
     );
     const refused = Promise.all(rows).then(() => this.#reject(flaw));
     this.#calls.add(refused);
@@ -185,20 +188,20 @@ export class Relay {
   }
 
   #screen(frame: Frame): Frame {
-    const { stations } = this.#settings;
-    if (!stations) return frame;
+    const { pipeline } = this.#settings;
+    if (!pipeline) return frame;
     let lists = false;
     for (const message of frame.messages) {
       if (message.kind === "response") lists ||= member(message.result, "tools") !== undefined;
-      else if (message.method === "notifications/tools/list_changed") stations.pins.forget();
+      else if (message.method === "notifications/tools/list_changed") pipeline.pins.forget();
     }
     const isListing = (response: Response): boolean => !this.#inFlight.answeredBy(response)?.isCall;
-    return this.#progress.keepRising(lists ? filterTools(frame, isListing, stations.listed) : frame);
+    return this.#progress.keepRising(lists ? filterTools(frame, isListing, pipeline.listed) : frame);
   }
 
   /** Says whether the client should get a server's message, and adds to `afterwards` what the log should learn of it. */
   #route(message: Message, { local, served }: Frame, afterwards: (() => void)[]): boolean {
-    const results = this.#settings.stations?.results;
+    const results = this.#settings.pipeline?.results;
     if (message.kind === "notification" && results) afterwards.push(() => results.sawNotification(message));
     if (message.kind !== "response") return true;
     const open = this.#inFlight.answeredBy(message);

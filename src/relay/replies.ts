@@ -1,12 +1,8 @@
 import { member } from "../std/json.ts";
 import { decodeLossy, printable, shorten } from "../std/text.ts";
 import { errorFrame, type Frame, type InvalidLine, makeFrame } from "../rpc/frame.ts";
-import { CODE, errorResponse, type Id, type Request, type RpcError } from "../rpc/message.ts";
+import { errorResponse, type Id, invalid, type Request } from "../rpc/message.ts";
 import type { InFlight } from "./in_flight.ts";
-
-export function invalid(reason: string): RpcError {
-  return { code: CODE.invalid, message: `Invalid message: ${reason}` };
-}
 
 export function requestsIn(frame: Frame): Request[] {
   return frame.messages.filter((message) => message.kind === "request");

@@ -87,3 +87,7 @@ export function errorResponse(id: Id | undefined, { code, message, data }: RpcEr
 export function requestFailed(cause: string): RpcError {
   return { code: CODE.failed, message: `Request failed: ${cause}` };
 }
+
+export function invalid(reason: string): RpcError {
+  return { code: CODE.invalid, message: `Invalid message: ${reason}` };
+}

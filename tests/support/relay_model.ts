@@ -158,11 +158,10 @@ class Episode {
     if (id !== request.id) this.count("substitute ids");
     if (method !== "tools/call") return;
     const call = { name: params.name, arguments: params.arguments };
-    const round = this.rounds.find((each) =>
-      !each.used && each.state === params.requestState && canonicalJson(each.params) === canonicalJson(call)
+    const rounds = this.rounds.filter((each) =>
+      each.state === params.requestState && canonicalJson(each.params) === canonicalJson(call)
     );
-    if (round) round.used = true;
-    this.runs.push({ request, continues: round !== undefined, logSize: statSync(this.scratch.log).size });
+    this.runs.push({ request, rounds, logSize: statSync(this.scratch.log).size });
   }
 
   answer(last = false) {
@@ -239,13 +238,20 @@ class Episode {
   checkRuns(byTag) {
     assert.equal(new Set(this.runs.map(({ request }) => request)).size, this.runs.length, "a call ran twice");
     const spent = [];
-    for (const { request: { tag, params: { name } }, continues, logSize } of this.runs) {
+    for (const run of this.runs) {
+      const { request: { tag, params: { name } }, rounds, logSize } = run;
       assert.notEqual(name, "denied");
       if (name === "unlogged") continue;
       const intents = byTag.get(tag).filter(({ row }) => row.phase === "apply" && row.outcome === "success");
       assert.equal(intents.length, 1, `the intents of ${tag}`);
       assert.ok(intents[0].end <= logSize, `${tag} ran before its intent was stored`);
-      if (intents[0].evidence.continues) this.count("rounds");
+      const continues = run.continues = intents[0].evidence.continues !== undefined;
+      if (continues) {
+        const round = rounds.find(({ used }) => !used);
+        assert.ok(round, `${tag} continued a round that the server had not offered, or that was continued before`);
+        round.used = true;
+        this.count("rounds");
+      }
       if (!NEEDS_APPROVAL.includes(name)) continue;
       const nonce = byTag.get(tag).find(({ evidence }) => evidence.approval?.approvers)?.evidence.approval.nonce;
       assert.ok(continues || this.approvedNonces.has(nonce), `${tag} ran without an approval`);
