@@ -2,7 +2,6 @@ import type { ApprovalStore } from "../approval/store.ts";
 import type { ApprovalGate } from "../call/custom_gate.ts";
 import { Executions } from "../call/describe.ts";
 import { askGate, standingDecision, withMemoryLimit } from "../call/gate.ts";
-import { admitPrefetch } from "../call/govern_prefetch.ts";
 import { Pins } from "../call/pins.ts";
 import { Results } from "../call/results.ts";
 import type { Identity } from "../home/identity.ts";
@@ -19,6 +18,7 @@ import { canonicalBytes } from "../std/json.ts";
 import { encode, quote } from "../std/text.ts";
 import { approveCommand } from "./approve_command.ts";
 import type { Pipeline } from "../call/pipeline.ts";
+import { governCall } from "../call/govern.ts";
 
 export interface PipelineSettings {
   readonly policy: Policy;
@@ -74,7 +74,7 @@ async function assemble(settings: PipelineSettings, log: LogWriter): Promise<Pip
       new PrefetchingPeer(peer, {
         ...prefetch,
         notebook: patternFileAt(beside(logPath, `prefetch-${sha256(server).slice(0, 12)}`)),
-        admit: (call, meta, ask) => admitPrefetch(pipeline, call, meta, ask),
+        govern: (open) => governCall(open, pipeline),
         fingerprint: (value) => sha256(canonicalBytes([identity.salt, "habit", value])).slice(0, 32),
         subjects: () => executions.subjects(),
         warn,

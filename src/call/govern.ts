@@ -29,6 +29,7 @@ interface AllowedCall {
   readonly request: GateRequest | undefined;
 }
 
+const PREFETCH_ACTION_ID = "x.mcp.prefetch";
 const GRANTED: Granted = { state: "approved" };
 
 /** Either calls `open.forward`, or gives the error that refuses the call, or finds that it has ended. Never rejects. */
@@ -37,6 +38,7 @@ export async function governCall(open: OpenCall, pipeline: Pipeline): Promise<Rp
   const { tool, args } = open.call;
   try {
     const ruling = decide(policy, open.call);
+    if (open.predicted && ruling.kind !== "allow") return undefined;
     if (ruling.kind === "unlogged") {
       if (!ruling.listed) pipeline.unmapped(tool);
       return void open.forward();
@@ -47,12 +49,16 @@ export async function governCall(open: OpenCall, pipeline: Pipeline): Promise<Rp
       return await refusals.record(refusal, await executions.open(ruling.facts, tool, args, open.meta), log);
     }
 
-    const execution = await executions.open(ruling.facts, tool, args, open.meta);
+    const { action } = ruling.facts;
+    const facts = open.predicted
+      ? { ...ruling.facts, action: { ...action, actionId: PREFETCH_ACTION_ID } }
+      : ruling.facts;
+    const execution = await executions.open(facts, tool, args, open.meta);
     const approval = ruling.kind === "ask" ? ruling.approval : undefined;
     const earlier = results.continued(execution.idempotencyKey, open.requestState, approval?.expiresMs);
     const request = approval && { open, approval, execution, askedAt: Date.now(), pendingRow: undefined };
-    const refusal = await admitAndForward({ open, action: ruling.facts.action, execution, earlier, request }, pipeline);
-    return refusal && await refusals.record(refusal, execution, log, request?.pendingRow);
+    const refusal = await admitAndForward({ open, action, execution, earlier, request }, pipeline);
+    return refusal && !open.predicted ? await refusals.record(refusal, execution, log, request?.pendingRow) : undefined;
   } catch (error) {
     return { code: CODE.refused, message: `Cannot record the call: ${causeOf(error)}` };
   }
@@ -116,19 +122,20 @@ async function admitAndForward(allowed: AllowedCall, pipeline: Pipeline): Promis
   if (!stored) return await admitAndForward(allowed, pipeline);
   // The intent is stored. If we die from here on, the log shows a call with no result: it may have run.
   if (limit && permit) permit = await renewPermit(permit, open, limit, pipeline);
-  results.follow(lifetime, intent, action, permit, pipeline.policy.prefetch?.tools.has(tool));
+  results.follow(lifetime, intent, action, permit, !open.predicted && pipeline.policy.prefetch?.tools.has(tool));
   if (!hasEnded(open) && (permit || !limit)) return void open.forward(intent.auditId);
   await permit?.giveBack();
   return undefined;
 }
 
 async function takePermit(
-  { call: { tool } }: OpenCall,
+  { call: { tool }, predicted }: OpenCall,
   limit: RateLimit,
   pipeline: Pipeline,
 ): Promise<Permit | refusals.Refusal> {
   try {
-    const permit = await pipeline.limit(tool, limit, 0);
+    // A predicted call leaves the last permit for the agent's own, which must pass the limit before it can be served.
+    const permit = await pipeline.limit(tool, limit, predicted ? 1 : 0);
     return typeof permit === "number" ? refusals.overLimit(tool, permit) : permit;
   } catch (error) {
     return refusals.uncountable(tool, causeOf(error));
@@ -141,12 +148,13 @@ async function takePermit(
  */
 async function renewPermit(
   permit: Permit,
-  { call, lifetime }: OpenCall,
+  { call, lifetime, predicted }: OpenCall,
   limit: RateLimit,
   pipeline: Pipeline,
 ): Promise<Permit | undefined> {
   try {
     if (await permit.renew()) return permit;
+    if (predicted) lifetime.finish({ kind: "unsent" });
     while (!lifetime.ending) {
       const next = await pipeline.limit(call.tool, limit, 0);
       if (typeof next !== "number") return next;

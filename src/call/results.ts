@@ -17,6 +17,8 @@ interface Sent {
   readonly failureWhen: FailureTest | undefined;
 }
 
+const UNANSWERED = { cancelled: CANCELLED, unsent: { ...CANCELLED, status: "unsent" }, lost: LOST, refused: LOST };
+
 /** Follows forwarded calls to their ends, and writes their result rows. No reply waits for one. */
 export class Results {
   readonly #log: Log | undefined;
@@ -36,11 +38,11 @@ export class Results {
     const sent = { intent, at: performance.now(), failureWhen: tool.failureWhen };
     lifetime.onEnd((ending) => {
       const served = ending.kind === "answered" ? ending.served : undefined;
-      if (served && permit) this.#jobs.add(permit.giveBack());
+      if ((served || ending.kind === "unsent") && permit) this.#jobs.add(permit.giveBack());
       const prefetch = prefetchable ? { hit: served !== undefined, ...served } : undefined;
       if (ending.kind !== "answered") {
         lifetime.onLateReply = (response) => this.#recordLate(sent, response);
-        return this.#record(sent, "verify", ending.kind === "cancelled" ? CANCELLED : LOST, prefetch);
+        return this.#record(sent, "verify", UNANSWERED[ending.kind], prefetch);
       }
       const outcome = outcomeOf(ending.response, sent.failureWhen);
       if (outcome.status === "input_required") {
@@ -49,20 +51,6 @@ export class Results {
       this.#record(sent, "verify", outcome, prefetch);
       this.#followTask(sent, outcome);
     });
-  }
-
-  /** Gives the function that ends a prefetch. */
-  followPrefetch(
-    intent: Event,
-    { failureWhen }: ToolPolicy,
-    permit: Permit | undefined,
-  ): (ending: Response | "unsent" | "cancelled" | "lost") => void {
-    const sent = { intent, at: performance.now(), failureWhen };
-    const outcomes = { unsent: { ...CANCELLED, status: "unsent" }, cancelled: CANCELLED, lost: LOST };
-    return (ending) => {
-      if (ending === "unsent" && permit) this.#jobs.add(permit.giveBack());
-      this.#record(sent, "verify", typeof ending === "string" ? outcomes[ending] : outcomeOf(ending, failureWhen));
-    };
   }
 
   /**

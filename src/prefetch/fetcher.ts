@@ -2,28 +2,21 @@ import { type Json, textMember } from "../std/json.ts";
 import { Jobs } from "../std/async.ts";
 import { causeOf } from "../std/text.ts";
 import type { ToolCall } from "../policy/decide.ts";
-import type { Ask } from "../rpc/list_tools.ts";
 import type { Response } from "../rpc/message.ts";
 import type { OwnRequests } from "../rpc/own_requests.ts";
 import type { Eligibility } from "./eligibility.ts";
 import { type Fetch, PrefetchCache } from "./cache.ts";
 import { finalResult, keyOf, type PlainCall, type Traffic } from "./traffic.ts";
+import { Lifetime, NO_QUEUE, type OpenCall } from "../call/open_call.ts";
 
-/** A predicted call that the policy allows, and whose row is stored. */
-export interface Admission {
-  readonly auditId: string;
-  /** Writes its result row. */
-  end(ending: Response | "unsent" | "cancelled" | "lost"): void;
-}
-
-/** Gives undefined for a call that may not be made now. `ask` reaches the server. It never rejects. */
-export type Admit = (call: ToolCall, meta: Json | undefined, ask: Ask) => Promise<Admission | undefined>;
+/** Governs a predicted call as any other is governed. It never rejects. */
+export type Govern = (open: OpenCall) => Promise<unknown>;
 
 interface FetcherSettings {
   readonly ttlMs: number;
   /** Whether the server can be asked several things at once. */
   readonly parallel: boolean;
-  readonly admit: Admit;
+  readonly govern: Govern;
   readonly own: OwnRequests;
   readonly traffic: Traffic;
   readonly eligibility: Eligibility;
@@ -115,28 +108,39 @@ export class Fetcher {
   }
 
   async #prepare(): Promise<void> {
-    const { eligibility, traffic, own, admit } = this.#settings;
+    const { eligibility, traffic, own, govern } = this.#settings;
     if (!eligibility.known) return await eligibility.survey(own.ask, this.#meta);
     const call = this.#wanted.shift();
     if (!call || !eligibility.mayFetch(call.tool)) return;
     const key = keyOf(call);
     if (this.shelf.has(key) || traffic.has(key)) return;
     const epoch = this.#epoch;
-    const admission = await admit(call, call.meta, own.ask);
-    if (!admission) return;
-    const stale = epoch !== this.#epoch || !this.#mayStart();
-    this.#starts.push(performance.now());
-    if (stale) return admission.end("unsent");
-    const { id, answer } = own.start("tools/call", { name: call.tool, arguments: call.args, _meta: call.meta });
-    const fetch: Fetch = { id, auditId: admission.auditId, sentAt: performance.now() };
-    this.#flying.add(fetch);
-    this.shelf.put(key, fetch);
-    this.#jobs.add(answer.then((response) => this.#land(key, fetch, admission, response)));
+    const lifetime = new Lifetime();
+    const forward = (auditId = ""): void => {
+      const stale = epoch !== this.#epoch || !this.#mayStart();
+      this.#starts.push(performance.now());
+      if (stale) return lifetime.finish({ kind: "unsent" });
+      const { id, answer } = own.start("tools/call", { name: call.tool, arguments: call.args, _meta: call.meta });
+      const fetch: Fetch = { id, auditId, sentAt: performance.now() };
+      this.#flying.add(fetch);
+      this.shelf.put(key, fetch);
+      this.#jobs.add(answer.then((response) => this.#finish(key, fetch, lifetime, response)));
+    };
+    await govern({
+      call,
+      meta: call.meta,
+      predicted: true,
+      size: 0,
+      lifetime,
+      place: NO_QUEUE,
+      askServer: own.ask,
+      forward,
+    });
   }
 
-  #land(key: string, fetch: Fetch, admission: Admission, response: Response | undefined): void {
+  #finish(key: string, fetch: Fetch, lifetime: Lifetime, response: Response | undefined): void {
     const wanted = this.#flying.delete(fetch);
-    admission.end(response ?? (wanted ? "lost" : "cancelled"));
+    lifetime.finish(response ? { kind: "answered", response } : { kind: wanted ? "lost" : "cancelled" });
     if (textMember(response?.result, "resultType") === "input_required") this.stop("the server asked for input");
     const result = response && finalResult(response);
     if (fetch.joined) this.#settings.settle(fetch, result);

@@ -4,7 +4,7 @@ import { exactIdKey, isId, type Message, type Request, type Response } from "../
 import { OwnRequests } from "../rpc/own_requests.ts";
 import type { Peer } from "../rpc/peer.ts";
 import { Eligibility } from "./eligibility.ts";
-import { type Admit, Fetcher } from "./fetcher.ts";
+import { Fetcher, type Govern } from "./fetcher.ts";
 import { type MemorySettings, PatternStore } from "./pattern_store.ts";
 import type { Fetch } from "./cache.ts";
 import { finalResult, keyOf, type PlainCall, toPlainCall, Traffic } from "./traffic.ts";
@@ -13,7 +13,7 @@ import type { Flow } from "../std/async.ts";
 interface PrefetchSettings extends MemorySettings {
   readonly tools: ReadonlySet<string>;
   readonly ttlMs: number;
-  readonly admit: Admit;
+  readonly govern: Govern;
 }
 
 const CHANGES = /^notifications\/(?:tools\/list_changed|resources\/list_changed|resources\/updated|tasks.*)$/;

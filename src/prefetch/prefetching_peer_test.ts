@@ -22,11 +22,12 @@ function world({ parallel = false, ttlMs = 60_000 } = {}) {
   const peer = new PrefetchingPeer(server, {
     tools: new Set(["a", "b"]),
     ttlMs,
-    admit: async ({ tool }) => {
+    govern: async ({ call: { tool }, lifetime, forward }) => {
       await new Promise((resolve) => w.admitting.push(resolve));
-      const row = { auditId: `row-${w.rows.length}`, tool, end: (ending) => row.ending = ending };
+      const row = { auditId: `row-${w.rows.length}`, tool };
+      lifetime.onEnd(({ kind, response }) => row.ending = response ?? kind);
       w.rows.push(row);
-      return row;
+      forward(row.auditId);
     },
     notebook: { name: "notebook", read: () => undefined, write: () => {} },
     fingerprint: JSON.stringify,
