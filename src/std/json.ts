@@ -45,12 +45,12 @@ const SCRATCH = new ByteWriter();
 
 /** Compact JSON with keys sorted at every depth, non-ASCII unescaped and numbers as they were written. */
 export function canonicalJson(value: Json): string {
-  return decode(canonicalBytes(value));
+  return decode(writeJson(SCRATCH.clear(), value, true).view());
 }
 
-/** The UTF-8 of `canonicalJson`, valid until the next value is serialised. */
+/** The UTF-8 of `canonicalJson`. */
 export function canonicalBytes(value: Json): Uint8Array {
-  return writeJson(SCRATCH.clear(), value, true).view();
+  return writeJson(SCRATCH.clear(), value, true).view().slice();
 }
 
 /** `JSON.stringify`, with numbers as they were written. */
