@@ -25,7 +25,8 @@ async function auditOrFallback(args: Arguments, target: Target): Promise<Audit |
   }
 }
 
-export async function run(args: Arguments): Promise<number> {
+export async function run(given: Arguments): Promise<number> {
+  const args = given.has("copy-of") ? (await import("../host_copy.ts")).argumentsOfCopy(given) : given;
   const target = requireTarget(args);
   return await runStdio(readStdioFlags(args, target), await auditOrFallback(args, target));
 }
