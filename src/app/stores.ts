@@ -1,4 +1,4 @@
-import type { StoreAddress, Database } from "../fleet/node/database.ts";
+import type { Database, StoreAddress } from "../fleet/node/database.ts";
 import { Failure } from "../std/errors.ts";
 import { SecretSource } from "../home/secrets.ts";
 import type { ApprovalStore } from "../approval/store.ts";

@@ -33,6 +33,8 @@ function labelled(kind: string, anchors: string, label: RegExp, value: RegExp, o
   return detector(kind, anchors, new RegExp(pattern, label.flags), options);
 }
 
+/** A name that is called or indexed is code. */
+const LABELLED_VALUE = /[\w+/.~-]{16,}(?![\w+/.~([-])={0,2}/;
 const WORD: Options = { startsWord: true };
 const PLACEHOLDER = /^(?:[$%<{[(*]|(?:your|my|the|some|test|example)[_-])|^(?:pass(?:word|wd)?|pwd?|secret|x+|\.+)$/i;
 const PROPERTY = /^[A-Za-z_]\w*(?:\.[A-Za-z_]\w*)+$/;
@@ -125,11 +127,11 @@ export const BY_LABEL: readonly Detector[] = [
     "labelled-secret",
     "secret apikey api_key api-key access auth refresh",
     /secret(?:[_-]?key)?|api[_-]?key|(?:access|auth|refresh)[_-]?token/i,
-    /[\w+/.~-]{16,}={0,2}/,
+    LABELLED_VALUE,
     { accepts: isValue },
   ),
   // Only as a variable is written: a `page_token` is no secret, and redacting it would break paging.
-  labelled("labelled-secret", "_TOKEN", /_TOKEN/, /[\w+/.~-]{16,}={0,2}/, { accepts: isValue }),
+  labelled("labelled-secret", "_TOKEN", /_TOKEN/, LABELLED_VALUE, { accepts: isValue }),
 ];
 
 export const DETECTORS: readonly Detector[] = [...BY_FORM, ...BY_LABEL];

@@ -1,4 +1,4 @@
-import picomatch from "picomatch/posix";
+import picomatch from "picomatch";
 
 const OPTIONS = { dot: true, contains: true, posix: true, fastpaths: false, literalBrackets: false } as const;
 /** An escaped character, a class such as `[a-z]` or `[[:digit:]]`, or any one character. */
