@@ -16,10 +16,10 @@ export async function treeAfter(
   throw new ProofError("no_checkpoint", `${gap.message}, and no row after it has been signed into a checkpoint here`);
 }
 
-/** Holds the rows of a log against checkpoints as they stream by. It throws a `Refutation` at the first that fails. */
+/** Checks the rows of a log against checkpoints as they stream by. It throws a `ProofError` at the first that fails. */
 export class CheckpointCheck {
   readonly #tree: MerkleTree;
-  /** Those not yet reached, largest first. */
+  /** The checkpoints not yet reached, largest first. */
   readonly #ahead: Checkpoint[];
 
   constructor(checkpoints: readonly Checkpoint[], tree: MerkleTree) {
@@ -41,7 +41,7 @@ export class CheckpointCheck {
     this.#compare();
   }
 
-  /** At the end of the log. */
+  /** Call it at the end of the log. It throws if a checkpoint covers more rows. */
   finish(): void {
     const [furthest] = this.#ahead;
     if (furthest) throw truncated(furthest, this.#tree.size);

@@ -1,4 +1,12 @@
-/** Checkpoints, as in c2sp.org/tlog-checkpoint. */
+/**
+ * Checkpoints, as in c2sp.org/tlog-checkpoint, let anyone verify a log with a public key and no secret.
+ *
+ * The log's lines are the leaves of a Merkle tree (`merkle.ts`), whose root is signed as a note (`signed_note.ts`).
+ * `signer.ts` grows the tree from its saved right edge (`frontier.ts`) when `schedule.ts` says so. `check.ts` checks a
+ * whole log against checkpoints. `prove.ts` makes a proof of one call's rows, and `proof.ts` checks one.
+ *
+ * @module
+ */
 
 import { fromBase64, toHex } from "../std/encodings.ts";
 import { count, quote } from "../std/text.ts";
@@ -18,7 +26,7 @@ export type ProofErrorCode =
   | "bad_proof"
   | "bad_approval";
 
-/** A checkpoint, or what it says, does not hold. */
+/** A checkpoint, a proof or a signed approval failed verification. */
 export class ProofError extends Error {
   readonly code: ProofErrorCode;
   /** Null where the fault is not in one line. */
@@ -49,7 +57,7 @@ export function originOf(firstLeafHash: string): string {
   return ORIGIN_PREFIX + toHex(fromBase64(firstLeafHash).subarray(0, 16));
 }
 
-/** Another tool may have signed the same tree under a name of its own, which says nothing. */
+/** Another tool may have signed the same tree under an origin of its own, so only our own origins are compared. */
 export function isOtherLog({ origin }: Checkpoint, firstLeafHash: string): boolean {
   return origin.startsWith(ORIGIN_PREFIX) && origin !== originOf(firstLeafHash);
 }
@@ -58,7 +66,7 @@ export function signCheckpoint(key: SignerKey, origin: string, tree: MerkleTree)
   return key.sign(`${origin}\n${tree.size}\n${tree.root()}\n`);
 }
 
-/** What a checkpoint claims, with no look at its signatures. `name` is for messages. */
+/** What a checkpoint claims, without checking its signatures. `name` is for messages. */
 export function parseCheckpoint(saved: string, name: string): Checkpoint & { readonly note: Note } {
   const note = parseNote(saved);
   const [origin, size = "", root = "", ...extensions] = note?.text.slice(0, -1).split("\n") ?? [];

@@ -4,7 +4,7 @@ import { HASH_PATTERN, MerkleTree, type TreeHash } from "./merkle.ts";
 
 const VERSION = 1;
 
-/** The tree at one place in a log, from which it can grow without the rows before. It is unsigned: check its root. */
+/** The tree at one position in a log, from which it can grow without the rows before. It is unsigned: check its root. */
 interface Frontier {
   /** In the whole log, after the tree's last row. */
   readonly position: number;

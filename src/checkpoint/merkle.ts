@@ -1,7 +1,7 @@
 import { ByteWriter } from "../std/byte_writer.ts";
 import { CR, LF } from "../std/lines.ts";
 
-/** SHA-256, in base64 as checkpoints spell it. It runs twice for each row, so it cannot be asynchronous. */
+/** SHA-256, in base64 as in a checkpoint. It runs twice for each row, so it cannot be asynchronous. */
 export type TreeHash = (data: Uint8Array) => string;
 
 export const HASH_PATTERN = /^[A-Za-z0-9+/]{42}[AEIMQUYcgkosw048]=$/;
@@ -29,7 +29,7 @@ function hashNode(hash: TreeHash, left: string, right: string): string {
   return hash(nodeInput);
 }
 
-/** A leaf's way to the root: the siblings' hashes, lowest first. */
+/** A leaf's inclusion proof: the siblings' hashes, lowest first. */
 export interface Inclusion {
   readonly index: number;
   readonly path: readonly string[];
@@ -37,7 +37,7 @@ export interface Inclusion {
 
 interface Subtree {
   readonly hash: string;
-  /** The traced leaves in it, each with its way up to here. */
+  /** The traced leaves in this subtree, each with its path to the subtree's root. */
   readonly traced: readonly Inclusion[];
 }
 
@@ -46,7 +46,7 @@ const NONE: readonly Inclusion[] = [];
 /** An RFC 6962 tree that grows a leaf at a time, and holds only its right edge. */
 export class MerkleTree {
   readonly #hash: TreeHash;
-  /** The full subtrees before the last leaf, largest first, and then that leaf. The root thus vouches for the leaf. */
+  /** The full subtrees before the last leaf, largest first, and then that leaf. The root thus authenticates that leaf. */
   readonly #edge: Subtree[] = [];
   #size = 0;
 

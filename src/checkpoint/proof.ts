@@ -23,8 +23,8 @@ export interface Proof {
 }
 
 export function proofText({ checkpoint, rows }: Proof): string {
-  const spelt = rows.map(({ index, line, path }) => ({ index, line, path }));
-  return `${JSON.stringify({ auditProof: VERSION, checkpoint, rows: spelt }, null, 2)}\n`;
+  const ordered = rows.map(({ index, line, path }) => ({ index, line, path }));
+  return `${JSON.stringify({ auditProof: VERSION, checkpoint, rows: ordered }, null, 2)}\n`;
 }
 
 /** Tells a proof from a log by the start of its text. The key stays first if a tool sorts the keys. */
@@ -69,7 +69,7 @@ interface CheckedProof {
   readonly rows: readonly { readonly number: number; readonly entry: Entry }[];
 }
 
-/** Needs neither the log nor its secret. Throws a `Refutation`. */
+/** Needs neither the log nor its secret. Throws a `ProofError`. */
 export async function checkProof(
   text: string,
   keys: readonly VerifierKey[],

@@ -10,11 +10,11 @@ import { leafOf, type TreeHash } from "./merkle.ts";
 import type { Proof } from "./proof.ts";
 import { TOO_LONG } from "../log/read_entries.ts";
 
-/** What ties a row to others. */
+/** The ids that link a row to the other rows of its call. */
 interface Links {
-  /** Among the rows that were read, from 0. */
+  /** The row's index among those that were read, from 0. */
   readonly at: number;
-  /** Its own id and its execution's. */
+  /** The row's `auditId` and `executionId`. */
   readonly ids: readonly string[];
   /** The row before it, the row that opened its request for approval, and the execution that it continues. */
   readonly references: readonly string[];
@@ -64,8 +64,8 @@ async function findRows(
 }
 
 /** One call's rows, among all that have its arguments. The same call made again is another call. */
-function rowsOfCall(row: Links, alike: readonly Links[]): Links[] {
-  const mentions = alike.flatMap((links) => [...links.ids, ...links.references].map((id) => ({ id, links })));
+function rowsOfCall(row: Links, sameArguments: readonly Links[]): Links[] {
+  const mentions = sameArguments.flatMap((links) => [...links.ids, ...links.references].map((id) => ({ id, links })));
   const byId = Map.groupBy(mentions, ({ id }) => id);
   const call = new Map([[row.at, row]]);
   for (const { ids, references } of call.values()) {
@@ -94,8 +94,8 @@ export async function proveCall(source: LogSource, auditId: string, hash: TreeHa
   const start = gap?.end ?? 0;
   const [row] = await findRows(source, start, "auditId", auditId);
   if (!row) throw new Error(gap ? `${gap.message}, and no later row has that id` : "no row has that id");
-  const alike = row.idempotencyKey ? await findRows(source, start, "idempotencyKey", row.idempotencyKey) : [];
-  const call = rowsOfCall(row, alike);
+  const sameArguments = row.idempotencyKey ? await findRows(source, start, "idempotencyKey", row.idempotencyKey) : [];
+  const call = rowsOfCall(row, sameArguments);
 
   const tree = await treeAfter(source, gap, hash);
   if (tree.size + row.at >= checkpoint.rows) throw new ProofError("no_checkpoint", "no checkpoint covers that row yet");

@@ -123,7 +123,7 @@ export function parseNote(saved: string): Note | undefined {
   return { text: note.slice(0, split + 1), signatures };
 }
 
-/** The first of `keys` that signed the note. Others' signatures are ignored, and one bad one of ours spoils it. */
+/** The first of `keys` that signed the note. Other keys' signatures are ignored. A bad one by any of `keys` is `forged`. */
 export async function findSigner(note: Note, keys: readonly VerifierKey[]): Promise<VerifierKey | "none" | "forged"> {
   let signer: VerifierKey | undefined;
   for (const key of keys) {

@@ -12,20 +12,20 @@ import {
   truncated,
 } from "./checkpoint.ts";
 import { frontierText, parseFrontier } from "./frontier.ts";
-import { type Fault, isFault, malformed, parseLine } from "../log/line.ts";
+import { isFault, malformed, parseLine, type RowFault } from "../log/line.ts";
 import { type LogSource, MissingSegment } from "../log/source.ts";
 import { leafOf, MerkleTree, type TreeHash } from "./merkle.ts";
 import type { SignerKey, VerifierKey } from "./signed_note.ts";
 import { readEntries } from "../log/read_entries.ts";
 import { ChainVerifier } from "../log/verifier.ts";
 
-/** Reading more rows than this takes long enough to call for a word. */
+/** Reading more rows than this takes long enough to warrant a warning. */
 const LONG_REBUILD = 50_000;
 
 /** What is kept beside a log for its checkpoints. */
 export interface CheckpointStore {
   readonly source: LogSource;
-  /** Shuts out every other signer, unless one is at work. It does not hold up writers. */
+  /** Takes the signers' lock, or gives false if another has it. Writers do not wait for this lock. */
   tryLock(): Later<boolean>;
   unlock(): void;
   frontier(): string | undefined;
@@ -37,11 +37,11 @@ export interface CheckpointStore {
   close(): void;
 }
 
-interface CheckpointerSettings {
+interface SignerSettings {
   readonly key: SignerKey;
-  /** What signed so far, when the key is being replaced. */
+  /** The keys that signed until now, when the key is being replaced. */
   readonly previousKeys?: readonly VerifierKey[];
-  /** The spellings of the HMAC secret. */
+  /** The possible encodings of the HMAC secret. */
   readonly secrets: readonly Uint8Array[];
   readonly hashing: Hashing;
   readonly treeHash: TreeHash;
@@ -49,9 +49,9 @@ interface CheckpointerSettings {
 }
 
 /** Called after each slice of work, and may wait. False ends the round early. */
-export type Pace = () => Later<boolean>;
+export type AfterSlice = () => Later<boolean>;
 
-/** The tree, and the place in the log up to which it was built. */
+/** The tree, and the position in the log up to which it was built. */
 interface Cursor {
   readonly tree: MerkleTree;
   readonly chain: ChainVerifier;
@@ -68,28 +68,28 @@ interface Cursor {
  */
 export class CheckpointSigner {
   readonly #store: CheckpointStore;
-  readonly #settings: CheckpointerSettings;
+  readonly #settings: SignerSettings;
   readonly #trusted: readonly VerifierKey[];
 
-  constructor(store: CheckpointStore, settings: CheckpointerSettings) {
+  constructor(store: CheckpointStore, settings: SignerSettings) {
     this.#store = store;
     this.#settings = settings;
     this.#trusted = [settings.key.verifier, ...settings.previousKeys ?? []];
   }
 
-  /** Throws a `Refutation` unless the log still holds what was last signed. Gives whether there is more to sign. */
+  /** Throws a `ProofError` unless the log still holds what was last signed. Gives whether there is more to sign. */
   async check(): Promise<boolean> {
     const { position } = await this.#resume();
     return position < await this.#store.source.size();
   }
 
-  /** Signs the rows before `end`, which is durable. False if the pace or another signer left some for the next round. */
-  async round(end: number, pace: Pace): Promise<boolean> {
+  /** Signs the rows before `end`, which is durable. False if `afterSlice` or another signer left some for the next round. */
+  async round(end: number, afterSlice: AfterSlice): Promise<boolean> {
     if (!await this.#store.tryLock()) return false;
     try {
       const cursor = await this.#resume();
       if (await this.#store.source.size() < end) throw cutInUse();
-      const outcome = await this.#advance(cursor, { end, pace, boundaries: this.#store.boundaries() });
+      const outcome = await this.#advance(cursor, { end, afterSlice, boundaries: this.#store.boundaries() });
       if (!cursor.published && cursor.tree.size > 0) {
         const checkpoint = await signCheckpoint(this.#settings.key, cursor.origin, cursor.tree);
         const frontier = frontierText({ ...cursor, lastLine: decode(cursor.lastLeaf), checkpoint });
@@ -139,7 +139,7 @@ export class CheckpointSigner {
     };
   }
 
-  /** Undefined if the frontier is damaged, or no signature of ours vouches for it. */
+  /** Undefined if the frontier is damaged, or no checkpoint of ours has its root. */
   async #restore(text: string | undefined, latest: SignedCheckpoint | undefined): Promise<Cursor | undefined> {
     const { secrets, hashing, treeHash } = this.#settings;
     const frontier = text === undefined ? undefined : parseFrontier(text, treeHash);
@@ -159,7 +159,7 @@ export class CheckpointSigner {
     return { tree, chain, position, lastLeaf, origin: signed.origin, published: false };
   }
 
-  /** Whether the tree's last leaf is the line before `position`. A line that was archived cannot gainsay it. */
+  /** Whether the tree's last leaf is the line before `position`. True if that line was archived. */
   async #logHolds(tree: MerkleTree, position: number): Promise<boolean> {
     try {
       for await (const [line] of this.#store.source.backward(position)) {
@@ -175,15 +175,15 @@ export class CheckpointSigner {
   /** Adds each row whose HMAC and link hold. Gives the first fault, else whether it got to the end. */
   async #advance(
     cursor: Cursor,
-    until: { end: number; rows?: number; pace?: Pace; boundaries?: readonly number[] },
-  ): Promise<Fault | boolean> {
+    until: { end: number; rows?: number; afterSlice?: AfterSlice; boundaries?: readonly number[] },
+  ): Promise<RowFault | boolean> {
     const { tree, chain, position: from } = cursor;
     const boundaries = until.boundaries?.filter((boundary) => boundary >= from) ?? [];
     for await (const batch of readEntries(this.#store.source.stream(from, until.end))) {
-      let fault: Fault | undefined;
+      let fault: RowFault | undefined;
       let leaf: Uint8Array | undefined;
       for (const { content, bytes, end } of batch) {
-        // A last line with no line end is no part of the log until a writer has mended it.
+        // A last line with no line end is no part of the log until a writer has repaired it.
         if (from + end > until.end || tree.size === until.rows) break;
         fault = content === "torn"
           ? malformed("it is unfinished")
@@ -201,7 +201,7 @@ export class CheckpointSigner {
       if (leaf) Object.assign(cursor, { lastLeaf: new Uint8Array(leaf), published: false });
       if (fault) return fault;
       if (tree.size === until.rows || cursor.position === until.end) break;
-      if (until.pace && !await until.pace()) return false;
+      if (until.afterSlice && !await until.afterSlice()) return false;
     }
     return true;
   }

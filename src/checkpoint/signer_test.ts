@@ -42,10 +42,10 @@ async function withLog(rows, work) {
   const signer = (log = path) => {
     const store = new CheckpointFiles(log);
     stores.push(store);
-    const checkpointer = new CheckpointSigner(store, { key, secrets: [secret], hashing, treeHash, warn: assert.fail });
+    const signer = new CheckpointSigner(store, { key, secrets: [secret], hashing, treeHash, warn: assert.fail });
     return {
       store,
-      round: async (pace = () => true, end) => checkpointer.round(end ?? await store.durableEnd(), pace),
+      round: async (pace = () => true, end) => signer.round(end ?? await store.durableEnd(), pace),
     };
   };
   const signed = (log = path) => readFileSync(`${log}.checkpoint`, "utf8");

@@ -1,10 +1,10 @@
 import type { Digest, Hashing } from "../std/hashing.ts";
 import { member, textMember } from "../std/json.ts";
 import type { Later } from "../std/async.ts";
-import type { Entry, Fault } from "./line.ts";
+import type { Entry, RowFault } from "./line.ts";
 import { EVIDENCE_PREFIX } from "./row.ts";
 
-/** The HMAC secret at work. All that is signed or checked with it is here. */
+/** Signs and checks rows and the saved index with the HMAC secret. */
 export class ChainKey {
   readonly #mac: Digest;
   readonly #hashing: Hashing;
@@ -23,7 +23,7 @@ export class ChainKey {
     return this.#mac(`${prevHash}|${canonicalRow}`);
   }
 
-  /** The same, for the previous hash, the bar and the row already joined as bytes. */
+  /** Like `sign`, for `prevHash|row` already joined as bytes. */
   signJoined(message: Uint8Array): Later<string> {
     return this.#mac(message);
   }
@@ -34,7 +34,7 @@ export class ChainKey {
   }
 
   /** Checks one line by itself: its signature, and that its evidence is what the row names. */
-  async check(entry: Entry): Promise<Fault | undefined> {
+  async check(entry: Entry): Promise<RowFault | undefined> {
     if (await this.sign(entry.prevHash, entry.canonical) !== entry.signature) {
       return { code: "bad_signature", cause: "the signature does not match the row" };
     }
@@ -43,7 +43,7 @@ export class ChainKey {
 }
 
 /** Needs no secret: the row names its evidence by hash. */
-export async function checkEvidence({ row, evidence }: Entry, hashing: Hashing): Promise<Fault | undefined> {
+export async function checkEvidence({ row, evidence }: Entry, hashing: Hashing): Promise<RowFault | undefined> {
   const named = textMember(row.decisionRef, "artifactId")?.startsWith(EVIDENCE_PREFIX) === true;
   if (evidence === undefined) return named ? mismatch("the row's evidence was removed") : undefined;
   if (!named) return mismatch("the line has evidence that its row does not name");
@@ -51,6 +51,6 @@ export async function checkEvidence({ row, evidence }: Entry, hashing: Hashing):
   return matches ? undefined : mismatch("the evidence does not match its hash in the row");
 }
 
-function mismatch(cause: string): Fault {
+function mismatch(cause: string): RowFault {
   return { code: "evidence_mismatch", cause };
 }

@@ -2,11 +2,11 @@ import type { Later } from "../std/async.ts";
 import type { LogSource } from "./source.ts";
 import type { IndexFile } from "./row_index.ts";
 
-/** A place between two rows of a log. */
+/** A position between two rows of a log. */
 export interface ChainPoint {
   /** Counted in bytes from the start of the whole log, closed segments included. */
   readonly position: number;
-  /** The signature of the row before the place, or the genesis. */
+  /** The signature of the row before the position, or the genesis. */
   readonly head: string;
 }
 
@@ -17,7 +17,7 @@ export class LockLost extends Error {
   }
 }
 
-/** Bytes that can be read at any place. */
+/** Random access to bytes. */
 export interface ByteSource {
   /** Gives fewer bytes than asked only at the end. */
   read(position: number, length: number): Uint8Array;
@@ -32,22 +32,22 @@ export interface LogFile extends ByteSource {
   readonly name: string;
   /** How many bytes of the log lie in closed segments before this file. */
   readonly start: number;
-  /** The line of the last row in those, which is known even if they were archived. */
-  readonly carried: Uint8Array | undefined;
+  /** The last line of the closed segments. It is known even if they were archived. */
+  readonly lastClosedLine: Uint8Array | undefined;
   /** The whole log, closed segments included. */
   readonly source: LogSource;
   readonly indexFile: IndexFile;
   /**
-   * Shuts out every other writer. The system frees the lock when its process dies. Each method that changes the log
-   * throws `LockLost` instead if the lock shuts nobody out any more.
+   * Excludes every other writer. The system frees the lock when its process dies. Each method that changes the log
+   * throws `LockLost` instead if the lock's file was removed or replaced.
    */
   lock(): Later<void>;
   unlock(): void;
   /** Makes `lock` give up soon, because the process is about to exit. */
   hurry(): void;
   /**
-   * Under the lock, takes up the log's live file: at first, and after each rotation. False if the file that was in use
-   * went away by other means.
+   * Under the lock, opens the log's live file: at the start, and after each rotation. False if the file that was in use
+   * was moved or removed, and not rotated.
    */
   attach(): boolean;
   /** Undefined until `attach`, and if the log's path no longer leads to this file. */

@@ -3,11 +3,11 @@ import type { Event } from "./event.ts";
 import type { ChainPoint } from "./file.ts";
 import { INDEX_STEP, type RowIndex } from "./row_index.ts";
 
-/** The writes of this time share one update. */
+/** The delay from a write to the update, so that several writes share one. */
 const DELAY_MS = 100;
 /** How long an exit may go on reading. What was read by then is saved. */
 const CLOSING_MS = 30;
-/** A longer stretch, as in a log that has no index yet, is left to the first call that needs approval. */
+/** An index that is more bytes behind, as in a log that has none yet, is left to the first call that needs approval. */
 const MAX_BEHIND = 256 * 1024 * 1024;
 
 /**

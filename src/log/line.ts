@@ -3,7 +3,7 @@ import { canonicalJson, isObject, type Json, type JsonObject, textMember } from 
 import { parseJson } from "../std/parse_json.ts";
 import { decode, quote } from "../std/text.ts";
 
-/** The most bytes that a reader takes for one line. */
+/** The longest line that a reader accepts, in bytes. */
 export const MAX_LINE = 64 * 1024 * 1024;
 
 /** One line of a log, read but not yet verified. */
@@ -30,7 +30,7 @@ export type FaultCode =
   | "other_tenant"
   | "head_missing";
 
-export interface Fault {
+export interface RowFault {
   readonly code: FaultCode;
   readonly cause: string;
 }
@@ -54,7 +54,7 @@ const SIGNED_ROW_KEYS = ["specVersion", "payload", "attestation"];
 const ATTESTATION_KEYS = ["prevRowHash", "signatureValue", "algorithm", "canonicalizationFormat", "keyId"];
 
 /** Reads a line of ours, of Warlog's proxy, or a `SignedAuditRow`. Undefined for a blank line. */
-export function parseLine(bytes: Uint8Array): Entry | Fault | undefined {
+export function parseLine(bytes: Uint8Array): Entry | RowFault | undefined {
   let text: string;
   try {
     text = decode(bytes);
@@ -65,7 +65,7 @@ export function parseLine(bytes: Uint8Array): Entry | Fault | undefined {
   return parseOwnLine(text) ?? (text.trim() === "" ? undefined : parseAnyLine(text.trim()));
 }
 
-export function isFault(parsed: Entry | Fault): parsed is Fault {
+export function isFault(parsed: Entry | RowFault): parsed is RowFault {
   return "cause" in parsed;
 }
 
@@ -83,7 +83,7 @@ export function isTorn(bytes: Uint8Array): boolean {
   return true;
 }
 
-/** The quick way, for a line laid out exactly as we write it. Every character is compared, or ends up under a hash. */
+/** The fast path, for a line laid out exactly as we write it. Every character is compared, or ends up under a hash. */
 function parseOwnLine(text: string): Entry | undefined {
   let at = 0;
   const take = (before: string, length: number): string => {
@@ -114,7 +114,7 @@ function parseOwnLine(text: string): Entry | undefined {
   }
 }
 
-function parseAnyLine(text: string): Entry | Fault {
+function parseAnyLine(text: string): Entry | RowFault {
   const parsed = parseJson(text);
   if (!parsed.ok || !isObject(parsed.value)) return malformed("the line is not a JSON object");
   if (parsed.repeats) return malformed("a key appears twice in one object");
@@ -136,7 +136,7 @@ function parseAnyLine(text: string): Entry | Fault {
   return unknownKey(line, LINE_KEYS) ?? unsupported(line, "canonicalizationFormat", "v1") ?? entry;
 }
 
-function parseSignedRow(line: JsonObject, attestation: JsonObject): Entry | Fault {
+function parseSignedRow(line: JsonObject, attestation: JsonObject): Entry | RowFault {
   const row = line.payload ?? null;
   return unknownKey(line, SIGNED_ROW_KEYS) ?? unknownKey(attestation, ATTESTATION_KEYS) ??
     unsupported(attestation, "algorithm", "HMAC-SHA256") ?? unsupported(attestation, "canonicalizationFormat", "v1") ??
@@ -149,7 +149,7 @@ function toEntry(
   evidence: string | undefined,
   prevHash: unknown,
   signature: unknown,
-): Entry | Fault {
+): Entry | RowFault {
   const tenantId = textMember(row, "tenantId");
   if (!isObject(row) || tenantId === undefined) return malformed("the line holds no audit row");
   if (typeof prevHash !== "string" || !HEX_64.test(prevHash)) {
@@ -160,15 +160,15 @@ function toEntry(
 }
 
 /** No signature covers such a key, so a reader must not take it as verified. */
-function unknownKey(object: JsonObject, known: readonly string[]): Fault | undefined {
+function unknownKey(object: JsonObject, known: readonly string[]): RowFault | undefined {
   const key = Object.keys(object).find((name) => !known.includes(name));
   return key === undefined ? undefined : malformed(`the line has an unknown key ${quote(key)}`);
 }
 
-function unsupported(object: JsonObject, key: string, only: string): Fault | undefined {
+function unsupported(object: JsonObject, key: string, only: string): RowFault | undefined {
   return object[key] === undefined || object[key] === only ? undefined : malformed(`${key} is not "${only}"`);
 }
 
-export function malformed(cause: string): Fault {
+export function malformed(cause: string): RowFault {
   return { code: "malformed", cause };
 }

@@ -1,22 +1,22 @@
 import { LineSplitter } from "../std/lines.ts";
 import { formatSize } from "../std/units.ts";
-import { type Entry, type Fault, isTorn, malformed, MAX_LINE, parseLine } from "./line.ts";
+import { type Entry, isTorn, malformed, MAX_LINE, parseLine, type RowFault } from "./line.ts";
 
 /** One line that is not blank. `torn` is an unfinished last line, as a crash or a write in progress leaves it. */
-interface Numbered {
+interface NumberedLine {
   readonly line: number;
-  readonly content: Entry | Fault | "torn";
+  readonly content: Entry | RowFault | "torn";
   /** With its line end, and valid until the next batch. Empty for a line that is too long. */
   readonly bytes: Uint8Array;
-  /** How many bytes lie before the next line. A missing last line end counts as if it were there. */
+  /** The offset of the next line. A missing last line end counts as if it were there. */
   readonly end: number;
 }
 
-export const TOO_LONG: Fault = malformed(`the line is longer than ${formatSize(MAX_LINE)}`);
+export const TOO_LONG: RowFault = malformed(`the line is longer than ${formatSize(MAX_LINE)}`);
 
 /** Reads a log from its start in constant memory, and gives the lines of each chunk together. */
-export async function* readEntries(chunks: AsyncIterable<Uint8Array>): AsyncGenerator<Numbered[]> {
-  const batch: Numbered[] = [];
+export async function* readEntries(chunks: AsyncIterable<Uint8Array>): AsyncGenerator<NumberedLine[]> {
+  const batch: NumberedLine[] = [];
   let line = 1;
   let end = 0;
   let ended = false;

@@ -23,10 +23,10 @@ export async function rotateLog(
   warn: (message: string) => void,
 ): Promise<string | undefined> {
   if (await whileLocked(file, (size) => size < atLeast)) return undefined;
-  // Most of the flushing is done here, where no call waits for it.
+  // Most of the flushing is done outside the lock, so that no call waits for it.
   await file.sync();
   return await whileLocked(file, async (found) => {
-    const size = inspectTail(file, found, warn).mend();
+    const size = inspectTail(file, found, warn).repair();
     if (size < atLeast || !lastRow(file, size)) return undefined;
     await file.sync();
     const segment = file.rotate();

@@ -1,7 +1,7 @@
 /**
  * Keeps a summary of a log's approval rows up to date without reading the whole log each time. The summary is saved
- * beside the log together with the place that it reaches, under an HMAC. It is only ever a shortcut: a saved summary is
- * used if its HMAC holds and the log still has its last row at that place, and every later row is read from the log.
+ * beside the log together with the position that it reaches, under an HMAC. It is only ever a shortcut: a saved summary is
+ * used if its HMAC holds and the log still has its last row at that position, and every later row is read from the log.
  * An older copy thus costs time, and a forged or foreign one is ignored.
  */
 
@@ -26,7 +26,7 @@ const lenient = new TextDecoder();
 
 /** State that follows from the approval rows of a log, taken in order. It must not depend on any mapping. */
 export interface Summary {
-  /** Whether it holds something that a later row could take away. Every later row is then verified, to miss none. */
+  /** Whether it holds a permission that a later row could revoke. Every later row is then verified, to miss none. */
   readonly atStake: boolean;
   /** Takes a verified row. */
   apply(entry: Entry): void;
@@ -51,7 +51,7 @@ interface IndexSettings {
   readonly warn: (message: string) => void;
 }
 
-/** Its owner runs one method at a time. */
+/** Not safe for overlapping calls: await each method before the next. */
 export class RowIndex {
   readonly #summary: Summary;
   readonly #settings: IndexSettings;
@@ -85,7 +85,7 @@ export class RowIndex {
     if (this.#point.head !== tail.head) this.#summary.interrupt();
   }
 
-  /** Passes over rows that this process wrote, none of them an approval row. False unless they start right here. */
+  /** Skips rows that this process wrote, none of them an approval row. False unless they start at the index's position. */
   skip(from: ChainPoint, to: ChainPoint): boolean {
     if (from.position === 0 ? this.#point !== START : !this.#isAt(from)) return false;
     this.#point = to;
@@ -121,7 +121,7 @@ export class RowIndex {
     }
   }
 
-  /** Saves the summary if it has come far enough. A failure costs only time, so it is a warning. */
+  /** Saves the summary if it has advanced by `minimum` bytes. A failure costs only time, so it is a warning. */
   async save(minimum = INDEX_STEP): Promise<void> {
     if (this.#point.position - this.#savedAt < minimum) return;
     this.#savedAt = this.#point.position;
@@ -163,7 +163,7 @@ export class RowIndex {
     const entry = parseLine(bytes);
     if (entry === undefined) return;
     if (isFault(entry) || await this.#settings.key.check(entry)) return this.#summary.interrupt();
-    // This also holds after lines that were passed over.
+    // The link also fails after lines that were skipped.
     if (entry.prevHash !== this.#point.head) this.#summary.interrupt();
     this.#summary.apply(entry);
     this.#point = { position: end, head: entry.signature };

@@ -26,7 +26,7 @@ export interface LogSource {
   checkpoint(): Promise<string | undefined>;
   /** The saved tree of the rows before a segment's start. Only a log that can be archived in part has these. */
   frontierAt?(position: number): Promise<string | undefined>;
-  /** What a shipper found wrong with the original, if this is a copy. */
+  /** For a shipped copy: the fault that `ship` found in the original log. */
   alarm?(): Promise<string | undefined>;
   close(): Promise<void>;
 }

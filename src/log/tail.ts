@@ -21,9 +21,9 @@ export function lastRow(source: ByteSource, end: number): { entry: Entry; line: 
   return undefined;
 }
 
-/** The same, but a live file with no rows yet goes on from the last closed segment. */
+/** Like `lastRow`, but for a live file with no rows yet it gives the last row of the closed segments. */
 export function lastEntry(file: LogFile, end: number): Entry | undefined {
-  return lastRow(file, end)?.entry ?? (file.carried && toRow(file.carried));
+  return lastRow(file, end)?.entry ?? (file.lastClosedLine && toRow(file.lastClosedLine));
 }
 
 function toRow(line: Uint8Array): Entry | undefined {
@@ -33,7 +33,7 @@ function toRow(line: Uint8Array): Entry | undefined {
 }
 
 /**
- * Finds the end of the chain from the file's last lines alone, and mends what a crash left there. The caller holds
+ * Finds the end of the chain from the file's last lines alone, and repairs what a crash left there. The caller holds
  * the lock. Nothing is changed before the last row has shown that this is our log.
  */
 export async function recoverTail(
@@ -42,26 +42,26 @@ export async function recoverTail(
   owner: { readonly key: ChainKey; readonly tenantId: string },
   warn: (message: string) => void,
 ): Promise<Tail> {
-  const { entry, mend } = inspectTail(file, size, warn);
+  const { entry, repair } = inspectTail(file, size, warn);
   const fault = entry && await owner.key.check(entry);
   if (fault?.code === "bad_signature") throw new Error("wrong secret, or its last row was edited");
   if (fault) throw new Error(`its last row was edited: ${fault.cause}`);
   if (entry && entry.tenantId !== owner.tenantId) {
     throw new Error(`it belongs to the tenant ${quote(entry.tenantId)}, not ${quote(owner.tenantId)}`);
   }
-  return { head: entry?.signature ?? await owner.key.genesis(owner.tenantId), size: mend() };
+  return { head: entry?.signature ?? await owner.key.genesis(owner.tenantId), size: repair() };
 }
 
-/** The last row, and the step that makes the file end in a whole line and gives its size then. */
+/** Finds the last row and changes nothing. `repair` makes the file end in a whole line, and gives its new size. */
 export function inspectTail(
   file: LogFile,
   size: number,
   warn: (message: string) => void,
-): { entry: Entry | undefined; mend: () => number } {
+): { entry: Entry | undefined; repair: () => number } {
   const [last] = readBackward(file, size);
   const unended = last !== undefined && last.bytes.at(-1) !== LF;
   const end = unended && isTorn(last.bytes) ? last.start : size;
-  const mend = (): number => {
+  const repair = (): number => {
     if (!unended) return size;
     if (end === size) {
       file.append(Uint8Array.of(LF));
@@ -73,5 +73,5 @@ export function inspectTail(
     warn(`${file.name} ended in an unfinished line; its ${count(last.bytes.length, "byte")} were moved to ${aside}`);
     return end;
   };
-  return { entry: lastEntry(file, end), mend };
+  return { entry: lastEntry(file, end), repair };
 }

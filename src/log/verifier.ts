@@ -2,7 +2,7 @@ import type { Hashing } from "../std/hashing.ts";
 import type { Later } from "../std/async.ts";
 import { quote } from "../std/text.ts";
 import { ChainKey, checkEvidence } from "./chain_key.ts";
-import { type Entry, type Fault, isFault } from "./line.ts";
+import { type Entry, isFault, type RowFault } from "./line.ts";
 import { readEntries } from "./read_entries.ts";
 import { EXTENDED_VERSION } from "./row.ts";
 
@@ -20,7 +20,7 @@ export interface Verified {
   readonly tornLine: number | null;
 }
 
-interface Broken extends Fault {
+interface Broken extends RowFault {
   readonly ok: false;
   /** How many rows verified before the fault. */
   readonly rows: number;
@@ -31,28 +31,28 @@ interface Broken extends Fault {
 export type Verdict = Verified | Broken;
 
 /** For a chain that is not read from its first row. `after` is the row before, where that is known. */
-interface Midway {
+interface MidChain {
   readonly after?: Entry;
 }
 
-/** Follows one chain. */
+/** Verifies the rows of one chain, in order. */
 export class ChainVerifier {
   readonly #candidates: readonly ChainKey[] | undefined;
   readonly #hashing: Hashing;
-  readonly #midway: boolean;
+  readonly #midChain: boolean;
   #key: ChainKey | undefined;
   #last: Entry | undefined;
   #rows = 0;
 
   /**
-   * `secrets` are spellings of one secret; the first row picks among them. With "no secret" it checks all but the
+   * `secrets` are encodings of one secret; the first row picks among them. With "no secret" it checks all but the
    * signatures, and so proves nothing without a checkpoint.
    */
-  constructor(secrets: readonly Uint8Array[] | "no secret", hashing: Hashing, midway?: Midway) {
+  constructor(secrets: readonly Uint8Array[] | "no secret", hashing: Hashing, midChain?: MidChain) {
     this.#candidates = secrets === "no secret" ? undefined : secrets.map((secret) => new ChainKey(secret, hashing));
     this.#hashing = hashing;
-    this.#midway = midway !== undefined;
-    this.#last = midway?.after;
+    this.#midChain = midChain !== undefined;
+    this.#last = midChain?.after;
   }
 
   get rows(): number {
@@ -65,7 +65,7 @@ export class ChainVerifier {
   }
 
   /** Takes the next entry. After a fault, nothing later can be trusted. */
-  async push(entry: Entry): Promise<Fault | undefined> {
+  async push(entry: Entry): Promise<RowFault | undefined> {
     const key = this.#key ?? (this.#candidates && await this.#pickKey(this.#candidates, entry));
     if (key && !(key instanceof ChainKey)) return key;
     const last = this.#last;
@@ -86,20 +86,20 @@ export class ChainVerifier {
     return undefined;
   }
 
-  async #pickKey(candidates: readonly ChainKey[], first: Entry): Promise<ChainKey | Fault> {
+  async #pickKey(candidates: readonly ChainKey[], first: Entry): Promise<ChainKey | RowFault> {
     for (const key of candidates) {
       if (await key.genesis(first.tenantId) === first.prevHash) return key;
       if (await key.sign(first.prevHash, first.canonical) === first.signature) {
-        if (this.#midway) return key;
+        if (this.#midChain) return key;
         return { code: "missing_start", cause: "the secret is right, but the rows before this one are missing" };
       }
     }
-    if (this.#midway) return { code: "wrong_secret", cause: "wrong secret, or the row was edited" };
+    if (this.#midChain) return { code: "wrong_secret", cause: "wrong secret, or the row was edited" };
     return { code: "wrong_secret", cause: "wrong secret: the first row does not match the genesis" };
   }
 }
 
-/** A further check of each row that the chain has taken. It throws what it finds. */
+/** A further check of each row that verified. It throws on a fault. */
 type RowCheck = (entry: Entry, bytes: Uint8Array, line: number) => Later<void>;
 
 /** Verifies a whole log as it streams by. `head` is a signature noted earlier, which the chain must still hold. */
@@ -109,7 +109,7 @@ export async function verifyChain(
   head?: string,
   check?: RowCheck,
 ): Promise<Verdict> {
-  const broken = (fault: Fault, line: number | null): Broken => ({ ok: false, rows: chain.rows, line, ...fault });
+  const broken = (fault: RowFault, line: number | null): Broken => ({ ok: false, rows: chain.rows, line, ...fault });
   let extensions = false;
   let headRow: number | null = null;
   let tornLine: number | null = null;

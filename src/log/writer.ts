@@ -1,3 +1,13 @@
+/**
+ * The log: a chain of signed rows, in a file that any number of processes append to.
+ *
+ * `LogWriter` takes events (`event.ts`), makes rows of them (`row.ts`), signs them into lines (`line_signer.ts`), and
+ * appends those under a lock through the `LogFile` port (`file.ts`). `tail.ts` finds the end of the chain, and repairs
+ * it after a crash. Readers use the `LogSource` port (`source.ts`), parse lines with `line.ts`, and check the chain with
+ * `verifier.ts`. `node/` implements both ports on disk, with rotation into segments.
+ *
+ * @module
+ */
 import type { Hashing } from "../std/hashing.ts";
 import { causeOf } from "../std/text.ts";
 import { ChainKey } from "./chain_key.ts";
@@ -7,7 +17,7 @@ import { type ChainPoint, LockLost, type LogFile } from "./file.ts";
 import { RowIndex, type Summary } from "./row_index.ts";
 import { lastEntry, lastRow, recoverTail, type Tail } from "./tail.ts";
 
-/** `fsync`: a row is on the disk before its call goes on. `os`: it is with the kernel, which outlives us but not the power. */
+/** `fsync`: a row is on the disk before its call goes on. `os`: it is with the kernel, and survives a crash but not a power cut. */
 export type Durability = "fsync" | "os";
 
 interface WriterSettings {
@@ -20,27 +30,27 @@ interface WriterSettings {
   readonly warn: (message: string) => void;
 }
 
-/** Hears of one write: its events, and the log's end before and after it. */
+/** Called after each write with its events, and the log's end before and after it. */
 type WriteListener = (events: readonly Event[], from: ChainPoint, to: ChainPoint) => void;
 
-/** The events that share one write, and its fate. */
+/** The events that share one write, and the promise that reports its result. */
 interface Batch {
   readonly events: Event[];
   readonly done: PromiseWithResolvers<void>;
-  /** Whether a call waits for one of them. */
+  /** Whether a call waits for one of the events, which must then be flushed at once. */
   awaited: boolean;
   /** Gives the events, once the lock is held. Such a batch takes no others. */
-  readonly look?: ChooseRows;
+  readonly choose?: ChooseRows;
 }
 
-function needsLock({ events, look }: Batch): boolean {
-  return events.length > 0 || look !== undefined;
+function needsLock({ events, choose }: Batch): boolean {
+  return events.length > 0 || choose !== undefined;
 }
 
 /** A larger write would keep the server idle while its rows are signed. Writes still share a flush. */
 const BATCH_ROWS = 24;
 /** How long a row that no call waits for may stay off the disk. Flushing it at once would delay the next call's own flush. */
-const FLUSH_NOTES_AFTER_MS = 100;
+const FLUSH_DEFERRED_AFTER_MS = 100;
 
 /** How often one write starts over because the lock's file was replaced. */
 const LOCK_RETRIES = 20;
@@ -50,7 +60,7 @@ export class LogWriter implements Log {
   readonly #file: LogFile;
   readonly #settings: WriterSettings;
   readonly #key: ChainKey;
-  readonly #composer: LineSigner;
+  readonly #signer: LineSigner;
   #tail: Tail | undefined;
   readonly #queue: Batch[] = [];
   /** Written, and waiting for the next flush. */
@@ -69,10 +79,10 @@ export class LogWriter implements Log {
     this.#file = file;
     this.#settings = settings;
     this.#key = new ChainKey(settings.secret, settings.hashing);
-    this.#composer = new LineSigner(settings.author, this.#key, settings.hashing);
+    this.#signer = new LineSigner(settings.author, this.#key, settings.hashing);
   }
 
-  /** Checks that the file's last row is ours to follow. The writer owns the file from here on, also if this throws. */
+  /** Checks that the file's last row has our secret and tenant. The writer owns the file from here on, also if this throws. */
   static async open(file: LogFile, settings: WriterSettings): Promise<LogWriter> {
     const writer = new LogWriter(file, settings);
     try {
@@ -99,7 +109,7 @@ export class LogWriter implements Log {
     this.#listeners.push(listener);
   }
 
-  /** Where the log ended when this writer last held the lock. No row before that place can be taken back. */
+  /** Where the log ended when this writer last held the lock. No row before that position can be rolled back. */
   get end(): number {
     return this.#file.start + (this.#tail?.size ?? 0);
   }
@@ -122,8 +132,8 @@ export class LogWriter implements Log {
     return new RowIndex(summary, { source, file, key: this.#key, warn: this.#settings.warn });
   }
 
-  appendAfter(look: ChooseRows): Promise<void> {
-    return this.#start({ events: [], done: Promise.withResolvers(), awaited: true, look });
+  appendAfter(choose: ChooseRows): Promise<void> {
+    return this.#start({ events: [], done: Promise.withResolvers(), awaited: true, choose });
   }
 
   /** From here on, waits only briefly for the lock, because the process is about to exit. */
@@ -131,10 +141,10 @@ export class LogWriter implements Log {
     this.#file.hurry();
   }
 
-  /** Stores all that is queued, then lets go of the file. */
+  /** Stores all that is queued, then closes the file. */
   async close(): Promise<void> {
     this.hurry();
-    await this.#flushNotes();
+    await this.#flushDeferred();
     while (this.#running ?? this.#flushing) await (this.#running ?? this.#flushing);
     clearTimeout(this.#flushTimer);
     this.#closed ||= this.#halted === undefined;
@@ -144,7 +154,7 @@ export class LogWriter implements Log {
 
   #enqueue(events: readonly Event[], awaited: boolean): Promise<void> {
     const batch = this.#queue.at(-1);
-    if (!batch || batch.look || batch.events.length >= BATCH_ROWS) {
+    if (!batch || batch.choose || batch.events.length >= BATCH_ROWS) {
       return this.#start({ events: [...events], done: Promise.withResolvers(), awaited });
     }
     for (const event of events) batch.events.push(event);
@@ -164,8 +174,8 @@ export class LogWriter implements Log {
       try {
         if (this.#halted !== undefined) throw new Error(this.#halted);
         if (needsLock(batch)) {
-          await this.#store(batch.events, batch.look);
-          // From here the rows survive our death, but not yet a power cut.
+          await this.#store(batch.events, batch.choose);
+          // From here the rows survive a crash, but not yet a power cut.
           this.#unflushed = this.#settings.durability === "fsync";
           this.#failure = undefined;
         }
@@ -183,11 +193,11 @@ export class LogWriter implements Log {
       this.#flushing ??= Promise.resolve().then(() => this.#flush());
       return;
     }
-    if (this.#unflushed) this.#flushTimer ??= setTimeout(() => this.#flushNotes(), FLUSH_NOTES_AFTER_MS);
+    if (this.#unflushed) this.#flushTimer ??= setTimeout(() => this.#flushDeferred(), FLUSH_DEFERRED_AFTER_MS);
     batch.done.resolve();
   }
 
-  /** One flush at a time, outside the lock. It vouches only for the batches that were written before it began. */
+  /** One flush at a time, outside the lock. It covers only the batches that were written before it began. */
   async #flush(): Promise<void> {
     while (this.#written.length > 0) {
       const batches = this.#written.splice(0);
@@ -211,7 +221,7 @@ export class LogWriter implements Log {
     for (const batch of batches) batch.done.reject(new Error(cause));
   }
 
-  async #flushNotes(): Promise<void> {
+  async #flushDeferred(): Promise<void> {
     clearTimeout(this.#flushTimer);
     this.#flushTimer = undefined;
     // The sequencer has already reported a failure, and no call depends on these rows.
@@ -219,7 +229,7 @@ export class LogWriter implements Log {
   }
 
   /** Signs the rows onto whatever the file ends in now, and appends them whole or not at all. */
-  async #store(given: readonly Event[], look?: ChooseRows, retries = LOCK_RETRIES): Promise<void> {
+  async #store(given: readonly Event[], choose?: ChooseRows, retries = LOCK_RETRIES): Promise<void> {
     try {
       await this.#file.lock();
     } catch (error) {
@@ -232,10 +242,10 @@ export class LogWriter implements Log {
     try {
       const size = this.#file.size();
       let tail = this.#tail && this.#tail.size === size ? this.#tail : await this.#catchUp(size);
-      const events = look ? await look(this.#pointOf(tail)) : given;
+      const events = choose ? await choose(this.#pointOf(tail)) : given;
       if (events.length === 0) return;
       if (tail.size >= (this.#settings.rotateAt ?? Infinity)) tail = await this.#rotate(tail);
-      const { head, lines } = await this.#composer.compose(events, tail.head);
+      const { head, lines } = await this.#signer.compose(events, tail.head);
       this.#appendWhole(lines, tail.size);
       this.#tail = { head, size: tail.size + lines.length };
       const from = this.#pointOf(tail), to = this.#pointOf(this.#tail);
@@ -246,7 +256,7 @@ export class LogWriter implements Log {
     } finally {
       this.#file.unlock();
     }
-    await this.#store(given, look, retries - 1);
+    await this.#store(given, choose, retries - 1);
   }
 
   #pointOf({ size, head }: Tail): ChainPoint {
@@ -284,7 +294,7 @@ export class LogWriter implements Log {
     return await this.#catchUp(undefined);
   }
 
-  /** After a failed write, as on a full disk, takes back what part of it arrived: none of its calls will run. */
+  /** After a failed write, as on a full disk, truncates the part of it that was written: none of its calls will run. */
   #appendWhole(lines: Uint8Array, size: number): void {
     try {
       this.#file.append(lines);

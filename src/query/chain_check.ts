@@ -1,7 +1,7 @@
 import type { Hashing } from "../std/hashing.ts";
 import { quote } from "../std/text.ts";
 import { ChainKey, checkEvidence } from "../log/chain_key.ts";
-import { type Entry, type Fault, isFault } from "../log/line.ts";
+import { type Entry, isFault, type RowFault } from "../log/line.ts";
 import { type LogSource, MissingSegment } from "../log/source.ts";
 import { entryOf, linesBackward, linesForward, type LogLine } from "./lines.ts";
 
@@ -14,19 +14,19 @@ export interface Keys {
   readonly otherSecrets?: boolean;
 }
 
-export interface PlacedFault extends Fault {
+export interface PlacedFault extends RowFault {
   /** Known only to a reading that began at the log's start. */
   readonly line: number | null;
   readonly position: number;
 }
 
-const BROKEN_LINK: Fault = {
+const BROKEN_LINK: RowFault = {
   code: "broken_link",
   cause: "it does not follow the row before it: rows were removed, added or moved",
 };
-const WRONG_SECRET: Fault = { code: "wrong_secret", cause: "wrong secret: no row that was read is signed with it" };
-const BAD_SIGNATURE: Fault = { code: "bad_signature", cause: "the signature does not match the row" };
-const MISSING_START: Fault = { code: "missing_start", cause: "the rows before this one are missing" };
+const WRONG_SECRET: RowFault = { code: "wrong_secret", cause: "wrong secret: no row that was read is signed with it" };
+const BAD_SIGNATURE: RowFault = { code: "bad_signature", cause: "the signature does not match the row" };
+const MISSING_START: RowFault = { code: "missing_start", cause: "the rows before this one are missing" };
 
 /**
  * Checks any run of lines, in either direction. Unlike `verify` it goes on after a fault, since a reader must still
@@ -147,12 +147,12 @@ export class ChainCheck {
     }
   }
 
-  #fail(fault: Fault, position: number): void {
+  #fail(fault: RowFault, position: number): void {
     this.fault ??= { ...fault, line: this.#line, position };
   }
 }
 
-function otherTenant(before: Entry, after: Entry): Fault {
+function otherTenant(before: Entry, after: Entry): RowFault {
   return {
     code: "other_tenant",
     cause: `the tenant changes from ${quote(before.tenantId)} to ${quote(after.tenantId)}`,

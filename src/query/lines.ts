@@ -2,7 +2,7 @@ import { canonicalJson, isObject, member, textMember } from "../std/json.ts";
 import { LF, LineSplitter } from "../std/lines.ts";
 import { parseJson } from "../std/parse_json.ts";
 import { decodeLossy } from "../std/text.ts";
-import { type Entry, type Fault, isFault, isTorn, MAX_LINE, parseLine } from "../log/line.ts";
+import { type Entry, isFault, isTorn, MAX_LINE, parseLine, type RowFault } from "../log/line.ts";
 import { type LogSource, MissingSegment } from "../log/source.ts";
 import { TOO_LONG } from "../log/read_entries.ts";
 
@@ -14,7 +14,7 @@ export interface LogLine {
   readonly content: Entry | FaultyLine | MissingSegment | undefined;
 }
 
-interface FaultyLine extends Fault {
+interface FaultyLine extends RowFault {
   /** What the line claims, if it still holds a row. Its call is shown as not verified, rather than left out. */
   readonly claimed?: Entry;
 }

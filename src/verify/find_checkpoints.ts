@@ -11,11 +11,11 @@ import type { Trust } from "./report.ts";
 interface FoundCheckpoints {
   /** The checkpoints that a trusted key signed. */
   readonly checkpoints: readonly SignedCheckpoint[];
-  /** The log's own checkpoint, if no key at hand signed it. It cannot vouch for a row, but it can reveal a cut. */
+  /** The log's own checkpoint, if no key at hand signed it. It cannot authenticate a row, but it can reveal a cut. */
   readonly unsigned?: Checkpoint;
 }
 
-/** The given checkpoints, else the log's own. Throws a `Refutation` if one is forged, or is needed and absent. */
+/** The given checkpoints, else the log's own. Throws a `ProofError` if one is forged, or is needed and absent. */
 export async function findCheckpoints(source: LogSource, trust: Trust): Promise<FoundCheckpoints> {
   const own = trust.checkpoints.length === 0 ? await source.checkpoint() : undefined;
   const saved = own === undefined ? trust.checkpoints : [{ name: "its checkpoint", text: own }];

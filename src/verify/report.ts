@@ -7,7 +7,7 @@ import type { VerifierKey } from "../checkpoint/signed_note.ts";
 import type { Verified } from "../log/verifier.ts";
 
 export interface ApprovalsReport {
-  /** How many signed decisions held. */
+  /** How many signed decisions verified. */
   readonly checked: number;
   /** How many of those were made under a mapping that was not given, so that the signer's level went unchecked. */
   readonly underOtherMapping: number;
@@ -15,18 +15,18 @@ export interface ApprovalsReport {
 
 export interface ApprovalCheck {
   readonly report: ApprovalsReport;
-  /** Throws a `Refutation` if the row is a person's and does not hold. */
+  /** Throws a `ProofError` if the row is a person's decision and does not verify. */
   check(entry: Entry, line: number | null): Promise<void> | undefined;
 }
 
-/** What a verification may lean on. */
+/** The secrets, keys and checkpoints that a verification trusts. */
 export interface Trust {
   /** Throws if a secret is needed and there is none. */
   secrets(): readonly Uint8Array[] | "no secret";
   keys(): Promise<readonly VerifierKey[]>;
   /** False if nobody asked for a checkpoint. The log's own is then checked only if our key signed it. */
   readonly needsCheckpoint: boolean;
-  /** In place of the log's own. */
+  /** Checkpoints to use in place of the log's own. */
   readonly checkpoints: readonly { readonly name: string; readonly text: string }[];
   readonly head: string | undefined;
   readonly approvals: (() => ApprovalCheck) | undefined;
@@ -49,10 +49,10 @@ export interface LogReport extends Verified {
   readonly kind: "log";
   /** Whether each row's HMAC was checked. If not, only the rows under the checkpoint are verified. */
   readonly hmac: boolean;
-  /** The largest that was checked, and how many rows follow it. */
+  /** The largest checkpoint that was checked, and how many rows follow it. */
   readonly checkpoint: (CheckpointReport & { readonly laterRows: number }) | null;
   readonly approvals: ApprovalsReport | null;
-  /** The archived segments that were passed over. */
+  /** The archived segments that were skipped. */
   readonly skipped: string | null;
 }
 
@@ -78,7 +78,7 @@ export interface FailureReport {
   readonly at?: { readonly path: string; readonly line: number };
 }
 
-export type Report = LogReport | ProofReport | FailureReport;
+export type VerifyReport = LogReport | ProofReport | FailureReport;
 
 /** Lets a caller show progress, or use the rows without parsing them again. */
 export interface ReadHooks {

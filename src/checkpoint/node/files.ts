@@ -21,15 +21,15 @@ export class CheckpointFiles implements CheckpointStore {
     this.#log = realLogPath(path);
   }
 
-  /** Flushes the log, and gives a position before which no byte can be taken back or lost. */
+  /** Flushes the log, and gives a position before which no byte can be rolled back or lost. */
   async durableEnd(): Promise<number> {
-    // Throws for a log that is gone, which opening it would make anew.
+    // Throws for a log that is gone, which opening it would create.
     await this.source.size();
     const file = await openLogFile(this.#log);
     try {
-      // Without the lock we might see rows of a write that is about to fail and be taken back.
+      // Without the lock we might see rows of a write that is about to fail and be rolled back.
       const end = await whileLocked(file, (size) => {
-        // The next writer will take an unfinished line away.
+        // The next writer will remove an unfinished line.
         const [last] = readBackward(file, size);
         return file.start + (last && last.bytes.at(-1) !== LF ? last.start : size);
       });
@@ -83,7 +83,7 @@ export class CheckpointFiles implements CheckpointStore {
     }
   }
 
-  /** For a moment in each rotation there is no live file. */
+  /** The owner and mode for new files: the live file's, or during a rotation the last segment's. */
   #access(): Stats {
     const last = (): string | undefined => readLayout(this.#log).closed.findLast((part) => "path" in part)?.path;
     return statSync(this.#log, { throwIfNoEntry: false }) ?? statSync(last() ?? this.#log);

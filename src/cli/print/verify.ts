@@ -1,11 +1,11 @@
 import { type Json, member, textMember } from "../../std/json.ts";
 import { count, quote } from "../../std/text.ts";
-import type { FailureReport, LogReport, ProofReport, Report } from "../../verify/report.ts";
+import type { FailureReport, LogReport, ProofReport, VerifyReport } from "../../verify/report.ts";
 
-/** A report in words. `held` is whether the checkpoint came from the one who verifies, and not from beside the log. */
-export function describe(name: string, report: Report, held: boolean): string[] {
+/** The lines that print a report. `given` is whether the checkpoint came from `--checkpoint`, and not from beside the log. */
+export function describe(name: string, report: VerifyReport, given: boolean): string[] {
   if (!report.ok) return describeFailure(name, report);
-  const lines = report.kind === "log" ? describeLog(name, report, held) : describeProof(name, report);
+  const lines = report.kind === "log" ? describeLog(name, report, given) : describeProof(name, report);
   const { checked, underOtherMapping = 0 } = report.approvals ?? {};
   if (checked !== undefined) lines.push(`  The approvers' signatures hold on ${count(checked, "decision")}.`);
   if (underOtherMapping > 0) {
@@ -28,14 +28,14 @@ function describeFailure(name: string, { code, cause, line, rows, at }: FailureR
   ];
 }
 
-function describeLog(name: string, report: LogReport, held: boolean): string[] {
+function describeLog(name: string, report: LogReport, given: boolean): string[] {
   const { rows, head, tenantId, extensions, headRow, tornLine, checkpoint, hmac, skipped } = report;
   const later = checkpoint?.laterRows ?? 0;
   const lines = [
     `OK ${name}: ${count(hmac ? rows : rows - later, "row")} verified`,
     `  head    ${head}`,
     `  tenant  ${quote(tenantId)}`,
-    `  format  ${extensions ? "Warlog 1.0 with extensions, which Warlog's own verifiers reject" : "plain Warlog 1.0"}`,
+    `  format  ${extensions ? "Warlog 1.0 with extensions" : "plain Warlog 1.0"}`,
   ];
   if (checkpoint) lines.push(`  signed  ${count(checkpoint.rows, "row")}, by ${checkpoint.key}`);
   if (skipped !== null) lines.push(`  The archived rows, in ${skipped}, were not checked.`);
@@ -52,8 +52,8 @@ function describeLog(name: string, report: LogReport, held: boolean): string[] {
       `  The given head is row ${headRow}, with ${count(rows - headRow, "row")} after it. Nothing up to it was lost.`,
     );
   }
-  if (checkpoint && held) lines.push("  Nothing up to the given checkpoint was lost or changed.");
-  if (headRow === null && !(checkpoint && held)) {
+  if (checkpoint && given) lines.push("  Nothing up to the given checkpoint was lost or changed.");
+  if (headRow === null && !(checkpoint && given)) {
     lines.push(
       checkpoint
         ? "  A return to an older log and checkpoint cannot be ruled out: keep a checkpoint elsewhere, and pass it as --checkpoint."

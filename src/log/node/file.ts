@@ -29,7 +29,6 @@ import { FileLock } from "../../os/lock.ts";
 import { FileLogSource } from "./source.ts";
 import {
   bytesOf,
-  type Layout,
   openSegment,
   readLayout,
   realLogPath,
@@ -37,6 +36,7 @@ import {
   rotationPath,
   rotationText,
   type Segment,
+  type SegmentLayout,
   segmentPath,
 } from "./segments.ts";
 import { indexFileOf, inheritAccess, replaceSideFile } from "./side_files.ts";
@@ -46,7 +46,7 @@ export async function openLogFile(path: string): Promise<LogFile> {
   try {
     makePrivateFolder(dirname(path));
     if (statSync(path, { throwIfNoEntry: false })?.isFile() === false) throw new Error("it is not a regular file");
-    // Proxies that reach one log through different links must meet at one lock.
+    // Proxies that reach one log through different links must share one lock.
     const real = realLogPath(path);
     return new DiskLogFile(path, real, await FileLock.open(`${real}.lock`));
   } catch (error) {
@@ -61,7 +61,7 @@ interface Live {
 }
 
 /** Opens the live file, under the lock. A rotation is only a rename: its other steps are here, so any writer can finish it. */
-function openLive(path: string, { closed, start, rotation }: Layout): Live {
+function openLive(path: string, { closed, start, rotation }: SegmentLayout): Live {
   const unrecorded = start === (rotation?.start ?? 0) ? undefined : closed.at(-1);
   if (rotation && !unrecorded && !existsSync(path)) {
     throw new Error("its live file was moved or removed, and a new one would fork the chain");
@@ -114,7 +114,7 @@ class DiskLogFile implements LogFile {
     return this.#live?.rotation?.start ?? 0;
   }
 
-  get carried(): Uint8Array | undefined {
+  get lastClosedLine(): Uint8Array | undefined {
     return this.#live?.rotation && encode(this.#live.rotation.lastLine);
   }
 
@@ -135,7 +135,7 @@ class DiskLogFile implements LogFile {
     this.#lock.hurry();
   }
 
-  /** Comes right before each change, so that a holder that was suspended meanwhile finds out too. */
+  /** Runs right before each change, since the lock may have been lost while this process was suspended. */
   #confirmLock(): void {
     if (!this.#lock.isHeld()) throw new LockLost();
   }
@@ -146,14 +146,14 @@ class DiskLogFile implements LogFile {
       const layout = readLayout(this.#path);
       if (this.#live && !this.#wasRotated(layout)) return false;
       const live = openLive(this.#path, layout);
-      this.#letGo();
+      this.#closeLive();
       this.#live = live;
       return true;
     });
   }
 
   /** Whether the file in use has become a closed segment, which may since have been archived. */
-  #wasRotated({ closed }: Layout): boolean {
+  #wasRotated({ closed }: SegmentLayout): boolean {
     const { start } = this, end = start + fstatSync(this.#fd).size;
     return end > start &&
       closed.some((part) =>
@@ -211,10 +211,10 @@ class DiskLogFile implements LogFile {
 
   close(): void {
     this.#lock.close();
-    this.#letGo();
+    this.#closeLive();
   }
 
-  #letGo(): void {
+  #closeLive(): void {
     const fd = this.#live?.fd;
     // Closing the file under a flush would let that flush hit whichever file gets its number next.
     if (fd !== undefined) this.#flushes.finished().then(() => closeSync(fd)).catch(() => undefined);

@@ -3,14 +3,14 @@ import process from "node:process";
 import { sleep } from "../../std/async.ts";
 import { errorCode, systemCause } from "../../os/errors.ts";
 
-/** A writer takes back a failed write with its very next system call. */
-const TAKE_BACK_MS = 50;
+/** A writer rolls back a failed write with its very next system call. */
+const ROLLBACK_MS = 50;
 /** No live file, for a moment in each rotation; or one that cannot be flushed because nothing here can write it. */
 const NOTHING_TO_FLUSH = ["ENOENT", "EROFS", "EINVAL"];
 
-/** Flushes what writers have put in a log, without their lock. A closed segment was flushed when it was closed. */
+/** Flushes a log without the writers' lock, and waits until any write that failed has been rolled back. */
 export async function settleLog(path: string): Promise<void> {
-  await Promise.all([flushLog(path), sleep(TAKE_BACK_MS)]);
+  await Promise.all([flushLog(path), sleep(ROLLBACK_MS)]);
 }
 
 /** Flushes the live file, without the writers' lock. */

@@ -36,7 +36,7 @@ export interface Rotation {
   readonly lastLine: string;
 }
 
-export interface Layout {
+export interface SegmentLayout {
   /** The closed segments and the gaps between them, in order, with no byte left out. */
   readonly closed: readonly (Segment | MissingSegment)[];
   /** Where the live file starts in the whole log. */
@@ -48,7 +48,7 @@ const VERSION = 1;
 const DIGITS = 15;
 const RANGE = /^(\d{15})-(\d{15})$/;
 
-/** Names of equal length sort as the log runs, so `cat` joins them rightly. */
+/** Names of equal length sort in the log's order, so `cat` joins them correctly. */
 export function segmentPath(log: string, start: number, end: number): string {
   return `${log}.${String(start).padStart(DIGITS, "0")}-${String(end).padStart(DIGITS, "0")}`;
 }
@@ -80,7 +80,7 @@ export function realLogPath(path: string): string {
   return realLogPath(resolve(folder, readlinkSync(path)));
 }
 
-/** An open file, to be read at any place. */
+/** Random access to an open file. */
 export function bytesOf(fd: number): ByteSource {
   return {
     read(position, length): Uint8Array {
@@ -143,7 +143,7 @@ function listSegments(log: string): Segment[] {
 }
 
 /** How the log at this real path is laid out. It holds for as long as that path leads to the same file. */
-export function readLayout(log: string): Layout {
+export function readLayout(log: string): SegmentLayout {
   const rotation = readRotation(log);
   const closed: (Segment | MissingSegment)[] = [];
   let start = 0;
@@ -163,13 +163,13 @@ export function readLayout(log: string): Layout {
 }
 
 /** A layout with the live file that belongs to it. There is none for a moment in each rotation. */
-export interface Snapshot extends Layout {
+export interface Snapshot extends SegmentLayout {
   /** The caller closes it. */
   readonly fd: number | undefined;
   readonly size: number;
 }
 
-/** Needs no lock: it looks again if the log was rotated while it looked. */
+/** Needs no lock: it tries again if the log was rotated meanwhile. */
 export function openSnapshot(log: string): Snapshot {
   for (;;) {
     const fd = unlessAbsent(() => openSync(log, "r"));

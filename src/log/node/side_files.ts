@@ -30,8 +30,8 @@ export function inheritAccess(fd: number, log: Stats): void {
   fchmodSync(fd, log.mode & 0o666);
 }
 
-/** The caller holds a lock, so one name for the draft will do, and a crash leaves no more than one. */
-function openDraft(path: string, content: string, log: Stats): number {
+/** The caller holds a lock, so one name for the temporary file will do, and a crash leaves no more than one. */
+function openTemporary(path: string, content: string, log: Stats): number {
   rmSync(`${path}.tmp`, { force: true });
   const fd = openSync(`${path}.tmp`, "wx", PRIVATE_FILE);
   try {
@@ -46,7 +46,7 @@ function openDraft(path: string, content: string, log: Stats): number {
 
 /** Replaces a file beside a log, whole and durably. */
 export function replaceSideFile(path: string, content: string, log: Stats): void {
-  const fd = openDraft(path, content, log);
+  const fd = openTemporary(path, content, log);
   try {
     fsyncSync(fd);
   } finally {
@@ -56,9 +56,9 @@ export function replaceSideFile(path: string, content: string, log: Stats): void
   syncFolder(dirname(path));
 }
 
-/** The same, but calls go on while the disk works. */
+/** Like `replaceSideFile`, but it flushes off the main thread. */
 export async function replaceSideFileLater(path: string, content: string, log: Stats): Promise<void> {
-  await flushAndClose(openDraft(path, content, log));
+  await flushAndClose(openTemporary(path, content, log));
   renameFile(`${path}.tmp`, path);
   if (process.platform !== "win32") await flushAndClose(openSync(dirname(path), "r"));
 }
@@ -71,13 +71,13 @@ export function indexFileOf(log: string): IndexFile {
     name,
     read: () => readSideFile(name, cure),
     write(text): void {
-      // A draft of our own, so that another writer never renames it half written.
-      const draft = `${name}.${process.pid}`;
+      // A temporary file of our own, so that another writer never renames it half written.
+      const temporary = `${name}.${process.pid}`;
       try {
-        closeSync(openDraft(draft, text, statSync(log)));
-        renameFile(`${draft}.tmp`, name);
+        closeSync(openTemporary(temporary, text, statSync(log)));
+        renameFile(`${temporary}.tmp`, name);
       } catch (error) {
-        rmSync(`${draft}.tmp`, { force: true });
+        rmSync(`${temporary}.tmp`, { force: true });
         // For a moment in each rotation there is no live file.
         if (errorCode(error) === "ENOENT") return;
         throw new SideFileError(name, `cannot be written (${systemCause(error)})`, `if it is in the way, ${cure}`);

@@ -48,12 +48,12 @@ export class FileLogSource implements LogSource {
 
   // deno-lint-ignore require-await
   async size(): Promise<number> {
-    return this.#look()?.size ?? 0;
+    return this.#layout()?.size ?? 0;
   }
 
   // deno-lint-ignore require-await
   async missing(): Promise<readonly MissingSegment[]> {
-    return this.#look()?.closed.filter((part) => part instanceof MissingSegment) ?? [];
+    return this.#layout()?.closed.filter((part) => part instanceof MissingSegment) ?? [];
   }
 
   // deno-lint-ignore require-await
@@ -68,7 +68,7 @@ export class FileLogSource implements LogSource {
 
   /** The file that holds a line, and the line's number in it. Lines count from 1 at the position `from`. */
   async locate(line: number, from: number): Promise<{ path: string; line: number } | undefined> {
-    const segments = this.#look()?.closed.filter((part) => part.start >= from) ?? [];
+    const segments = this.#layout()?.closed.filter((part) => part.start >= from) ?? [];
     let left = line;
     for (const segment of segments) {
       if (segment instanceof MissingSegment) return undefined;
@@ -90,7 +90,7 @@ export class FileLogSource implements LogSource {
       for (let at = Math.max(start, part.start); at < stop;) {
         const wanted = Math.min(buffer.length, stop - at);
         const length = this.#attempt(() => readSync(part.fd, buffer, 0, wanted, at - part.start));
-        // A writer has taken back an unfinished line.
+        // A writer has truncated an unfinished line.
         if (length === 0) return;
         at += length;
         yield buffer.subarray(0, length);
@@ -150,7 +150,7 @@ export class FileLogSource implements LogSource {
     return this.#attempt(() => statSync(this.name, { throwIfNoEntry: false })?.isFile() === false);
   }
 
-  #look(): Snapshot | undefined {
+  #layout(): Snapshot | undefined {
     if (this.#isPipe()) return undefined;
     const snapshot = this.#open();
     if (snapshot.fd !== undefined) closeSync(snapshot.fd);

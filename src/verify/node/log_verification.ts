@@ -1,7 +1,7 @@
 import { ChainKey } from "../../log/chain_key.ts";
 import { ProofError, type SignedCheckpoint, truncated } from "../../checkpoint/checkpoint.ts";
 import { CheckpointCheck, treeAfter } from "../../checkpoint/check.ts";
-import { type Entry, type Fault, isFault, malformed } from "../../log/line.ts";
+import { type Entry, isFault, malformed, type RowFault } from "../../log/line.ts";
 import type { LogSource, MissingSegment } from "../../log/source.ts";
 import type { MerkleTree } from "../../checkpoint/merkle.ts";
 import { readEntries } from "../../log/read_entries.ts";
@@ -29,7 +29,7 @@ import { treeHash } from "../../os/hashing.ts";
 export class LogVerification {
   /** Where the last row that passed ends. */
   position = 0;
-  /** The archived start of the log, if `skipArchived` passed over one. */
+  /** The archived start of the log, if `skipArchived` skipped one. */
   skipped: MissingSegment | undefined;
   readonly #source: LogSource;
   readonly #trust: Trust;
@@ -62,7 +62,7 @@ export class LogVerification {
     return this.#chain?.rows ?? 0;
   }
 
-  /** Whether a fault was found that no appended row can mend. Nothing more is read then. */
+  /** Whether a fault was found that no appended row can repair. Nothing more is read then. */
   get stopped(): boolean {
     return this.#failure !== undefined;
   }
@@ -185,7 +185,7 @@ export class LogVerification {
     return { tornLine };
   }
 
-  #goOnUnchecked(fault: Fault, line: number): ChainVerifier {
+  #goOnUnchecked(fault: RowFault, line: number): ChainVerifier {
     const keys = this.#secrets === "no secret" ? [] : this.#secrets.map((secret) => new ChainKey(secret, nodeHashing));
     this.#foreign = { keys, failure: this.#failed(fault, line) };
     this.#secrets = "no secret";

@@ -1,3 +1,11 @@
+/**
+ * Verifies logs and proofs, for the `verify` command and the status endpoint.
+ *
+ * `log_verification.ts` checks a log's chain, checkpoints and approvals in one pass, and can go on as the log grows.
+ * `../report.ts` has the input (`Trust`) and the reports. `../approvals.ts` checks approvers' signatures.
+ *
+ * @module
+ */
 import { decodeFile, decodeLossy } from "../../std/text.ts";
 import { signedValues } from "../../log/signed_values.ts";
 import { ProofError } from "../../checkpoint/checkpoint.ts";
@@ -8,11 +16,18 @@ import { readSmallFile } from "../../os/files.ts";
 import { nodeHashing } from "../../os/hashing.ts";
 import { FileLogSource } from "../../log/node/source.ts";
 import { LogVerification } from "./log_verification.ts";
-import { describeCheckpoint, failureOf, type ProofReport, type ReadHooks, type Report, type Trust } from "../report.ts";
+import {
+  describeCheckpoint,
+  failureOf,
+  type ProofReport,
+  type ReadHooks,
+  type Trust,
+  type VerifyReport,
+} from "../report.ts";
 import { treeHash } from "../../os/hashing.ts";
 
 /** Verifies a log, or a proof made by `prove`. */
-export async function verify(source: LogSource, trust: Trust, hooks?: ReadHooks): Promise<Report> {
+export async function verify(source: LogSource, trust: Trust, hooks?: ReadHooks): Promise<VerifyReport> {
   if (await isProof(source)) return await verifyProof(source.name, trust).catch(failureOf);
   return await new LogVerification(source, trust).advance(hooks);
 }
