@@ -150,7 +150,7 @@ export interface LatestCalls {
 
 /** The latest calls of several logs together. `goOn` is asked between batches of lines, and may end the search. */
 export async function latestCalls(
-  readers: readonly BackwardReader[],
+  readers: readonly Pick<BackwardReader, "calls" | "mark" | "reached">[],
   limit: number,
   goOn: () => Promise<boolean> = () => Promise.resolve(true),
 ): Promise<LatestCalls> {
