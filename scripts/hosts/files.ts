@@ -15,9 +15,8 @@ export function readLines<T>(file: string): T[] {
   return existsSync(file) ? readFileSync(file, "utf8").split("\n").slice(0, -1).map((line) => JSON.parse(line)) : [];
 }
 
-/** Sets one key of a server's entry in a JSON config that has its servers under `mcpServers`. */
-export function setJsonKey(file: string, server: string, key: string, value: string): void {
-  const config: { mcpServers: Record<string, object> } = JSON.parse(readFileSync(file, "utf8"));
-  config.mcpServers[server] = { ...config.mcpServers[server], [key]: value };
-  writeJson(file, config);
+/** Sets one key of a server's entry in a JSON config that has its servers under `list`. */
+export function setJsonKey(file: string, server: string, key: string, value: string, list = "mcpServers"): void {
+  const config: Record<string, Record<string, object>> = JSON.parse(readFileSync(file, "utf8"));
+  writeJson(file, { ...config, [list]: { ...config[list], [server]: { ...config[list]?.[server], [key]: value } } });
 }

@@ -2,6 +2,8 @@ import process from "node:process";
 import { printable } from "../std/text.ts";
 import { copyLaunch } from "../hosts/copy_launch.ts";
 import { thisMachine } from "../hosts/node/machine.ts";
+import { JournalFile } from "../hosts/node/journal_file.ts";
+import { findHome } from "./home_flags.ts";
 import { Arguments } from "./arguments.ts";
 import { Failure } from "../std/errors.ts";
 import { wrap } from "./table/wrap.ts";
@@ -15,7 +17,13 @@ export function argumentsOfCopy(args: Arguments): Arguments {
   const machine = thisMachine(variable("WARLOG_SYSTEM_ROOT"));
   const folder = machine.realPath(variable("CLAUDE_PROJECT_DIR") ?? machine.workingFolder) ?? machine.workingFolder;
   const name = args.text("name") ?? "";
-  const launch = copyLaunch(machine, folder, name, process.env);
+  const launch = copyLaunch(
+    machine,
+    folder,
+    name,
+    process.env,
+    () => new JournalFile(findHome(args).path).value.signIns ?? {},
+  );
   if (launch === undefined) return args;
   if ("reason" in launch) {
     throw new Failure(printable(`Cannot start the server ${name} in ${folder}: ${launch.reason}`), {

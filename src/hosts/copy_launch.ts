@@ -9,6 +9,7 @@ import { mainCheckout } from "./git_worktrees.ts";
 import type { Obstacle } from "./host.ts";
 import { STRICT_JSON } from "./syntax/json.ts";
 import { type Machine, Reader } from "./machine.ts";
+import type { SignInAnswers } from "./sign_in.ts";
 import { membersOf, same } from "./values.ts";
 
 /** `${VARIABLE}` or `${VARIABLE:-DEFAULT}`, which the host fills in. */
@@ -61,13 +62,14 @@ function pluginServer({ reader, config, project, folder }: CopyContext, origin: 
 
 /**
  * What the copy called `name` is to run in `folder`, or why it must not run there. Undefined if its own command line
- * is right. `variables` is the environment that the host gave the copy.
+ * is right. `variables` is the environment that the host gave the copy. `signIns` reads the journal.
  */
 export function copyLaunch(
   machine: Machine,
   folder: string,
   name: string,
   variables: Readonly<Record<string, string | undefined>>,
+  signIns: () => SignInAnswers = () => ({}),
 ): CopyLaunch | Obstacle | undefined {
   const checkout = mainCheckout(machine, folder);
   if (checkout === undefined || checkout === folder) return undefined;
@@ -83,7 +85,7 @@ export function copyLaunch(
   const place = { reader, config, project, folder };
   const server = found.origin === "project" ? projectServer(place, name) : pluginServer(place, found.origin);
   if (server === undefined || "reason" in server) return server;
-  const wrapped = wrapEntry(machine, CLAUDE_CODE, server.entry, { ...found, shell: false });
+  const wrapped = wrapEntry(machine, CLAUDE_CODE, server.entry, { ...found, shell: false }, signIns());
   if ("reason" in wrapped) return wrapped;
 
   // The host applied the copy's `env`. A value that extends an inherited variable stays, as the inherited one is gone.

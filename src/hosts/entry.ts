@@ -2,18 +2,21 @@ import { isList, isObject, type Json, type JsonObject, member, textMember } from
 import type { Host, Obstacle } from "./host.ts";
 import type { Machine } from "./machine.ts";
 import { urlOf, wrapRemote } from "./remote_entry.ts";
+import type { SignInAnswers } from "./sign_in.ts";
 import { itemsOf, membersOf, merged, same, stringsOf } from "./values.ts";
 import { unwrapRemote } from "./wrapped_remote.ts";
-import { findWrapper, type ParsedWrapper, remoteArgv, stdioArgv, type Wrapper } from "./wrapper.ts";
+import { findWrapper, isAbsolute, type ParsedWrapper, remoteArgv, stdioArgv, type Wrapper } from "./wrapper.ts";
 
 /** The part of an entry that holds its command or URL: the nested part, unless the flat part is wrapped. */
 export function launchOf(host: Host, entry: Json | undefined): JsonObject {
   if (!isObject(entry)) return {};
+  if (host.dialect) return host.dialect.read(entry);
   const inner = host.nested === undefined ? undefined : member(entry, host.nested);
   return isObject(inner) && !findWrapper(argvOf(entry) ?? []) ? inner : entry;
 }
 
 export function withLaunch(host: Host, entry: JsonObject, launch: JsonObject): JsonObject {
+  if (host.dialect) return host.dialect.write(launch, entry);
   return launchOf(host, entry) === entry ? launch : merged(entry, { [host.nested ?? ""]: launch });
 }
 
@@ -26,10 +29,16 @@ export function argvOf(launch: JsonObject): string[] | undefined {
 }
 
 export function wrapperIn(host: Host, entry: Json | undefined): ParsedWrapper | undefined {
-  return findWrapper(argvOf(launchOf(host, entry)) ?? []);
+  const launch = launchOf(host, entry);
+  return findWrapper(argvOf(launch) ?? [], member(launch, "env"));
 }
 
-function stdioObstacle(machine: Machine, launch: JsonObject, [command = "", ...args]: string[]): string | undefined {
+function stdioObstacle(
+  machine: Machine,
+  launch: JsonObject,
+  [command = "", ...args]: string[],
+  { launcher: [program = ""] }: Wrapper,
+): string | undefined {
   if ((textMember(launch, "type") ?? "stdio") !== "stdio") return "it has a command, but its type is not stdio";
   const passed = itemsOf(member(launch, "env_vars")).map((each) => String(member(each, "name") ?? each));
   const variables = [...membersOf(member(launch, "env")).map(([name]) => name), ...passed];
@@ -38,7 +47,11 @@ function stdioObstacle(machine: Machine, launch: JsonObject, [command = "", ...a
   }
   const runtime = variables.find((name) => /^BUN_(?:OPTIONS|BE_BUN)$/i.test(name));
   if (runtime !== undefined) return `its env has ${runtime}, which would act on the proxy too`;
-  const spaced = /\s/.test(command.replace(/\$\{[^}]*\}/g, ""));
+  const searchPath = textMember(member(launch, "env"), "PATH");
+  if (!isAbsolute(program) && searchPath !== undefined && !/\bPATH\b/.test(searchPath)) {
+    return "its env replaces PATH, on which the host would look for the proxy";
+  }
+  const spaced = /\s/.test(command.replace(/\{[^}]*\}/g, ""));
   // A path with a space may hold a placeholder, and so not exist on disk. Take it for a path unless it has a flag or an
   // `=`.
   const path = args.length > 0 && /^\S*[\\/]/.test(command) && !/\s-\S|=/.test(command);
@@ -54,6 +67,7 @@ export function wrapEntry(
   host: Host,
   entry: JsonObject,
   wrapper: Wrapper,
+  answers: SignInAnswers,
 ): { readonly entry: JsonObject } | Obstacle {
   const launch = launchOf(host, entry);
   const argv = argvOf(launch);
@@ -69,10 +83,10 @@ export function wrapEntry(
     return { reason: "the host would see a placeholder in its name, or in the path of the proxy or its home" };
   }
   if (!argv) {
-    const wrapped = wrapRemote(host, entry, launch, wrapper);
+    const wrapped = wrapRemote(host, entry, launch, wrapper, answers);
     return "launch" in wrapped ? { entry: withLaunch(host, entry, wrapped.launch) } : wrapped;
   }
-  const reason = stdioObstacle(machine, launch, argv);
+  const reason = stdioObstacle(machine, launch, argv, wrapper);
   if (reason !== undefined) return { reason };
   const [command, ...args] = stdioArgv(wrapper, argv);
   return { entry: withLaunch(host, entry, merged(launch, { command, args })) };

@@ -5,6 +5,7 @@ import type { Host, HostRules, Obstacle, Server } from "./host.ts";
 import { launchProblem } from "./later_edits.ts";
 import type { Machine } from "./machine.ts";
 import type { Selection } from "./selection.ts";
+import type { SignInAnswers } from "./sign_in.ts";
 import { isAbsolute, type ParsedWrapper, type Wrapper } from "./wrapper.ts";
 
 /** What `on`, `off`, `sync` or `status` is to do in one host. */
@@ -15,6 +16,7 @@ export interface Goal {
   readonly home: string;
   readonly fallback: boolean;
   readonly plugins: boolean;
+  readonly signIns: SignInAnswers;
   /** The names of this host's servers that the journal records as wrapped. Undefined if `off` has no journal. */
   readonly wrappedNames: readonly string[] | undefined;
 }

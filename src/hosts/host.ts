@@ -1,5 +1,6 @@
 import type { Json, JsonObject } from "../std/json.ts";
 import type { Machine, Reader } from "./machine.ts";
+import type { VariableSyntax } from "./placeholders.ts";
 import type { KeyPath, Syntax } from "./syntax/syntax.ts";
 
 export type RemoteTransport = "auto" | "http" | "sse";
@@ -15,12 +16,14 @@ export interface RemoteForm {
   readonly types: Readonly<Record<string, RemoteTransport>>;
   /** The transport of an entry that names none. Without this, the host rejects such an entry. */
   readonly untyped?: RemoteTransport;
-  /** Keys that make the host authenticate by itself, as with OAuth. */
-  readonly signInKeys: readonly string[];
+  /** Keys with settings for the host's OAuth, for which the proxy's own login can stand in. */
+  readonly oauthKeys: readonly string[];
+  /** Keys that make the host authenticate in a way that the proxy cannot, as with a helper program. */
+  readonly helperKeys?: readonly string[];
   /** Patterns for placeholders that the host expands in `env`, but withholds from headers and URLs. */
   readonly ownCredentials?: readonly RegExp[];
-  /** What stands between `${` and a variable's name in a placeholder. The default is `env:`. */
-  readonly variablePrefix?: string;
+  /** Undefined if the host fills in no variable. */
+  readonly variables?: VariableSyntax;
   /** Whether headers can also come from variables that the entry names, as in Codex. */
   readonly namedVariables?: boolean;
 }
@@ -35,9 +38,15 @@ export interface Server {
   readonly entry: Json;
 }
 
+/** What would get a server audited: a plain `on`, or one with this flag. */
+export type Remedy = "on" | "--project" | "--remote" | "--plugins" | "--builtin";
+
 /** Why an entry is not wrapped. */
 export interface Obstacle {
   readonly reason: string;
+  readonly remedies?: readonly Remedy[];
+  /** The unwrapped entry, if it is remote and all that is in doubt is whether its server needs a sign-in. */
+  readonly toAsk?: JsonObject;
   /** The host does not run the server at all. */
   readonly inactive?: boolean;
   /** Wrapping changes how the host's allow or deny lists treat the server, so an existing wrapper must be removed. */
@@ -91,7 +100,7 @@ export interface Host {
   readonly key: string;
   /** The user's own files, which we edit. They need not exist. */
   files(machine: Machine): string[];
-  /** Files in a project's folder, which may be checked in, and so are only reported. */
+  /** Files in a project's folder, lowest precedence first. They may be checked in, so only `on --project` edits them. */
   readonly projectFiles?: readonly string[];
   /** The servers in an administrator's files, which are only reported. */
   managed?(reader: Reader): Server[];
@@ -99,6 +108,17 @@ export interface Host {
   lists?(config: Json | undefined): ServerList[];
   /** The project folders that a file knows. */
   projects?(config: Json | undefined): string[];
+  /**
+   * The servers that the host has when it works in `folder`, lowest precedence first. By default they are those of the
+   * user's files, the folder's and the administrator's.
+   */
+  serversIn?(reader: Reader, folder: string): Server[];
+  /** Translates an entry to and from the usual keys (`command`, `args`, `env`, and the type `stdio`). */
+  readonly dialect?: {
+    read(entry: JsonObject): JsonObject;
+    /** `old` is the entry that `launch` is to replace. */
+    write(launch: JsonObject, old: JsonObject): JsonObject;
+  };
   /** The key under which an entry may hold its command or URL one level down. */
   readonly nested?: string;
   /** Undefined if the host runs no remote server from its config. */

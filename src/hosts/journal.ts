@@ -1,5 +1,6 @@
 import { isList, isObject, type Json, type JsonObject, member } from "../std/json.ts";
 import type { Selection } from "./selection.ts";
+import type { SignInAnswers } from "./sign_in.ts";
 import type { KeyPath, Splice } from "./syntax/syntax.ts";
 
 const VERSION = 1;
@@ -45,6 +46,7 @@ export interface Journal {
   readonly launcher: readonly string[];
   readonly hosts: Readonly<Record<string, SavedSelection>>;
   readonly files: Readonly<Record<string, FileRecord>>;
+  readonly signIns?: SignInAnswers;
 }
 
 export const EMPTY_JOURNAL: Journal = { launcher: [], hosts: {}, files: {} };

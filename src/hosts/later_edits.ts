@@ -5,7 +5,8 @@ import { NAME } from "../version.ts";
 import { argvOf, launchOf, unwrapEntry, withLaunch } from "./entry.ts";
 import type { Host, Obstacle } from "./host.ts";
 import type { EntryRecord } from "./journal.ts";
-import { urlOf, wrapRemote } from "./remote_entry.ts";
+import { URL_VARIABLE, urlOf, wrapRemote } from "./remote_entry.ts";
+import type { SignInAnswers } from "./sign_in.ts";
 import { itemsOf, membersOf, merged, stringsOf } from "./values.ts";
 import { addedRemoteMembers, addedStdioMembers, lostVariables, wantedMode } from "./wrapped_remote.ts";
 import { findWrapper, formatHeaderFlag, isAbsolute, isProxyPath, type ParsedWrapper, type Wrapper } from "./wrapper.ts";
@@ -26,7 +27,7 @@ export function launchProblem(host: Host, entry: Json, found: ParsedWrapper): st
     return `it has ${key} beside the proxy's command, so the host may bypass the proxy or reject it`;
   }
   if (member(member(launch, "env"), "BUN_BE_BUN")) return "its env has BUN_BE_BUN, which keeps the proxy from starting";
-  const [lost] = found.remote && found.plain ? lostVariables(host, launch, found.remote) : [];
+  const [lost] = found.remote && found.usualFlags ? lostVariables(host, launch, found.remote) : [];
   return lost && `its proxy lacks the variable ${lost}, which the entry does not pass`;
 }
 
@@ -44,10 +45,11 @@ export function rewrapRemote(
   original: JsonObject,
   { remote }: ParsedWrapper,
   wrapper: Wrapper,
+  answers: SignInAnswers,
 ): { readonly entry: JsonObject } | Obstacle {
   const added = remote ? addedStdioMembers(launchOf(host, entry), remote) : {};
   const bare = merged(launchOf(host, original), { env: undefined, env_vars: undefined });
-  const wrapped = wrapRemote(host, original, bare, wrapper);
+  const wrapped = wrapRemote(host, original, bare, wrapper, answers);
   if (!("launch" in wrapped)) return wrapped;
   const env = [...membersOf(added.env), ...membersOf(wrapped.launch.env)];
   const passed = [...new Set([...itemsOf(wrapped.launch.env_vars), ...itemsOf(added.env_vars)])];
@@ -73,12 +75,12 @@ export function withHeaderModes(host: Host, entry: JsonObject, { remote }: Parse
 /** A remote entry whose command line was replaced by a URL, with the headers that were left in `env` or `env_vars`. */
 function withoutLeftovers(host: Host, entry: JsonObject, was: JsonObject): JsonObject | undefined {
   const launch = launchOf(host, entry);
-  const leftovers = member(launch.env, "WARLOG_HEADER_1") ??
+  const leftovers = member(launch.env, "WARLOG_HEADER_1") ?? member(launch.env, URL_VARIABLE) ??
     (host.remote?.namedVariables ? launch.env_vars : undefined);
   if (leftovers === undefined || urlOf(host, launch) === undefined) return undefined;
   // Wrapping the journalled members again gives the flags that the removed command line had.
   const wrapper = { launcher: [NAME], home: "/", name: NAME, fallback: false, shell: false };
-  const wrapped = wrapRemote(host, was, was, wrapper);
+  const wrapped = wrapRemote(host, was, was, wrapper, { [urlOf(host, was) ?? ""]: { state: "none" } });
   const found = "launch" in wrapped ? findWrapper(argvOf(wrapped.launch) ?? []) : undefined;
   return found && unwrapEntry(host, entry, found, was);
 }

@@ -22,6 +22,8 @@ export interface Machine {
   list(folder: string): string[];
   /** The path with symbolic links resolved. Undefined if it does not exist. */
   realPath(path: string): string | undefined;
+  /** The file that a program's bare name leads to on the PATH. */
+  findProgram(name: string): string | undefined;
 }
 
 export interface Problem {
@@ -56,6 +58,16 @@ export class Reader {
     this.#values.set(file, value);
     return value;
   }
+}
+
+/** Expands a leading `~`, as the proxy does in its `--home`. */
+export function expandTilde(machine: Machine, path: string): string {
+  return /^~(?:$|[\\/])/.test(path) ? machine.resolve(machine.userFolder, `.${path.slice(1)}`) : path;
+}
+
+/** Whether `path` is `folder` or lies below it. Both are resolved paths. */
+export function isWithin(folder: string, path: string): boolean {
+  return path === folder || (path.startsWith(folder) && /[\\/]/.test(folder.slice(-1) + path[folder.length]));
 }
 
 /** Where desktop programs keep their settings. */

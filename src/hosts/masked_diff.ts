@@ -17,9 +17,9 @@ function maskUrl(url: string): string {
 function maskArgs(entry: Json | undefined): string[] {
   const args = stringsOf(member(entry, "args"));
   const found = findWrapper([String(member(entry, "command")), ...args]);
-  if (!found?.plain || found.outer.length > 0) return args.map(() => MASK);
+  if (!found?.usualFlags || found.outer.length > 0) return args.map(() => MASK);
   const hidden = args.length - Math.max(0, found.server.length - 1);
-  return args.map((word, at) => at >= hidden ? MASK : word.endsWith(found.remote?.url ?? "\0") ? maskUrl(word) : word);
+  return args.map((word, at) => at >= hidden ? MASK : word.endsWith(found.remote?.url || "\0") ? maskUrl(word) : word);
 }
 
 function mask(value: Json): Json {

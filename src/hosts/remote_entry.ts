@@ -1,16 +1,19 @@
 import { isObject, type Json, type JsonObject, member, textMember } from "../std/json.ts";
 import { isTransportHeader } from "../remote/header_names.ts";
 import type { Host, Obstacle, RemoteForm, RemoteTransport } from "./host.ts";
-import { membersOf, merged } from "./values.ts";
+import { ANY_PLACEHOLDER } from "./placeholders.ts";
+import { CREDENTIAL, mayBeEmpty, type SignInAnswers, signInObstacle } from "./sign_in.ts";
+import { membersOf, merged, same } from "./values.ts";
 import { remoteArgv, type Wrapper } from "./wrapper.ts";
 
-const CREDENTIAL = /auth|key|token|secret|passw|credential|cookie|signature|^sig$|^pat$|^code$/i;
 /** Matches what looks like a token: 24 or more characters, with both letters and digits. */
 const RANDOM = /(?=[\w+-]*\d)(?=[\w+-]*[A-Za-z])[\w+-]{24,}/;
 /** Codex passes a program only the variables that its entry names. */
 export const NETWORK_VARIABLES = ["HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy", "NO_PROXY", "no_proxy"];
 /** Headers that the proxy sets itself, to the values that MCP requires. */
 export const IMPLIED = /^(?:accept|content-type)$/i;
+/** The variable of `env` to which `on` moves a URL that a process list must not show. */
+export const URL_VARIABLE = "WARLOG_URL";
 export const BEARER_KEY = "bearer_token_env_var";
 export const VARIABLE_HEADERS_KEY = "env_http_headers";
 
@@ -37,13 +40,9 @@ function textPairs(value: Json | undefined): [string, string][] | undefined {
   return valid && (value === undefined || isObject(value)) ? pairs : undefined;
 }
 
-function mayBeEmpty(value: string): boolean {
-  return /^(?:Bearer|Basic)?$/i.test(value.replace(/\$\{\w+:-\}/g, "").trim());
-}
-
 /** The mode for a header's value in `env`. A host sends such a header whatever its placeholders turn into. */
 export function literalMode(value: Json | undefined): string | undefined {
-  return typeof value === "string" && (/\$[\w{]/.test(value) || mayBeEmpty(value)) ? "verbatim" : undefined;
+  return typeof value === "string" && (ANY_PLACEHOLDER.test(value) || mayBeEmpty(value)) ? "verbatim" : undefined;
 }
 
 /** Why `wrap` could not send these headers. `literal` pairs names with values, and `named` with variables. */
@@ -73,6 +72,7 @@ export function wrapRemote(
   entry: JsonObject,
   launch: JsonObject,
   wrapper: Wrapper,
+  answers: SignInAnswers,
 ): { readonly launch: JsonObject } | Obstacle {
   const form = host.remote;
   if (!form) return { reason: "this host runs no remote server from its file", inactive: true };
@@ -81,46 +81,43 @@ export function wrapRemote(
   if (!transport && form.typeKeys.every((key) => member(launch, key) === undefined)) {
     return { reason: "it has a URL but no type, which the host rejects", inactive: true };
   }
-  if (!transport || !/^(?:https?:\/\/|\$)/i.test(url)) return { reason: "its transport is neither HTTP nor SSE" };
+  if (!transport || !/^(?:https?:\/\/|[${])/i.test(url)) return { reason: "its transport is neither HTTP nor SSE" };
   const literal = textPairs(member(launch, form.headersKey))?.filter(([name]) => !IMPLIED.test(name));
   const named = form.namedVariables ? textPairs(member(launch, VARIABLE_HEADERS_KEY)) : [];
   const bearer = form.namedVariables ? textMember(launch, BEARER_KEY) : undefined;
   if (!literal || !named) return { reason: "its headers are not plain names with text" };
 
-  const signIn = form.signInKeys.find((key) => (member(entry, key) ?? member(launch, key)) !== undefined);
-  if (signIn !== undefined) return { reason: `the host signs in to it (${signIn})` };
-  const credentials = [...literal, ...named].filter(([name, value]) => CREDENTIAL.test(name) && value !== "");
-  if (bearer === undefined && credentials.every(([, value]) => mayBeEmpty(value))) {
-    const lack = credentials[0] ? `its header ${credentials[0][0]} may be empty` : "it has no credential header";
-    return { reason: `${lack}, so it may use the host's OAuth` };
-  }
   if (
     [url, ...literal.map(([, value]) => value)].some((text) => form.ownCredentials?.some((each) => each.test(text)))
   ) {
     return { reason: "a placeholder may name one of the host's own credentials" };
   }
-  if (mayHoldCredential(host, url)) return { reason: "its URL may hold a credential, which a process list would show" };
-  if (!URL.canParse(url)) return { reason: "its URL is not valid" };
-  const reason = refusedHeader(literal, bearer === undefined ? named : [...named, ["Authorization", bearer]]);
+  if (!host.placeholder?.test(url) && !URL.canParse(url)) return { reason: "its URL is not valid" };
+  const fromVariables: [string, string][] = bearer === undefined ? named : [...named, ["Authorization", bearer]];
+  const reason = refusedHeader(literal, fromVariables);
   if (reason !== undefined) return { reason };
-  if (["args", "env", "env_vars"].some((key) => member(launch, key) !== undefined)) {
-    return { reason: "it mixes the keys of a remote and a stdio server" };
-  }
+  // Some installers write an empty `args` or `env` into every entry.
+  const filled = (key: string): boolean => ![undefined, [], {}].some((empty) => same(member(launch, key), empty));
+  if (["args", "env", "env_vars"].some(filled)) return { reason: "it mixes the keys of a remote and a stdio server" };
+  const signIn = signInObstacle(form, { entry, launch }, url, [...literal, ...fromVariables], answers);
+  if (signIn) return signIn;
 
   const variable = (index: number): string => `WARLOG_HEADER_${index + 1}`;
   const headers = [
     ...literal.map(([name, value], index) => ({ name, variable: variable(index), mode: literalMode(value) })),
     ...named.map(([name, variable]) => ({ name, variable, mode: "optional" })),
   ];
-  const [command, ...args] = remoteArgv(wrapper, { url, transport, headers, bearer });
+  const urlVariable = mayHoldCredential(host, url) ? URL_VARIABLE : undefined;
+  const [command, ...args] = remoteArgv(wrapper, { url, urlVariable, transport, headers, bearer });
+  const env = [...(urlVariable ? [[urlVariable, url]] : []), ...literal.map(([, text], at) => [variable(at), text])];
   const passed = [...named.map(([, name]) => name), ...(bearer === undefined ? [] : [bearer]), ...NETWORK_VARIABLES];
   return {
     launch: merged(launch, {
-      ...Object.fromEntries(remoteKeys(form).map((key) => [key, undefined])),
+      ...Object.fromEntries([...remoteKeys(form), ...form.oauthKeys].map((key) => [key, undefined])),
       type: member(launch, "type") === undefined ? undefined : "stdio",
       command,
       args,
-      env: literal.length === 0 ? undefined : Object.fromEntries(literal.map(([, text], at) => [variable(at), text])),
+      env: env.length === 0 ? undefined : Object.fromEntries(env),
       env_vars: form.namedVariables ? [...new Set(passed)] : undefined,
     }),
   };

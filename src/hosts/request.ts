@@ -82,6 +82,7 @@ export function goalFor(
     selection: mode === "sync" && saved ? saved : selection,
     launcher: journal.launcher,
     home: home.path,
+    signIns: journal.signIns ?? {},
     fallback: asked.fallback || saved?.fallback === true,
     plugins: asked.plugins || saved?.plugins === true,
   };

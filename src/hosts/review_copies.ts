@@ -88,7 +88,7 @@ function wantedCopy(
   const asked = goal.mode === "on" && selects(goal.selection, name, copyName);
   const wrapper = wrapperFor(review, copyName, copy && !asked ? copy.fallback : goal.fallback);
   const launcher = copy && goal.mode === "status" ? copy.launcher : wrapper.launcher;
-  return wrapEntry(machine, host, entry, { ...wrapper, launcher, origin });
+  return wrapEntry(machine, host, entry, { ...wrapper, launcher, origin }, goal.signIns);
 }
 
 function reviewOriginal(review: FileReview, list: ServerList, original: Original): void {

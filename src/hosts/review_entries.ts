@@ -51,7 +51,8 @@ function linkObstacle({ machine, host, file }: FileReview, entry: JsonObject): O
 function decideUnwrapped(review: FileReview, server: Server, entry: JsonObject): EntryDecision {
   const { machine, host, goal, rules } = review;
   if (goal.mode === "off") return {};
-  const wrapped = rules.obstacle?.(server, entry) ?? wrapEntry(machine, host, entry, wrapperFor(review, server.name));
+  const wrapped = rules.obstacle?.(server, entry) ??
+    wrapEntry(machine, host, entry, wrapperFor(review, server.name), goal.signIns);
   if (!("entry" in wrapped)) return { obstacle: wrapped };
   const obstacle = linkObstacle(review, entry);
   if (obstacle) return { obstacle };
@@ -82,7 +83,7 @@ function decideOutdated(
   if (!found.plain) return { obstacle: { reason: 'it was edited after it was wrapped; run "off", then "on"' } };
   if (goal.mode === "status") return { obstacle: { reason: 'it was edited after it was wrapped; run "sync"' } };
   const wrapped = rules.obstacle?.(server, original) ??
-    rewrapRemote(host, entry, original, found, wrapperFor(review, found.name));
+    rewrapRemote(host, entry, original, found, wrapperFor(review, found.name), goal.signIns);
   if ("entry" in wrapped) return { change: { action: "updated", entry: wrapped.entry, original } };
   return { change: { action: "restored", entry: original, notes: [wrapped.reason] }, obstacle: wrapped };
 }

@@ -4,7 +4,8 @@ import { type FileReview, findingOf, wrapperFor } from "./file_review.ts";
 import { copyIn } from "./review_entries.ts";
 
 function obstacleOf(review: FileReview, { name, entry, obstacle }: WorktreeServer): Obstacle | undefined {
-  const wrapped = obstacle ?? wrapEntry(review.machine, review.host, entry, wrapperFor(review, name));
+  const wrapped = obstacle ??
+    wrapEntry(review.machine, review.host, entry, wrapperFor(review, name), review.goal.signIns);
   return "reason" in wrapped ? wrapped : undefined;
 }
 

@@ -26,7 +26,14 @@ const sha256 = (text) => createHash("sha256").update(text).digest("hex");
 function run(host, mode, { text, record }, fallback = false) {
   const blank = { host: host.id, role: "servers", originals: [], made: [], hidden: [], undo: [] };
   const edit = new PendingEdit(host.syntax, text, record ?? blank);
-  const goal = { mode, selection: { all: true, names: [] }, launcher: [PROGRAM], home: "/u/.warlog", fallback };
+  const goal = {
+    mode,
+    selection: { all: true, names: [] },
+    launcher: [PROGRAM],
+    home: "/u/.warlog",
+    fallback,
+    signIns: {},
+  };
   reviewFile(new Reader(MACHINE), host, "/u/file", edit, goal);
   const write = edit.finish(sha256);
   return write ? { text: write.text, record: write.after, changed: true } : { text, record, changed: false };
@@ -46,6 +53,16 @@ function entries(host) {
     timeout: fc.nat(),
   }, { requiredKeys: ["command"] });
   const form = host.remote;
+  const local = host.id === "opencode"
+    ? stdio.map(({ command, args = [], env, ...rest }) => ({
+      type: "local",
+      command: [command, ...args],
+      environment: env,
+      ...rest,
+    }))
+    : host.id === "copilot"
+    ? stdio.map((entry) => ({ type: "local", ...entry }))
+    : stdio;
   if (!form) return stdio;
   const remote = fc.record({
     [form.headersKey]: fc.record({ Authorization: fc.constant("Bearer t#1"), "X-Team": fc.constant("a,b") }, {
@@ -53,11 +70,16 @@ function entries(host) {
     }),
     ...(form.typeKeys[0] && { [form.typeKeys[0]]: fc.constantFrom(...Object.keys(form.types)) }),
     timeout: fc.nat(),
-  }).chain((rest) => fc.constantFrom(...form.urlKeys).map((key) => ({ [key]: "https://x.example/mcp", ...rest })));
+  }).chain((rest) =>
+    fc.tuple(fc.constantFrom(...form.urlKeys), fc.constantFrom("", "?api_key=k")).map(([key, query]) => ({
+      [key]: `https://x.example/mcp${query}`,
+      ...rest,
+    }))
+  );
   const nested = host.nested
     ? [fc.oneof(stdio, remote).map((inner) => ({ [host.nested]: inner, disabled: true }))]
     : [];
-  return fc.oneof(stdio, remote, ...nested);
+  return fc.oneof(local, remote, ...nested);
 }
 
 /** Writes a value in one of the many ways in which a person might. `pick` chooses, and comments are numbered. */
@@ -111,7 +133,7 @@ function configs(host) {
   return fc.tuple(servers, fc.integer({ min: 1, max: 2 ** 30 }), fc.boolean()).map(([map, state, fallback]) => {
     const pick = (options) => options[(state = state * 48271 % 2147483647) % options.length];
     const value = JSON.parse(JSON.stringify({ before: 1, [host.key]: map, after: { b: "x" } }));
-    const trailing = ["cursor", "vscode", "windsurf"].includes(host.id);
+    const trailing = ["cursor", "vscode", "windsurf", "opencode"].includes(host.id);
     const style = { trailing, comments: trailing || host.id === "gemini" };
     const text = host.id === "codex" ? writeToml(value, pick) : writeJson(value, pick, style);
     return { value, fallback, text: pick(["", "\ufeff"]) + text.replaceAll("\n", pick(["\n", "\r\n"])) };
@@ -121,7 +143,7 @@ function configs(host) {
 for (const host of HOSTS) {
   const valueOf = (text) => {
     const body = text.replace(/^\ufeff/, "");
-    const lenient = ["cursor", "vscode", "windsurf", "gemini"].includes(host.id);
+    const lenient = ["cursor", "vscode", "windsurf", "gemini", "opencode"].includes(host.id);
     const errors = [];
     const options = { allowTrailingComma: host.id !== "gemini" };
     const value = host.id === "codex"
@@ -133,7 +155,10 @@ for (const host of HOSTS) {
     return JSON.parse(JSON.stringify(value));
   };
   const notes = (text) => (text.match(/note\d+/g) ?? []).sort();
-  const launch = (entry) => typeof entry.transport === "object" ? entry.transport : entry;
+  const launch = (entry) => {
+    if (Array.isArray(entry.command)) return { ...entry, command: entry.command[0], args: entry.command.slice(1) };
+    return typeof entry.transport === "object" ? entry.transport : entry;
+  };
 
   Deno.test(`${host.label}: on then off is the identity, however the file is written`, () => {
     const property = fc.property(configs(host), ({ value, text, fallback }) => {

@@ -8,8 +8,11 @@ import {
   NETWORK_VARIABLES,
   remoteKeys,
   transportOf,
+  URL_VARIABLE,
+  urlOf,
   VARIABLE_HEADERS_KEY,
 } from "./remote_entry.ts";
+import { signInKeys } from "./sign_in.ts";
 import { itemsOf, membersOf, merged } from "./values.ts";
 import type { HeaderFlag, RemoteTarget } from "./wrapper.ts";
 
@@ -25,19 +28,27 @@ export function wantedMode(launch: JsonObject, header: HeaderFlag, was?: JsonObj
   return member(member(was, VARIABLE_HEADERS_KEY), header.name) === header.variable ? "optional" : undefined;
 }
 
+/** The variables from which a wrapped remote entry's proxy reads its URL and headers. */
+function variablesOf({ urlVariable, headers, bearer }: RemoteTarget): string[] {
+  return [urlVariable, ...headers.map(({ variable }) => variable), bearer].filter((name) => name !== undefined);
+}
+
 /** The variables that `on` gave the proxy of a wrapped remote entry, and that the entry no longer passes. */
-export function lostVariables(host: Host, launch: JsonObject, { headers, bearer }: RemoteTarget): string[] {
+export function lostVariables(host: Host, launch: JsonObject, target: RemoteTarget): string[] {
   const passed = itemsOf(member(launch, "env_vars")).map((each) => member(each, "name") ?? each);
-  return [...headers.map(({ variable }) => variable), ...(bearer === undefined ? [] : [bearer])].filter((variable) =>
+  return variablesOf(target).filter((variable) =>
     member(member(launch, "env"), variable) === undefined &&
-    (HEADER_VARIABLE.test(variable) || (host.remote?.namedVariables && !passed.includes(variable)))
+    (HEADER_VARIABLE.test(variable) || variable === URL_VARIABLE ||
+      (host.remote?.namedVariables && !passed.includes(variable)))
   );
 }
 
 /** The members of a wrapped remote entry that only a stdio entry can have, and that `on` did not write. */
-export function addedStdioMembers(launch: JsonObject, { headers, bearer }: RemoteTarget): JsonObject {
-  const own: Json[] = [...headers.map(({ variable }) => variable), ...NETWORK_VARIABLES, bearer ?? ""];
-  const env = membersOf(member(launch, "env")).filter(([key]) => !headers.some(({ variable }) => variable === key));
+export function addedStdioMembers(launch: JsonObject, target: RemoteTarget): JsonObject {
+  const own: Json[] = [...variablesOf(target), ...NETWORK_VARIABLES];
+  const env = membersOf(member(launch, "env")).filter(([key]) =>
+    key === target.bearer || !variablesOf(target).includes(key)
+  );
   const passed = itemsOf(member(launch, "env_vars")).filter((each) => !own.includes(each));
   return merged({}, {
     env: env.length > 0 ? Object.fromEntries(env) : undefined,
@@ -48,7 +59,7 @@ export function addedStdioMembers(launch: JsonObject, { headers, bearer }: Remot
 
 /** The members of a wrapped entry that only a remote entry can have. `on` writes none, so an installer added them. */
 export function addedRemoteMembers(host: Host, launch: JsonObject): JsonObject {
-  const keys = host.remote ? [...remoteKeys(host.remote), ...host.remote.signInKeys] : ["url", "type"];
+  const keys = host.remote ? [...remoteKeys(host.remote), ...signInKeys(host.remote)] : ["url", "type"];
   return Object.fromEntries(membersOf(launch).filter(([key, value]) => keys.includes(key) && value !== "stdio"));
 }
 
@@ -60,7 +71,7 @@ function headerMembers(
   added: JsonObject,
   was?: JsonObject,
 ): JsonObject {
-  const placeholder = (variable: string): string => `\${${form.variablePrefix ?? "env:"}${variable}}`;
+  const placeholder = (variable: string): string => form.variables?.write(variable) ?? "";
   const literal: HeaderPair[] = [];
   const named: HeaderPair[] = [];
   for (const { name, variable } of target.headers) {
@@ -107,16 +118,19 @@ export function unwrapRemote(host: Host, launch: JsonObject, target: RemoteTarge
   const type = Object.keys(form.types).find((word) => typed && form.types[word] === target.transport);
   const typeSource = adds(form.typeKeys) ? added : sameTransport ?? { [form.typeKeys[0] ?? "type"]: type };
   const types = form.typeKeys.map((key) => [key, member(typeSource, key)]);
+  // If an installer has replaced `env`, only the journal has the URL.
+  const url = target.url || (urlOf(host, was) ?? form.variables?.write(target.urlVariable ?? ""));
   return merged(launch, {
     type: undefined,
     ...Object.fromEntries(types),
-    ...(!adds(form.urlKeys) && { [urlKey]: target.url }),
+    ...(!adds(form.urlKeys) && { [urlKey]: url }),
+    ...Object.fromEntries(form.oauthKeys.map((key) => [key, member(added, key) ?? member(was, key)])),
     ...headerMembers(form, launch, target, added, was),
     command: undefined,
-    args: undefined,
+    args: member(was, "command") === undefined ? member(was, "args") : undefined,
     // Codex rejects a remote entry with any key of a stdio one.
     ...(form.namedVariables
       ? { env: undefined, env_vars: undefined, cwd: undefined }
-      : { env: addedStdioMembers(launch, target).env }),
+      : { env: addedStdioMembers(launch, target).env ?? (urlOf(host, was) && member(was, "env")) }),
   });
 }

@@ -1,3 +1,4 @@
+import { type Json, textMember } from "../std/json.ts";
 import type { RemoteTransport } from "./host.ts";
 
 /** The proxy's part of a wrapped entry's command line. */
@@ -21,7 +22,10 @@ export interface HeaderFlag {
 }
 
 export interface RemoteTarget {
+  /** Empty if the entry does not set `urlVariable`. */
   readonly url: string;
+  /** The variable that holds the URL, if it is not on the command line. */
+  readonly urlVariable?: string;
   readonly transport: RemoteTransport;
   readonly headers: readonly HeaderFlag[];
   /** The variable that holds a bearer token. */
@@ -30,8 +34,12 @@ export interface RemoteTarget {
 
 /** A call of the proxy, as parsed from an entry's command line. */
 export interface ParsedWrapper extends Wrapper {
-  /** Whether `on` could have written it: an absolute path, a home, a name and no other flag. */
+  /** Whether it has a home, a name, and no flag that `on` never writes. */
+  readonly usualFlags: boolean;
+  /** Whether `on` could have written it in a user's file: it has the usual flags and an absolute path. */
   readonly plain: boolean;
+  /** The `--mapping` of an entry that was wrapped by hand. */
+  readonly mapping?: string;
   /** The command line of another tool that wraps the proxy, if there is one. */
   readonly outer: readonly string[];
   /** The server's command line. */
@@ -47,7 +55,7 @@ const FALLBACK_SCRIPT = 'if [ -x "$0" ] && { [ "$1" = wrap ] || [ -f "$1" ]; }; 
   'while [ $# -gt 1 ] && [ "$1" != -- ]; do shift; done; shift; exec "$@"';
 const SHELL: readonly string[] = ["/bin/sh", "-c", FALLBACK_SCRIPT];
 
-const FLAGS_OF_ON = ["home", "name", "copy-of", "fallback", "url", "transport", "header-env", "bearer-env"];
+const FLAGS_OF_ON = ["home", "name", "copy-of", "fallback", "url", "url-env", "transport", "header-env", "bearer-env"];
 
 export function isProxyPath(path: string): boolean {
   return PROGRAM.test(path);
@@ -84,10 +92,11 @@ function parseHeaderFlag(text: string): HeaderFlag {
   return { name, variable, mode };
 }
 
-export function remoteArgv(wrapper: Wrapper, { url, transport, headers, bearer }: RemoteTarget): string[] {
+export function remoteArgv(wrapper: Wrapper, target: RemoteTarget): string[] {
+  const { url, urlVariable, transport, headers, bearer } = target;
   return [
     ...wrapWords(wrapper),
-    ...flag("url", url),
+    ...(urlVariable === undefined ? flag("url", url) : flag("url-env", urlVariable)),
     ...flag("transport", transport),
     ...headers.flatMap((header) => flag("header-env", formatHeaderFlag(header))),
     ...flag("bearer-env", bearer),
@@ -104,8 +113,11 @@ function readFlags(words: readonly string[]): [string, string][] {
   return flags;
 }
 
-/** Finds a call of the proxy that audits. A renamed binary is recognised by the flags that `on` writes after it. */
-export function findWrapper(argv: readonly string[]): ParsedWrapper | undefined {
+/**
+ * Finds a call of the proxy that audits. A renamed binary is recognised by the flags that `on` writes after it. `env` is
+ * the entry's, and may hold the URL.
+ */
+export function findWrapper(argv: readonly string[], env?: Json): ParsedWrapper | undefined {
   const verb = argv.findIndex((word, at) => {
     const program = argv[at - 1] ?? "";
     if (word !== "wrap" && word !== "gateway") return false;
@@ -123,7 +135,10 @@ export function findWrapper(argv: readonly string[]): ParsedWrapper | undefined 
   const start = verb - (scripted ? 2 : 1);
   const launcher = argv.slice(start, verb);
   const shell = SHELL.every((word, index) => argv[start - SHELL.length + index] === word);
-  const [home = "", name = "", url] = [value("home"), value("name"), value("url")];
+  const [home = "", name = "", urlVariable] = [value("home"), value("name"), value("url-env")];
+  const url = urlVariable === undefined ? value("url") : textMember(env, urlVariable) ?? "";
+  const usualFlags = argv[verb] === "wrap" && home !== "" && name !== "" &&
+    flags.every(([each]) => FLAGS_OF_ON.includes(each));
   const server = argv.slice(end + 1);
   const headers = flags.filter((each) => each[0] === "header-env").map(([, text]) => parseHeaderFlag(text));
   const transport = (["http", "sse"] as const).find((each) => each === value("transport")) ?? "auto";
@@ -134,10 +149,11 @@ export function findWrapper(argv: readonly string[]): ParsedWrapper | undefined 
     fallback: value("fallback") === "direct",
     shell,
     origin: value("copy-of"),
-    plain: argv[verb] === "wrap" && launcher.every(isAbsolute) && home !== "" && name !== "" &&
-      flags.every(([each]) => FLAGS_OF_ON.includes(each)),
+    usualFlags,
+    plain: usualFlags && launcher.every(isAbsolute),
+    mapping: value("mapping"),
     outer: argv.slice(0, shell ? start - SHELL.length : start),
     server,
-    remote: url === undefined ? undefined : { url, transport, headers, bearer: value("bearer-env") },
+    remote: url === undefined ? undefined : { url, urlVariable, transport, headers, bearer: value("bearer-env") },
   };
 }

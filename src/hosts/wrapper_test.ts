@@ -14,7 +14,15 @@ Deno.test("every way in which on starts the proxy is read back whole", () => {
   for (const launcher of LAUNCHERS) {
     for (const [name, shell] of [["notes", false], ["--", true], ["a=b", true]]) {
       const wrapper = { launcher, home: "/h", name, fallback: shell, shell, origin: "project" };
-      const expected = { ...wrapper, plain: true, outer: [], server, remote: undefined };
+      const expected = {
+        ...wrapper,
+        usualFlags: true,
+        plain: true,
+        mapping: undefined,
+        outer: [],
+        server,
+        remote: undefined,
+      };
       assert.deepEqual(findWrapper(stdioArgv(wrapper, server)), expected);
     }
   }

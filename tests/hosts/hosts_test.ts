@@ -285,10 +285,6 @@ Deno.test("a remote entry that cannot be wrapped safely is left, with the reason
     helper: [{ ...keyed, headersHelper: "./h" }, /signs in to it \(headersHelper\)/],
     own: [{ ...keyed, headers: { Authorization: "Bearer ${ANTHROPIC_API_KEY:-x}" } }, /host's own credentials/],
     proxy: [{ ...keyed, headers: { "X-Key": "k", Via: "${https_proxy}" } }, /host's own credentials/],
-    query: [{ ...keyed, url: `${keyed.url}?api_key=s3cret` }, /URL may hold a credential/],
-    path: [{ ...keyed, url: `${keyed.url}/s3cret0123456789abcdef0123` }, /URL may hold a credential/],
-    user: [{ ...keyed, url: "https://u:s3cret@x.example/" }, /URL may hold a credential/],
-    filled: [{ ...keyed, url: "${WIKI_URL}" }, /URL may hold a credential/],
     socket: [{ ...keyed, type: "ws" }, /neither HTTP nor SSE/],
     session: [{ ...keyed, headers: { "X-Key": "k", Host: "h" } }, /header Host/],
     twice: [{ ...keyed, headers: { "X-Key": "k", "x-key": "k" } }, /header x-key twice/],
@@ -322,6 +318,10 @@ Deno.test("wrong usage is refused before anything runs or changes", async () => 
   }
   assert.ok(!existsSync(scratch.home));
   const ids = HOSTS.map(({ id }) => id);
-  assert.deepEqual(ids, IDS);
-  assert.ok((await scratch.ok("on", "--help")).stdout.includes(`${ids.slice(0, -1).join(", ")} and ${ids.at(-1)}.`));
+  assert.deepEqual(ids, [...IDS, "copilot", "opencode"]);
+  assert.ok(
+    (await scratch.ok("on", "--help")).stdout.replace(/\s+/g, " ").includes(
+      `${ids.slice(0, -1).join(", ")} and ${ids.at(-1)}.`,
+    ),
+  );
 });

@@ -22,7 +22,8 @@ const DRY_RUN: Flag = { help: "Show the changes, with secrets masked, and make n
 /**
  * The hosts are listed here so that `wrap` need not load the table of hosts. A test checks that the two lists agree.
  */
-const HOST_NOTE = "The hosts are claude-code, claude-desktop, cursor, cline, vscode, windsurf, codex and gemini.";
+const HOST_NOTE = "The hosts are claude-code, claude-desktop, cursor, cline, vscode, windsurf, codex, gemini,\n" +
+  "copilot and opencode.";
 
 const on: Command = {
   name: "on",

@@ -1,8 +1,10 @@
 import { isObject, type Json, member, valueAt } from "../../std/json.ts";
 import { declaredIn, worktreeServers } from "./folders.ts";
 import { pluginServers } from "./plugins.ts";
-import { ClaudeSettings, managedPath } from "./settings.ts";
+import { ClaudeSettings, managedPath, REJECTED } from "./settings.ts";
 import type { Host, HostRules, Original, Server } from "../host.ts";
+import { foldersUpFrom, mainCheckout } from "../git_worktrees.ts";
+import { BRACED } from "../placeholders.ts";
 import { STRICT_JSON } from "../syntax/json.ts";
 import type { Reader } from "../machine.ts";
 import { membersOf, stringsOf } from "../values.ts";
@@ -58,6 +60,32 @@ function rules(reader: Reader, _file: string, config: Json | undefined): HostRul
   };
 }
 
+function serversIn(reader: Reader, folder: string): Server[] {
+  const { machine } = reader;
+  const [file = ""] = CLAUDE_CODE.files(machine);
+  const config = reader.value(file, STRICT_JSON);
+  const settings = new ClaudeSettings(reader, config);
+  const root = mainCheckout(machine, folder) ?? folder;
+  const known = projectsOf(config);
+  const project = known.includes(root) ? root : known.find((each) => machine.realPath(each) === root) ?? root;
+  const listed = (scope: Server["scope"], from: string, servers: Json | undefined): Server[] =>
+    membersOf(servers).map(([name, entry]) => ({
+      name,
+      file: from,
+      scope,
+      project: scope === "user" ? undefined : project,
+      entry,
+    }));
+  const shared = foldersUpFrom(machine, folder).reverse().map((each) => declaredIn(reader, each))
+    .flatMap((each) => listed("project", each.file, each.servers));
+  return [
+    ...listed("user", file, member(config, "mcpServers")),
+    ...shared.filter(({ name }) => settings.consent(project, name, folder) !== REJECTED),
+    ...listed("local", file, valueAt(config, ["projects", project, "mcpServers"])),
+    ...CLAUDE_CODE.managed?.(reader) ?? [],
+  ];
+}
+
 export const CLAUDE_CODE: Host = {
   id: "claude-code",
   label: "Claude Code",
@@ -85,13 +113,15 @@ export const CLAUDE_CODE: Host = {
     })),
   ],
   projects: projectsOf,
+  serversIn,
   remote: {
     urlKeys: ["url"],
     headersKey: "headers",
     typeKeys: ["type"],
     types: { http: "http", sse: "sse", "streamable-http": "http" },
-    signInKeys: ["oauth", "headersHelper"],
-    variablePrefix: "",
+    oauthKeys: ["oauth"],
+    helperKeys: ["headersHelper"],
+    variables: BRACED,
     ownCredentials: OWN_CREDENTIALS,
   },
   placeholder: /\$\{/,

@@ -1,9 +1,11 @@
 import { readdirSync, realpathSync } from "node:fs";
 import { homedir } from "node:os";
-import { join, resolve } from "node:path";
+import { delimiter, isAbsolute, join, resolve } from "node:path";
 import process from "node:process";
 import type { Machine } from "../machine.ts";
 import { readConfig } from "./config_file.ts";
+
+const PROGRAM_ENDINGS: readonly string[] = process.platform === "win32" ? [".exe", ".cmd"] : [""];
 
 export function realPath(path: string): string | undefined {
   try {
@@ -31,5 +33,8 @@ export function thisMachine(systemRoot: string | undefined): Machine {
       }
     },
     realPath,
+    findProgram: (name) =>
+      (process.env.PATH ?? "").split(delimiter).filter(isAbsolute)
+        .flatMap((folder) => PROGRAM_ENDINGS.map((ending) => realPath(join(folder, name + ending)))).find(Boolean),
   };
 }

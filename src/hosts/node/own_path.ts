@@ -17,9 +17,14 @@ function stablePath(path: string, name: string): string {
   return names.find((each) => each !== real && realPath(each) === real) ?? real;
 }
 
+/** The real path of the running binary, or of the script that Node runs. */
+export function ownProgram(): string | undefined {
+  return realPath(process.versions.bun === undefined ? process.argv[1] ?? "" : process.execPath);
+}
+
 /** Whether a launcher starts another installed copy of this program, which may be of another version. */
 export function isOtherProgram(launcher: readonly string[]): boolean {
-  const own = realPath(process.versions.bun === undefined ? process.argv[1] ?? "" : process.execPath);
+  const own = ownProgram();
   return own !== undefined && !TEMPORARY_FOLDER.test(own) && launcher.length > 0 &&
     realPath(launcher.at(-1) ?? "") !== own;
 }
