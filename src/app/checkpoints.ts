@@ -18,7 +18,7 @@ import { treeHash } from "../os/hashing.ts";
 
 /** Refuses a log that no longer holds what was signed, and from then on signs what is written. */
 export async function startCheckpoints(
-  { home, log, logPath, identity, warn }: OpenLog,
+  { home, log, logPath, identity, warn }: Pick<OpenLog, "home" | "log" | "logPath" | "identity" | "warn">,
 ): Promise<BackgroundTask | undefined> {
   const key = await findSignerKey(home);
   if (!key) {

@@ -5,13 +5,14 @@ import { ChainVerifier, type Verdict, verifyChain } from "../log/verifier.ts";
 import type { Durability } from "../log/writer.ts";
 import { loadPolicy } from "../policy/load_policy.ts";
 import { DEFAULT_DRAIN_MS, Relay } from "../relay/relay.ts";
-import { openPipeline } from "./open_pipeline.ts";
+import { openLog, openPipeline } from "./open_pipeline.ts";
 import { linePeer } from "../rpc/line_peer.ts";
 import { DEFAULT_MAX_MESSAGE } from "../rpc/peer.ts";
 import { type StreamPair, webChannel } from "../rpc/web_channel.ts";
 import { NAME } from "../version.ts";
 import { nodeHashing, sha256 } from "../os/hashing.ts";
 import { storeBeside } from "./stores.ts";
+import { combine } from "../policy/combine.ts";
 
 export interface ProxyOptions {
   /** What the MCP client sends, and where its replies go. One JSON-RPC message a line, as on stdio. */
@@ -49,12 +50,13 @@ export async function runProxy(options: ProxyOptions): Promise<void> {
   checkOptions(options);
   const { actorId, agent, secret, salt, gate, name: serverName, durability = "fsync" } = options;
   const warn = options.warn ?? ((message: string): void => console.error(`${NAME}: ${message}`));
-  const policy = await loadPolicy(encode(options.mapping), "the mapping", nodeHashing);
+  const mapping = await loadPolicy(encode(options.mapping), "the mapping", nodeHashing);
+  const policy = combine(mapping, [], { server: serverName });
   const alert = options.alert && { id: options.alert.id, contentHash: sha256(options.alert.payload) };
-  const identity = { actorId, agent, alert, secret, salt };
-  const settings = { policy, identity, logPath: options.log, durability, serverName, gate, warn };
-  const { pipeline, log } = await openPipeline({ ...settings, openStore: storeBeside });
+  const settings = { identity: { actorId, agent, alert, secret, salt }, logPath: options.log, warn };
+  const log = await openLog({ ...settings, durability }, policy);
   try {
+    const pipeline = await openPipeline({ ...settings, log, policy: () => policy, gate, openStore: storeBeside });
     const client = linePeer(webChannel(options.client), "client", DEFAULT_MAX_MESSAGE);
     const server = linePeer(webChannel(options.server), "server", DEFAULT_MAX_MESSAGE);
     await new Relay({ client, server, pipeline, drainMs: DEFAULT_DRAIN_MS, warn }).run();

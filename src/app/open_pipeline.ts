@@ -1,103 +1,140 @@
+/**
+ * Puts the parts together: plain settings in, a running proxy out. `openPipeline` is the one assembly, for the
+ * executable and for the library. `open_audit.ts` adds what only the executable has: variables, a home, a policy that
+ * follows its files, checkpoints and other background work. `run_stdio.ts` then connects a client to a server.
+ *
+ * @module
+ */
+
+import type { SignedGate } from "../approval/signed_gate.ts";
 import type { ApprovalStore } from "../approval/store.ts";
+import type { CallContext } from "../call/context.ts";
 import type { ApprovalGate } from "../call/custom_gate.ts";
-import { Executions } from "../call/describe.ts";
-import { askGate, standingDecision, withMemoryLimit } from "../call/gate.ts";
+import { type ContentSealer, Executions } from "../call/describe.ts";
+import { askGate, type Gate, standingDecision, withMemoryLimit } from "../call/gate.ts";
+import { toolListsBeside } from "../call/node/tool_lists.ts";
 import { Pins } from "../call/pins.ts";
+import type { Pipeline } from "../call/pipeline.ts";
+import type { RateLimiter } from "../call/rate_limiter.ts";
 import { Results } from "../call/results.ts";
+import { ToolHistory } from "../call/tool_history.ts";
 import type { Identity } from "../home/identity.ts";
+import type { Log } from "../log/event.ts";
 import { openLogFile } from "../log/node/file.ts";
 import { beside } from "../log/node/side_path.ts";
 import { type Durability, LogWriter } from "../log/writer.ts";
 import { nodeHashing as hashing, sha256 } from "../os/hashing.ts";
 import { alwaysRefused } from "../policy/decide.ts";
 import type { Policy } from "../policy/policy.ts";
-import type { Peer } from "../rpc/peer.ts";
+import type { Response } from "../rpc/message.ts";
+import { Lazy } from "../std/async.ts";
 import { BoundedMap } from "../std/bounded_map.ts";
 import type { Warn } from "../std/errors.ts";
-import { canonicalBytes } from "../std/json.ts";
-import { encode, quote } from "../std/text.ts";
+import { causeOf, encode, quote } from "../std/text.ts";
 import { approveCommand } from "./approve_command.ts";
-import type { Pipeline } from "../call/pipeline.ts";
-import { governCall } from "../call/govern.ts";
 
-export interface PipelineSettings {
-  readonly policy: Policy;
+export interface LogSettings {
   readonly identity: Identity;
   readonly logPath: string;
   readonly durability: Durability;
   readonly rotateAt?: number;
-  /** The server's name in the evidence. By default the mapping's `connector_id`. */
-  readonly serverName?: string;
+  readonly warn: Warn;
+}
+
+export interface PipelineSettings extends Pick<LogSettings, "identity" | "logPath" | "warn"> {
+  readonly log: Log;
+  readonly policy: () => Policy;
+  readonly sealer?: () => ContentSealer | undefined;
+  readonly context?: CallContext;
+  readonly hasHome?: boolean;
+  /** Set for a host's hook. It governs one call, so it opens only the stores that this call needs. */
+  readonly via?: "hook";
   /** Leaves tools that are always refused out of `tools/list`. */
   readonly hideRefused?: boolean;
   readonly gate?: ApprovalGate;
   readonly openStore: (logPath: string) => Promise<ApprovalStore>;
-  readonly warn: Warn;
 }
 
-/** Opens the log, and all else that governs a call. The executable and the library both start here. */
-export async function openPipeline(settings: PipelineSettings): Promise<{ pipeline: Pipeline; log: LogWriter }> {
-  const { policy, identity: { secret, salt: _, ...actor }, logPath, durability, rotateAt, warn } = settings;
-  const author = { tenantId: policy.tenantId, connector: policy.connector, ...actor };
-  const writer = { author, hashing, warn, secret: encode(secret), durability, rotateAt };
-  const log = await LogWriter.open(await openLogFile(logPath), writer);
-  try {
-    return { pipeline: await assemble(settings, log), log };
-  } catch (error) {
-    await log.close();
-    throw error;
+/** Opens the log for rows of the mapping's tenant and connector. */
+export async function openLog(
+  { identity: { secret, salt: _, ...actor }, logPath, ...settings }: LogSettings,
+  { tenantId, connector }: Pick<Policy, "tenantId" | "connector">,
+): Promise<LogWriter> {
+  const author = { tenantId, connector, ...actor };
+  return await LogWriter.open(await openLogFile(logPath), { ...settings, author, hashing, secret: encode(secret) });
+}
+
+/** Opens all that governs a call. */
+export async function openPipeline(settings: PipelineSettings): Promise<Pipeline> {
+  const { log, policy, identity, logPath, hideRefused, gate, via, warn } = settings;
+  const { server, connector, approvers, tools, prefetch } = policy();
+  if (gate && approvers.length > 0) {
+    throw new Error("Cannot start: a gate would take the place of the mapping's approvers");
   }
-}
+  const { context = {}, sealer = () => undefined } = settings;
+  const executions = new Executions({ salt: identity.salt, hashing, connector, context, via, sealer });
+  const results = new Results({ log, executions, policy, canRedact: !via, warn });
+  const store = toolListsBeside(logPath, server);
+  const toolHistory = new ToolHistory({ log, policy, store, client: () => executions.client, warn });
+  const pins = new Pins(policy, sha256, warn, (all) => toolHistory.sawPage(all, { first: true, last: true }));
 
-async function assemble(settings: PipelineSettings, log: LogWriter): Promise<Pipeline> {
-  const { policy, identity, logPath, hideRefused, gate, warn } = settings;
-  const signed = policy.approvers.length > 0;
-  if (gate && signed) throw new Error("Cannot start: a gate would take the place of the mapping's approvers");
-  const server = settings.serverName ?? policy.connector.id;
-  const executions = new Executions(policy, server, identity.salt, hashing);
-  const pins = new Pins(policy, sha256, warn);
-  const limiter = [...policy.tools.values()].some((tool) => tool.rateLimit)
-    ? await (await import("../call/node/sqlite_rate_limiter.ts")).openRateLimiter(beside(logPath, "limits"))
-    : undefined;
-  const command = (id: string): string => approveCommand(logPath, id);
-  const deps = { policy, server, log, executions, hashing, warn, command };
-  const signedGate = signed
-    ? new (await import("../approval/signed_gate.ts")).SignedGate({ ...deps, store: await settings.openStore(logPath) })
-    : undefined;
+  const limiter = new Lazy<RateLimiter>(async () =>
+    await (await import("../call/node/sqlite_rate_limiter.ts")).openRateLimiter(beside(logPath, "limits"))
+  );
+  const signedGate = new Lazy<SignedGate>(async () => {
+    const { SignedGate } = await import("../approval/signed_gate.ts");
+    const command = (id: string): string => approveCommand(logPath, id);
+    return new SignedGate({
+      policy,
+      server,
+      log,
+      executions,
+      hashing,
+      warn,
+      command,
+      store: await settings.openStore(logPath),
+    });
+  });
+  const askApprovers: Gate = async (request) => {
+    if (policy().approvers.length === 0 || request.approval.state !== "pending") return await standingDecision(request);
+    try {
+      return await (signedGate.value ?? await signedGate.open()).gate(request);
+    } catch (error) {
+      warn(`calls that need approval are refused: ${causeOf(error)}`);
+      return { state: "failed", cause: "the approval store cannot be opened" };
+    }
+  };
+  // A proxy says at its start what it cannot open. It also records decisions that were made while none ran.
+  if (!via && [...tools.values()].some((tool) => tool.rateLimit)) await limiter.open();
+  if (!via && approvers.length > 0) await signedGate.open();
+
   const warned = new BoundedMap<string, true>(1000);
-  let around = (peer: Peer): Peer => peer;
-  if (policy.prefetch) {
-    const { prefetch } = policy;
-    const { PrefetchingPeer } = await import("../prefetch/prefetching_peer.ts");
-    const { patternFileAt } = await import("../prefetch/node/pattern_file.ts");
-    around = (peer) =>
-      new PrefetchingPeer(peer, {
-        ...prefetch,
-        notebook: patternFileAt(beside(logPath, `prefetch-${sha256(server).slice(0, 12)}`)),
-        govern: (open) => governCall(open, pipeline),
-        fingerprint: (value) => sha256(canonicalBytes([identity.salt, "habit", value])).slice(0, 32),
-        subjects: () => executions.subjects(),
-        warn,
-      });
-  }
   const pipeline: Pipeline = {
     policy,
+    hasHome: settings.hasHome === true,
     executions,
-    gate: withMemoryLimit(gate ? askGate(gate, identity, warn) : signedGate?.gate ?? standingDecision),
+    gate: withMemoryLimit(gate ? askGate(gate, identity, warn) : askApprovers),
     pins,
-    limit: (tool, limit, spare) => limiter?.take(server, tool, limit, spare) ?? limit.perMs,
+    limit: async (tool, limit, spare) => (await limiter.open()).take(server, tool, limit, spare),
     log,
-    results: new Results(policy.recordResults ? log : undefined, executions),
-    listed: (tool) => pins.recordDefinition(tool) && !(hideRefused && alwaysRefused(policy, tool.name)),
-    unmapped(tool): void {
-      const name = quote(tool);
-      if (!warned.has(name)) warn(`the tool ${name} is not in the mapping; its calls are forwarded with no record`);
+    results,
+    toolHistory,
+    listed: (tool) => pins.recordDefinition(tool) && !(hideRefused && alwaysRefused(policy(), tool.name)),
+    unlogged({ call: { tool }, lifetime }, listed): void {
+      const scan = ({ error, result }: Response): void => results.screenUnrecorded({ tool }, error ?? result);
+      lifetime.onEnd((ending) => ending.kind === "answered" ? scan(ending.response) : lifetime.onLateReply = scan);
+      const name = listed || via ? undefined : quote(tool);
+      if (name === undefined || warned.has(name)) return;
+      warn(`the tool ${name} is not in the mapping; its calls are forwarded with no record`);
       warned.set(name, true);
     },
-    around,
+    around: prefetch && !via
+      ? (await import("./prefetching.ts")).prefetching(prefetch, () => pipeline, settings)
+      : (peer) => peer,
     async close(): Promise<void> {
-      await signedGate?.close();
-      limiter?.close();
+      await toolHistory.close();
+      await signedGate.value?.close();
+      limiter.value?.close();
     },
   };
   return pipeline;

@@ -4,12 +4,15 @@ import { parseJson } from "../std/parse_json.ts";
 import type { Execution } from "../log/event.ts";
 import type { Entry } from "../log/line.ts";
 import type { Summary } from "../log/row_index.ts";
+import { type Approval, LEVELS } from "../policy/policy.ts";
 
 /** The state of one request for approval, according to the log. */
 export interface RequestState {
   readonly terms: Terms;
   /** The execution of the call that opened the request. The rows of decisions and of the expiry belong to it. */
   readonly execution: Execution;
+  /** What the policy asked for when the request was opened. A call may use the request only if its own terms are these. */
+  readonly needs: Pick<Approval, "source" | "level" | "quorum" | "self">;
   readonly requestedAt: number;
   /** The approvers' signatures. The reader checks them against its mapping, so the HMAC secret alone approves nothing. */
   readonly signatures: string[];
@@ -149,6 +152,12 @@ function toRequestState(row: JsonObject, evidence: Json): RequestState {
       },
       complianceScope: isList(complianceScope) ? complianceScope.map(String) : [],
       evidence: facts,
+    },
+    needs: {
+      source: text(facts, "ruleFile") === "admin" ? "admin" : undefined,
+      level: LEVELS.find((level) => level === text(approval, "level")) ?? "manager",
+      quorum: Number(member(approval, "quorum")) || 1,
+      self: member(approval, "self") !== false,
     },
     requestedAt: timeOf(row),
     signatures: [],

@@ -7,6 +7,7 @@ import { type ApprovalDeps, VoteRecorder } from "./vote_recorder.ts";
 import type { Executions } from "../call/describe.ts";
 import type { Gate, GateDecision, GateRequest } from "../call/gate.ts";
 import type { RequestState } from "./request_index.ts";
+import { termsOf } from "../policy/policy.ts";
 
 const MAX_OPEN_REQUESTS = 1000;
 /** How often the store is read while a call is held, and otherwise. */
@@ -124,7 +125,7 @@ export class SignedGate {
     question.pendingRow = row.auditId;
     // Each retry posts the request anew, which mends a store that was lost or altered.
     const { terms, requestedAt } = found;
-    const signers = this.#clerk.signersOf(terms);
+    const signers = this.#clerk.signersOf(found);
     const notice = { ...terms, requestId: execution.idempotencyKey, requestedAt, level, quorum, signers };
     await store.post(notice, await this.#sheet(question, nonce));
     await this.#clerk.read();
@@ -135,7 +136,8 @@ export class SignedGate {
   /** The request for this very call that is neither spent nor expired. A denial stands until its expiry. */
   async #find(question: GateRequest): Promise<RequestState | undefined> {
     const live = this.#clerk.ledger.all().filter((found) =>
-      found.execution.idempotencyKey === question.execution.idempotencyKey && this.#clerk.isOurs(found.terms) &&
+      found.execution.idempotencyKey === question.execution.idempotencyKey && this.#clerk.isOurs(found) &&
+      termsOf(found.needs) === termsOf(question.approval) &&
       this.#stateOf(found, question.approval.quorum) !== "over"
     );
     // After a step of the clock there can be several.
@@ -149,9 +151,15 @@ export class SignedGate {
   async #opening(question: GateRequest, row: Event): Promise<Event | undefined> {
     const open = this.#clerk.ledger.all().filter(({ end, terms }) => !end && terms.expiresAt > row.time);
     if (open.length >= MAX_OPEN_REQUESTS) return undefined;
-    const { level, quorum, expiresMs } = question.approval;
+    const { level, quorum, expiresMs, self } = question.approval;
     const digest = await this.#digest(question, row.auditId);
-    const approval = { digest, expiresAt: new Date(row.time + expiresMs).toISOString(), level, quorum };
+    const approval = {
+      digest,
+      expiresAt: new Date(row.time + expiresMs).toISOString(),
+      level,
+      quorum,
+      self: self ? undefined : false,
+    };
     return { ...row, step: { ...row.step, evidence: { approval } } };
   }
 
@@ -201,8 +209,9 @@ export class SignedGate {
     const reason = rationale ?? `The call to ${quote(open.call.tool)} awaits approval.`;
     const next = state === "over"
       ? "The request has expired; the same call opens a new one."
-      : `Ask an approver to run: ${this.#settings.command(execution.idempotencyKey)}\nThen make the same call again.`;
-    return { state: "pending", rationale: `${reason}\n${next}`, auditId: question.pendingRow };
+      : `Ask an approver to run: ${this.#settings.command(execution.idempotencyKey)}`;
+    const expiresAt = state === "over" ? undefined : found?.terms.expiresAt;
+    return { state: "pending", rationale: reason, next, expiresAt, auditId: question.pendingRow };
   }
 
   /** The row that spends the approval and the call's intent are stored together, or neither is. */

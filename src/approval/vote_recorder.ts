@@ -1,15 +1,16 @@
-import type { Terms } from "./statement.ts";
 import type { ApprovalStore, Posted } from "./store.ts";
 import { type CountedVote, countVote, type Signer, type Vote } from "./vote.ts";
 import { BoundedMap } from "../std/bounded_map.ts";
 import { quote } from "../std/text.ts";
 import { type Event, type Log, newEvent } from "../log/event.ts";
 import type { RowIndex } from "../log/row_index.ts";
-import { type Approval, type Policy, signersFor } from "../policy/policy.ts";
+import { type Policy, signersFor } from "../policy/policy.ts";
 import { RequestIndex, type RequestState } from "./request_index.ts";
 
+const MAX_SEEN = 10_000;
+
 export interface ApprovalDeps {
-  readonly policy: Policy;
+  readonly policy: () => Policy;
   readonly server: string;
   readonly log: Log;
   readonly store: ApprovalStore;
@@ -22,28 +23,33 @@ export class VoteRecorder {
   readonly #office: ApprovalDeps;
   readonly #index: RowIndex;
   /** For each request, who made its signatures, and how many of those have been checked. */
-  readonly #checked = new WeakMap<RequestState, { approvers: Set<string>; signatures: number }>();
+  readonly #checked = new WeakMap<RequestState, { policy: Policy; approvers: Set<string>; signatures: number }>();
   /** Votes that need no second look: they are in the log, or void. */
-  readonly #seen = new BoundedMap<string, true>(10_000);
+  #seen = new BoundedMap<string, true>(MAX_SEEN);
+  #seenUnder: Policy | undefined;
 
   constructor(office: ApprovalDeps) {
     this.#office = office;
     this.#index = office.log.index(this.ledger);
   }
 
-  /** Nobody, for the request of another server or mapping. */
-  signersOf(terms: Terms): readonly Signer[] {
-    const approval = this.isOurs(terms) ? this.#approvalOf(terms.tool) : undefined;
-    return approval ? signersFor(this.#office.policy, approval.level) : [];
+  /** Nobody, for a request that this proxy cannot serve. */
+  signersOf(request: RequestState): readonly Signer[] {
+    const { level, source } = request.needs;
+    return this.isOurs(request) ? signersFor(this.#office.policy(), level, source) : [];
   }
 
-  isOurs({ server, mapping }: Terms): boolean {
-    return server === this.#office.server && mapping === this.#office.policy.hash;
+  /** A request that a mapping given by `--mapping` asked for belongs to that very version of the file. */
+  isOurs({ terms: { server, mapping }, execution }: RequestState): boolean {
+    const policy = this.#office.policy();
+    const survivesEdits = policy.editable || (policy.files.length > 0 && execution.evidence.ruleFile !== undefined);
+    return server === this.#office.server && (mapping === policy.hash || survivesEdits);
   }
 
-  /** The approvers whose signatures for a request are in the log, and hold under this mapping. */
+  /** The approvers whose signatures for a request are in the log, and hold under the policy in force. */
   approversOf(found: RequestState): ReadonlySet<string> {
-    return this.#checked.get(found)?.approvers ?? new Set();
+    const checked = this.#checked.get(found);
+    return checked?.policy === this.#office.policy() ? checked.approvers : new Set();
   }
 
   /** Appends the rows that `choose` gives once the ledger is current, with no other proxy in between. */
@@ -67,11 +73,12 @@ export class VoteRecorder {
   async #checkSignatures(): Promise<void> {
     for (const found of this.ledger.all()) {
       const { end, signatures, terms } = found;
-      if (end || signatures.length === 0 || !this.isOurs(terms)) continue;
-      const checked = this.#checked.get(found) ?? { approvers: new Set(), signatures: 0 };
+      if (end || signatures.length === 0 || !this.isOurs(found)) continue;
+      const policy = this.#office.policy(), known = this.#checked.get(found), signers = this.signersOf(found);
+      const checked = known?.policy === policy ? known : { policy, approvers: new Set<string>(), signatures: 0 };
       this.#checked.set(found, checked);
       for (const signature of signatures.slice(checked.signatures)) {
-        const vote = await countVote({ verdict: "approve", signature }, terms, this.signersOf(terms));
+        const vote = await countVote({ verdict: "approve", signature }, terms, signers);
         if (typeof vote !== "string") checked.approvers.add(vote.approver);
         checked.signatures++;
       }
@@ -83,7 +90,10 @@ export class VoteRecorder {
    * Throws if the store fails.
    */
   async sweep(posted: readonly Posted[]): Promise<void> {
-    const { store, server } = this.#office;
+    const { store, server, policy } = this.#office;
+    // A vote that was void under the last policy may count under this one.
+    if (this.#seenUnder !== policy()) this.#seen = new BoundedMap(MAX_SEEN);
+    this.#seenUnder = policy();
     const now = Date.now();
     const due = posted.filter(({ notice, votes }) =>
       notice.server === server &&
@@ -105,11 +115,11 @@ export class VoteRecorder {
     const counted = new Map<string, CountedVote[]>();
     for (const { notice: { nonce }, votes } of due) {
       const found = this.ledger.get(nonce);
-      if (!found || found.end || !this.isOurs(found.terms)) continue;
+      if (!found || found.end || !this.isOurs(found)) continue;
       const { terms } = found;
       counted.set(nonce, []);
       for (const vote of votes.filter((vote) => !this.#seen.has(voteKey(nonce, vote)))) {
-        const result = await countVote(vote, terms, this.signersOf(terms));
+        const result = await countVote(vote, terms, this.signersOf(found));
         if (typeof result !== "string") counted.get(nonce)?.push(result);
         else this.#office.warn(`a decision on a call to ${quote(terms.tool)} counts for nothing: ${result}`);
       }
@@ -124,7 +134,7 @@ export class VoteRecorder {
       const found = this.ledger.get(nonce);
       if (!found || found.end) continue;
       const approvedBy = new Set(this.approversOf(found));
-      const quorum = this.#approvalOf(found.terms.tool)?.quorum;
+      const { quorum } = found.needs;
       for (const { verdict, approver, statement, signature } of votes) {
         if (denied.has(nonce) || (verdict === "approve" && approvedBy.has(approver))) continue;
         if (verdict === "approve") approvedBy.add(approver);
@@ -150,11 +160,6 @@ export class VoteRecorder {
     return this.ledger.all().filter(({ end, terms }) =>
       !end && terms.expiresAt <= now && terms.server === this.#office.server
     );
-  }
-
-  #approvalOf(tool: string): Approval | undefined {
-    const action = this.#office.policy.tools.get(tool);
-    return action?.approval ?? action?.rules?.ask;
   }
 }
 

@@ -32,6 +32,10 @@ export interface Withheld extends Omit<Decision, "state"> {
   /** The call's row, if the gate has written it. */
   readonly auditId?: string;
   readonly evidence?: JsonObject;
+  /** What a person must do about a pending request. */
+  readonly next?: string;
+  /** When a pending request expires, in milliseconds since 1970. */
+  readonly expiresAt?: number;
 }
 
 export type GateDecision = Granted | Withheld;

@@ -6,26 +6,30 @@
  * @module
  */
 
-import { type Event, type Execution, newEvent } from "../log/event.ts";
-import { decide, factsWithoutArguments } from "../policy/decide.ts";
-import type { RateLimit, ToolPolicy } from "../policy/policy.ts";
-import { CODE, type RpcError } from "../rpc/message.ts";
+import { type Execution, newEvent } from "../log/event.ts";
+import { decide, factsOfInvalidCall } from "../policy/decide.ts";
+import { type Policy, type RateLimit, termsOf, type ToolPolicy } from "../policy/policy.ts";
+import type { Request, RpcError } from "../rpc/message.ts";
 import { sleep } from "../std/async.ts";
-import { type Json, member, textMember } from "../std/json.ts";
+import { member } from "../std/json.ts";
 import { causeOf } from "../std/text.ts";
 import type { GateRequest, Granted } from "./gate.ts";
 import type { OpenCall } from "./open_call.ts";
 import type { Pipeline } from "./pipeline.ts";
 import type { Permit } from "./rate_limiter.ts";
 import * as refusals from "./refusals.ts";
+import { namedIn } from "./read_call.ts";
+import type { SentCall } from "./results.ts";
 
 /** A call that the policy does not refuse outright. */
 interface AllowedCall {
   readonly open: OpenCall;
+  /** The policy that allowed it. */
+  readonly policy: Policy;
   readonly action: ToolPolicy;
   readonly execution: Execution;
-  /** The intent of the round that this call continues. That round has passed the gate and the rate limit for it. */
-  readonly earlier: Event | undefined;
+  /** The round that this call continues. That round has passed the gate and the rate limit for it. */
+  readonly earlier: SentCall | undefined;
   readonly request: GateRequest | undefined;
 }
 
@@ -34,57 +38,81 @@ const GRANTED: Granted = { state: "approved" };
 
 /** Either calls `open.forward`, or gives the error that refuses the call, or finds that it has ended. Never rejects. */
 export async function governCall(open: OpenCall, pipeline: Pipeline): Promise<RpcError | undefined> {
-  const { policy, executions, log, results } = pipeline;
-  const { tool, args } = open.call;
   try {
-    const ruling = decide(policy, open.call);
-    if (open.predicted && ruling.kind !== "allow") return undefined;
-    if (ruling.kind === "unlogged") {
-      if (!ruling.listed) pipeline.unmapped(tool);
-      return void open.forward();
-    }
-    if (ruling.kind === "refuse") {
-      const refusal = refusals.byPolicy(ruling);
-      if (ruling.facts === undefined) return refusal.error;
-      return await refusals.record(refusal, await executions.open(ruling.facts, tool, args, open.meta), log);
-    }
-
-    const { action } = ruling.facts;
-    const facts = open.predicted
-      ? { ...ruling.facts, action: { ...action, actionId: PREFETCH_ACTION_ID } }
-      : ruling.facts;
-    const execution = await executions.open(facts, tool, args, open.meta);
-    const approval = ruling.kind === "ask" ? ruling.approval : undefined;
-    const earlier = results.continued(execution.idempotencyKey, open.requestState, approval?.expiresMs);
-    const request = approval && { open, approval, execution, askedAt: Date.now(), pendingRow: undefined };
-    const refusal = await admitAndForward({ open, action, execution, earlier, request }, pipeline);
-    return refusal && !open.predicted ? await refusals.record(refusal, execution, log, request?.pendingRow) : undefined;
+    return await judge(open, pipeline, undefined);
   } catch (error) {
-    return { code: CODE.refused, message: `Cannot record the call: ${causeOf(error)}` };
+    return refusals.errorOf(refusals.unrecorded(causeOf(error)), pipeline);
   }
 }
 
-/** Gives a row to a call that is refused before the policy can judge it, if its tool is governed. Never rejects. */
+/** Gives a row to a request that is refused before the policy can judge it, if its tool is governed. Never rejects. */
 export async function recordInvalid(
-  params: Json | undefined,
+  { method, params }: Pick<Request, "method" | "params">,
   error: RpcError,
-  { policy, executions, log }: Pipeline,
+  pipeline: Pipeline,
 ): Promise<RpcError | undefined> {
-  const tool = textMember(params, "name");
-  const facts = tool === undefined ? undefined : factsWithoutArguments(policy, tool);
+  const policy = pipeline.policy();
+  const { tool, args } = namedIn(method, params);
+  const facts = tool === undefined ? undefined : factsOfInvalidCall(policy, tool, args);
   if (tool === undefined || !facts) return error;
   try {
-    const execution = await executions.open(facts, tool, member(params, "arguments") ?? {}, member(params, "_meta"));
-    return await refusals.record(refusals.malformed(error), execution, log);
+    const execution = await pipeline.executions.open(policy, facts, { tool, args }, member(params, "_meta"));
+    return await refusals.refuse(refusals.malformed(error), execution, pipeline);
   } catch {
     // The log has reported its failure, and the call is refused either way.
     return error;
   }
 }
 
+/** Takes a call from the policy in force to the server. `before` is set if an earlier policy had allowed this call. */
+async function judge(
+  open: OpenCall,
+  pipeline: Pipeline,
+  before: AllowedCall | undefined,
+): Promise<RpcError | undefined> {
+  const policy = pipeline.policy();
+  const ruling = decide(policy, open.call);
+  if (open.predicted && (ruling.kind !== "allow" || !policy.prefetch?.tools.has(open.call.tool))) return undefined;
+  // A call that has rows already must get its last one, whatever the policy now says of its tool.
+  if (ruling.kind === "unlogged" && !before) {
+    pipeline.unlogged(open, ruling.listed);
+    return void open.forward();
+  }
+  let facts = ruling.kind === "unlogged" ? undefined : ruling.facts;
+  if (facts && open.predicted) facts = { ...facts, action: { ...facts.action, actionId: PREFETCH_ACTION_ID } };
+  const opened = facts && await pipeline.executions.open(policy, facts, open.call, open.meta);
+  const execution = before ? { ...opened ?? before.execution, executionId: before.execution.executionId } : opened;
+  const action = facts?.action ?? before?.action;
+  let pendingRow = before?.request?.pendingRow;
+  let refusal: refusals.Refusal | undefined;
+  if (ruling.kind === "refuse") refusal = refusals.byPolicy(ruling);
+  else if (!execution || !action) throw new Error("the policy gives it no row");
+  else if (opened?.sealFailure !== undefined) refusal = refusals.unrecorded(opened.sealFailure);
+  else {
+    const approval = ruling.kind === "ask" ? ruling.approval : undefined;
+    const round = before?.earlier ??
+      pipeline.results.continued(execution.idempotencyKey, open.requestState, approval?.expiresMs);
+    // The policy may have changed between two rounds.
+    const earlier = !approval || (approval.state !== "denied" && round?.terms === termsOf(approval))
+      ? round
+      : undefined;
+    const askedAt = before?.request?.askedAt ?? Date.now();
+    const request = approval && { open, approval, execution, askedAt, pendingRow };
+    const allowed = { open, policy, action, execution, earlier, request };
+    const result = await admitAndForward(allowed, pipeline);
+    if (result === "policy changed") return await judge(open, pipeline, allowed);
+    refusal = result;
+    pendingRow = request?.pendingRow;
+  }
+  return refusal && !open.predicted ? await refusals.refuse(refusal, execution, pipeline, pendingRow) : undefined;
+}
+
 /** Pin, gate, rate limit, intent, server. */
-async function admitAndForward(allowed: AllowedCall, pipeline: Pipeline): Promise<refusals.Refusal | undefined> {
-  const { open, action, execution, earlier, request } = allowed;
+async function admitAndForward(
+  allowed: AllowedCall,
+  pipeline: Pipeline,
+): Promise<refusals.Refusal | "policy changed" | undefined> {
+  const { open, policy, action, execution, earlier, request } = allowed;
   const { call: { tool }, lifetime, place } = open;
   const { log, results } = pipeline;
 
@@ -93,8 +121,9 @@ async function admitAndForward(allowed: AllowedCall, pipeline: Pipeline): Promis
 
   const decision = request && !earlier ? await pipeline.gate(request) : GRANTED;
   if (hasEnded(open)) return refusals.abandoned(lifetime);
+  // The policy, and below the tool, may have changed while a person made up their mind.
+  if (pipeline.policy() !== policy) return "policy changed";
   if (decision.state !== "approved") return refusals.withheld(decision, tool, execution);
-  // The tool may have changed while a person made up their mind.
   const changedSince = action.pin && place.overtaken() && await checkPin(open, pipeline);
   if (changedSince) return changedSince;
 
@@ -105,7 +134,7 @@ async function admitAndForward(allowed: AllowedCall, pipeline: Pipeline): Promis
   let permit = limit && await takePermit(open, limit, pipeline);
   if (permit && "step" in permit) return permit;
 
-  const evidence = earlier && { continues: earlier.execution.executionId };
+  const evidence = earlier && { continues: earlier.intent.execution.executionId };
   const intent = newEvent(execution, { phase: "apply", outcome: "success", evidence });
   let stored = false;
   try {
@@ -122,7 +151,8 @@ async function admitAndForward(allowed: AllowedCall, pipeline: Pipeline): Promis
   if (!stored) return await admitAndForward(allowed, pipeline);
   // The intent is stored. If we die from here on, the log shows a call with no result: it may have run.
   if (limit && permit) permit = await renewPermit(permit, open, limit, pipeline);
-  results.follow(lifetime, intent, action, permit, !open.predicted && pipeline.policy.prefetch?.tools.has(tool));
+  const prefetchable = !open.predicted && policy.prefetch?.tools.has(tool) === true;
+  results.follow(lifetime, intent, { action, terms: request && termsOf(request.approval), permit, prefetchable });
   if (!hasEnded(open) && (permit || !limit)) return void open.forward(intent.auditId);
   await permit?.giveBack();
   return undefined;

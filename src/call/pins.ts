@@ -3,6 +3,7 @@ import { quote } from "../std/text.ts";
 import { pinOf, type Sha256 } from "../policy/pin.ts";
 import type { Policy } from "../policy/policy.ts";
 import { type Ask, eachTool, sessionMeta, type Tool } from "../rpc/list_tools.ts";
+import type { Warn } from "../std/errors.ts";
 
 /** How long a listed definition is trusted. A server need not announce that its tools have changed. */
 const FRESH_MS = 60_000;
@@ -10,14 +11,17 @@ const MAX_LISTINGS = 3;
 
 /** Tracks whether the server's definition of each pinned tool matches one of its pins. */
 export class Pins {
-  readonly #policy: Policy;
+  readonly #policy: () => Policy;
   readonly #sha256: Sha256;
-  readonly #warn: (message: string) => void;
+  readonly #warn: Warn;
+  readonly #onListed: (tools: readonly Tool[]) => void;
   readonly #known = new Map<string, { readonly same: boolean; readonly until: number }>();
   #changes = 0;
   #listing: Promise<void> | undefined;
 
-  constructor(policy: Policy, sha256: Sha256, warn: (message: string) => void) {
+  /** `onListed` gets each whole list that this class fetches. */
+  constructor(policy: () => Policy, sha256: Sha256, warn: Warn, onListed: (tools: readonly Tool[]) => void) {
+    this.#onListed = onListed;
     this.#policy = policy;
     this.#sha256 = sha256;
     this.#warn = warn;
@@ -25,7 +29,7 @@ export class Pins {
 
   /** Records a definition from any `tools/list` result. Returns whether the client may be shown the tool. */
   recordDefinition(tool: Tool): boolean {
-    const pin = this.#policy.tools.get(tool.name)?.pin;
+    const pin = this.#policy().tools.get(tool.name)?.pin;
     if (pin === undefined) return true;
     const found = pinOf(tool, this.#sha256);
     const same = pin.includes(found);
@@ -37,7 +41,7 @@ export class Pins {
     return same;
   }
 
-  /** Discards all recorded definitions. Call this when the server announces that its tools have changed. */
+  /** Discards all recorded definitions. Call this when the server's tools or the policy have changed. */
   forget(): void {
     this.#known.clear();
     this.#changes++;
@@ -70,8 +74,9 @@ export class Pins {
       if (changes === this.#changes) { for (const tool of tools) this.recordDefinition(tool); }
     }
     if (changes !== this.#changes) return;
+    this.#onListed(tools);
     const listed = new Set(tools.map(({ name }) => name));
-    for (const [name, { pin }] of this.#policy.tools) if (pin && !listed.has(name)) this.#record(name, false);
+    for (const [name, { pin }] of this.#policy().tools) if (pin && !listed.has(name)) this.#record(name, false);
   }
 
   #record(tool: string, same: boolean): void {

@@ -1,68 +1,102 @@
-import { type Json, member, textMember } from "../std/json.ts";
+import { type Event, eventRow, type Log, newEvent, type Step } from "../log/event.ts";
+import type { Policy, ToolPolicy } from "../policy/policy.ts";
+import type { Notification, Request, Response } from "../rpc/message.ts";
 import { Jobs } from "../std/async.ts";
 import { BoundedMap } from "../std/bounded_map.ts";
-import { type Event, type Log, newEvent, type Step } from "../log/event.ts";
-import type { ToolPolicy } from "../policy/policy.ts";
-import type { Notification, Response } from "../rpc/message.ts";
-import type { Executions } from "./describe.ts";
+import type { Warn } from "../std/errors.ts";
+import { isObject, type Json, type JsonObject, member, textMember } from "../std/json.ts";
+import { quote, shorten } from "../std/text.ts";
+import { afterIntent, type Executions } from "./describe.ts";
+import { type Lifetime, MAX_CALLS } from "./open_call.ts";
 import { CANCELLED, type FailureTest, LOST, type Outcome, outcomeOf, outcomeOfTask } from "./outcome.ts";
 import type { Permit } from "./rate_limiter.ts";
-import { type Lifetime, MAX_CALLS } from "./open_call.ts";
+import { type Findings, findingsEvidence, screen } from "./screen.ts";
 
 /** A call that went to the server. */
-interface Sent {
+export interface SentCall {
   readonly intent: Event;
-  /** On the monotonic clock. */
+  /** When it was sent, by `performance.now()`. */
   readonly at: number;
-  readonly failureWhen: FailureTest | undefined;
+  readonly failureWhen?: FailureTest;
+  /** The `termsOf` the approval that it had, if any. */
+  readonly terms?: string;
+}
+
+interface ResultSettings {
+  readonly log: Log;
+  readonly executions: Executions;
+  readonly policy: () => Policy;
+  /** False for a hook, which sees a result only once the model has it. */
+  readonly canRedact: boolean;
+  readonly warn: Warn;
+}
+
+interface Forwarded {
+  readonly action: ToolPolicy;
+  readonly terms: string | undefined;
+  readonly permit: Permit | undefined;
+  /** Whether the result row says if a prefetch served the call. */
+  readonly prefetchable: boolean;
 }
 
 const UNANSWERED = { cancelled: CANCELLED, unsent: { ...CANCELLED, status: "unsent" }, lost: LOST, refused: LOST };
+const TASK_REQUESTS: ReadonlyMap<string, string> = new Map([["tasks/update", "task_update"], [
+  "tasks/cancel",
+  "task_cancel",
+]]);
 
 /** Follows forwarded calls to their ends, and writes their result rows. No reply waits for one. */
 export class Results {
-  readonly #log: Log | undefined;
-  readonly #executions: Executions;
+  readonly #settings: ResultSettings;
   readonly #jobs = new Jobs();
-  readonly #tasks = new BoundedMap<string, Sent>(MAX_CALLS);
-  readonly #rounds = new BoundedMap<string, Sent>(MAX_CALLS);
+  readonly #tasks = new BoundedMap<string, SentCall>(MAX_CALLS);
+  readonly #rounds = new BoundedMap<string, SentCall>(MAX_CALLS);
+  /** Findings outside any call that have been reported. A server may repeat one in each notification. */
+  readonly #reported = new BoundedMap<string, true>(MAX_CALLS);
+  #sealFailure: string | undefined;
 
-  /** Without a log, calls are followed and no rows are written. */
-  constructor(log: Log | undefined, executions: Executions) {
-    this.#log = log;
-    this.#executions = executions;
+  constructor(settings: ResultSettings) {
+    this.#settings = settings;
   }
 
-  /** A call that is served from a prefetch gives back its `permit`: the prefetch has taken one for it. */
-  follow(lifetime: Lifetime, intent: Event, tool: ToolPolicy, permit: Permit | undefined, prefetchable = false): void {
-    const sent = { intent, at: performance.now(), failureWhen: tool.failureWhen };
+  /** A call that is served from a prefetch gives back its permit: the prefetch has taken one for it. */
+  follow(lifetime: Lifetime, intent: Event, { action, terms, permit, prefetchable }: Forwarded): void {
+    const sent = { intent, at: performance.now(), failureWhen: action.failureWhen, terms };
     lifetime.onEnd((ending) => {
       const served = ending.kind === "answered" ? ending.served : undefined;
       if ((served || ending.kind === "unsent") && permit) this.#jobs.add(permit.giveBack());
       const prefetch = prefetchable ? { hit: served !== undefined, ...served } : undefined;
       if (ending.kind !== "answered") {
         lifetime.onLateReply = (response) => this.#recordLate(sent, response);
-        return this.#record(sent, "verify", UNANSWERED[ending.kind], prefetch);
+        return this.record(sent, "verify", UNANSWERED[ending.kind], prefetch);
       }
       const outcome = outcomeOf(ending.response, sent.failureWhen);
       if (outcome.status === "input_required") {
         this.#rounds.set(roundKey(intent.execution.idempotencyKey, textMember(outcome.content, "requestState")), sent);
       }
-      this.#record(sent, "verify", outcome, prefetch);
+      this.record(sent, "verify", outcome, prefetch);
       this.#followTask(sent, outcome);
     });
   }
 
   /**
-   * The intent of the round that this call continues: one with the same arguments, to which the server answered
-   * `input_required` with this very `requestState`. Each such answer is continued once, and only
-   * within `lifetimeMs` of its round.
+   * The round that a call continues: one with the same arguments, to which the server answered `input_required` with
+   * this very `requestState`. Each such answer is continued once, and only within `lifetimeMs` of its round.
    */
-  continued(idempotencyKey: string, requestState: string | undefined, lifetimeMs = Infinity): Event | undefined {
+  continued(idempotencyKey: string, requestState: string | undefined, lifetimeMs = Infinity): SentCall | undefined {
     const round = this.#rounds.size === 0 ? undefined : this.#rounds.take(roundKey(idempotencyKey, requestState));
     // The monotonic clock stands still while the machine sleeps, and the wall clock may be set back.
     const age = round ? Math.max(performance.now() - round.at, Date.now() - round.intent.time) : Infinity;
-    return age < lifetimeMs ? round?.intent : undefined;
+    return age < lifetimeMs ? round : undefined;
+  }
+
+  /** Under a policy file, a client's request that steers a task gets a row on the task's call. */
+  sawRequest({ method, params }: Request): void {
+    const status = TASK_REQUESTS.get(method);
+    const sent = status && this.#tasks.get(textMember(params, "taskId") ?? "");
+    if (!sent || !isObject(params) || this.#settings.policy().files.length === 0) return;
+    const content = method === "tasks/update" ? { ...params, taskId: undefined, _meta: undefined } : undefined;
+    this.#jobs.add(this.#write(sent, "cleanup", { outcome: "success", status, content }, false));
   }
 
   /** Looks for the end of a task in the reply to a request about it. */
@@ -76,19 +110,46 @@ export class Results {
     this.#sawTask(textMember(params, "taskId"), params);
   }
 
+  /** Scans something that gets no result row, such as a passthrough tool's result, and reports any secret in it. */
+  screenUnrecorded(about: { tool: string } | { method: string }, content: Json | undefined): void {
+    const { log, canRedact, warn } = this.#settings;
+    const policy = this.#settings.policy();
+    const findings = screen(policy, content);
+    if (!findings?.secrets.length) return;
+    const name = shorten("tool" in about ? about.tool : about.method, 200);
+    const key = `${name} ${findings.secrets}`;
+    if ("method" in about && this.#reported.has(key)) return;
+    this.#reported.set(key, true);
+    const handling = "method" in about && findings.handling === "deny" ? "redact" : findings.handling;
+    const evidence = {
+      server: policy.server,
+      ["tool" in about ? "tool" : "method"]: name,
+      ...findingsEvidence({ ...findings, handling }, canRedact),
+    };
+    if (policy.extensions) this.#jobs.add(log.appendDeferred(eventRow("secret_found", evidence)));
+    else warn(`the server sent a secret (${findings.secrets.join(", ")}) in ${quote(name)}, which gets no row`);
+  }
+
+  /** Writes a call's result row. A hook calls this in another process than the one that stored the intent. */
+  record(sent: SentCall, phase: Step["phase"], outcome: Outcome, prefetch?: Json): void {
+    if (this.#settings.policy().recordResults) {
+      this.#jobs.add(this.#write(sent, phase, outcome, this.#settings.canRedact, prefetch));
+    } else this.screenUnrecorded({ tool: textMember(sent.intent.execution.evidence, "tool") ?? "" }, outcome.content);
+  }
+
   /** Resolves when every row so far is with the log. */
   finished(): Promise<void> {
     return this.#jobs.finished();
   }
 
   /** The call's own result row says that it was cancelled or lost. This one adds that it ran all the same. */
-  #recordLate(sent: Sent, response: Response): void {
+  #recordLate(sent: SentCall, response: Response): void {
     const { status, content } = outcomeOf(response, sent.failureWhen);
-    this.#record(sent, "cleanup", { outcome: "expired", status: `late_${status}`, content });
+    this.record(sent, "cleanup", { outcome: "expired", status: `late_${status}`, content });
   }
 
   /** A task may have ended by the time that its handle comes. */
-  #followTask(sent: Sent, { taskId, content }: Outcome): void {
+  #followTask(sent: SentCall, { taskId, content }: Outcome): void {
     if (taskId === undefined) return;
     this.#tasks.set(taskId, sent);
     this.#sawTask(taskId, member(content, "task") ?? content);
@@ -104,26 +165,42 @@ export class Results {
     const outcome = sent && read(sent.failureWhen);
     if (taskId === undefined || !sent || !outcome) return;
     this.#tasks.take(taskId);
-    this.#record(sent, "verify", { ...outcome, status: `task_${outcome.status}` });
+    this.record(sent, "verify", { ...outcome, status: `task_${outcome.status}` });
   }
 
   /** The log itself reports a row that it cannot store. */
-  #record(sent: Sent, phase: Step["phase"], outcome: Outcome, prefetch?: Json): void {
-    if (this.#log) this.#jobs.add(this.#write(this.#log, sent, phase, outcome, prefetch));
-  }
-
   async #write(
-    log: Log,
-    { intent, at }: Sent,
+    { intent, at }: SentCall,
     phase: Step["phase"],
     { outcome, status, error, content }: Outcome,
-    prefetch: Json | undefined,
+    enforced: boolean,
+    prefetch?: Json,
   ): Promise<void> {
     const durationMs = Math.round(performance.now() - at);
-    const result = content === undefined ? undefined : await this.#executions.digest(content);
-    const evidence = prefetch ? { prefetch, result, status } : { result, status };
+    const policy = this.#settings.policy();
+    const findings = screen(policy, content);
+    let evidence: JsonObject = prefetch ? { prefetch, status } : { status };
+    if (content !== undefined) evidence = { ...evidence, ...await this.#describe(policy, content, findings, enforced) };
     const step = { phase, outcome, error, durationMs, priorAuditId: intent.auditId, evidence };
-    await log.appendDeferred(newEvent(intent.execution, step));
+    await this.#settings.log.appendDeferred(newEvent(afterIntent(intent.execution), step));
+  }
+
+  async #describe(
+    policy: Policy,
+    result: Json,
+    findings: Findings | undefined,
+    enforced: boolean,
+  ): Promise<JsonObject> {
+    const { executions, warn } = this.#settings;
+    const { digest, bytes, content, sealFailure } = await executions.describe(
+      result,
+      Boolean(findings?.secrets.length),
+    );
+    // The call has run, so its row is written all the same.
+    if (sealFailure !== undefined && sealFailure !== this.#sealFailure) warn(`a result was not kept: ${sealFailure}`);
+    this.#sealFailure = sealFailure;
+    if (policy.files.length === 0) return { result: digest };
+    return { result: digest, resultBytes: bytes, content, ...findings && findingsEvidence(findings, enforced) };
   }
 }
 

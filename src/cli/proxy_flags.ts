@@ -6,12 +6,14 @@ import { DEFAULT_DRAIN_MS } from "../relay/relay.ts";
 import type { Arguments } from "./arguments.ts";
 import { maxMessage } from "./server_flags.ts";
 import { warn } from "./terminal.ts";
+import { localPaths, remotePaths } from "../home/policy_files.ts";
 
 export function readAuditFlags(args: Arguments, target: Target): AuditSettings {
   return {
     home: Home.given(args.text("home")),
     mappingPath: args.text("mapping"),
     serverName: args.text("name"),
+    paths: target.remote ? remotePaths() : localPaths(args.server.slice(1)),
     strict: args.has("strict"),
     hideRefused: args.has("hide-refused"),
     durability: args.text("durability") === "os" ? "os" : "fsync",

@@ -1,6 +1,6 @@
 import type { Command } from "./command.ts";
 import { approvals } from "./table/approvals.ts";
-import { check, draft, init } from "./table/audit.ts";
+import { check, draft } from "./table/audit.ts";
 import { FLEET_COMMANDS } from "./table/fleet.ts";
 import { HOST_COMMANDS } from "./table/hosts.ts";
 import { PROOF_COMMANDS } from "./table/proof.ts";
@@ -8,6 +8,7 @@ import { READ_COMMANDS } from "./table/read.ts";
 import { REMOTE_COMMANDS } from "./table/remote.ts";
 import { SERVE_COMMAND } from "./table/serve.ts";
 import { wrap } from "./table/wrap.ts";
+import { init } from "./table/init.ts";
 
 export const COMMANDS: readonly Command[] = [
   wrap,

@@ -10,6 +10,7 @@ import { CHECKPOINT_KEY } from "./checkpoint_key.ts";
 import { Failure } from "../std/errors.ts";
 import type { Home } from "./home.ts";
 import { HMAC_SECRET, PII_SALT, randomSecret } from "./secrets.ts";
+import { findPolicyFile } from "./policy_files.ts";
 
 const DEFAULT_MAPPING =
   `# The mapping for every server that has none of its own. It records every call, and refuses none.
@@ -31,7 +32,21 @@ function signingKey(): string {
   return generateKeyPairSync("ed25519").privateKey.export({ type: "pkcs8", format: "pem" }).toString();
 }
 
-/** Makes what is missing of a home. Nothing that exists is changed. */
+/**
+ * Makes what is missing of a home, and changes nothing that exists. A home that has keys already gets a `policy.yml`
+ * only if `withPolicy` is set. With a new `policy.yml` comes a `notice` for the user.
+ */
+export async function setUpHome(home: Home, withPolicy = false): Promise<{ files: HomeFile[]; notice?: string }> {
+  const isNew = !existsSync(home.key(HMAC_SECRET.keyFile)) && !existsSync(home.defaultMapping);
+  if (!(isNew || withPolicy) || findPolicyFile("home", home) !== undefined) return { files: makeHome(home) };
+  // The policy comes first. Otherwise a crash could leave what looks like an older home, which gets none unasked.
+  const key = await (await import("./content_key.ts")).makeContentKey(home);
+  const policy = createFile(home.policy, (await import("./default_policy.ts")).defaultPolicy(home, key.recipient));
+  const notice = `Each call's arguments and result are kept encrypted for 30 days; see "content" in ${home.policy}.`;
+  return { files: [key, ...makeHome(home), policy], notice };
+}
+
+/** Makes what is missing of a home's keys, default mapping and log. */
 export function makeHome(home: Home): HomeFile[] {
   const log = realLogPath(home.log);
   const rotated = existsSync(rotationPath(log));
@@ -55,12 +70,14 @@ export function makeHome(home: Home): HomeFile[] {
   ];
   // An empty file in place of a rotated log's live one would hide that it was lost.
   if (!rotated) files.push([home.log, ""]);
-  return files.map(([path, content]) => {
-    try {
-      makePrivateFolder(dirname(path));
-      return { path, created: createPrivateFile(path, content) };
-    } catch (error) {
-      throw new Failure(`Cannot make ${path}: ${systemCause(error)}`);
-    }
-  });
+  return files.map(([path, content]) => createFile(path, content));
+}
+
+function createFile(path: string, content: string): HomeFile {
+  try {
+    makePrivateFolder(dirname(path));
+    return { path, created: createPrivateFile(path, content) };
+  } catch (error) {
+    throw new Failure(`Cannot make ${path}: ${systemCause(error)}`);
+  }
 }

@@ -1,3 +1,10 @@
+/**
+ * A user's home, `~/.warlog`, and the variables that stand in for it. `create.ts` makes one; `secrets.ts`,
+ * `identity.ts` and the key files read what signs and seals; `policy_files.ts` and `mapping_file.ts` read the policy.
+ *
+ * @module
+ */
+
 import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
@@ -5,13 +12,17 @@ import { NAME } from "../version.ts";
 import { Failure } from "../std/errors.ts";
 import { variable } from "../os/env.ts";
 
-/** The folder that `init` makes: keys, mappings and a log. */
+/** Expands a leading `~`. Hosts start us with no shell to do it. */
+export function expandTilde(path: string): string {
+  return /^~(?:$|[\\/])/.test(path) ? join(homedir(), path.slice(1)) : path;
+}
+
+/** The folder that `init` makes: keys, policy, mappings and a log. */
 export class Home {
   readonly path: string;
 
-  /** A leading `~` is expanded, since hosts start us with no shell to do it. */
   constructor(path: string) {
-    this.path = resolve(/^~(?:$|[\\/])/.test(path) ? join(homedir(), path.slice(1)) : path);
+    this.path = resolve(expandTilde(path));
   }
 
   /** The home at `named`, else the one that `WARLOG_HOME` names. */
@@ -26,6 +37,10 @@ export class Home {
 
   get log(): string {
     return join(this.path, "audit.jsonl");
+  }
+
+  get policy(): string {
+    return join(this.path, "policy.yml");
   }
 
   get defaultMapping(): string {

@@ -7,6 +7,7 @@ import { Failure, type Warn } from "../std/errors.ts";
 import type { Home } from "./home.ts";
 import { HMAC_SECRET, PII_SALT, SecretSource } from "./secrets.ts";
 import { variable } from "../os/env.ts";
+import type { PolicyFile, RuleFile } from "../policy/policy.ts";
 
 /** Who acts, and the keys with which that is recorded. */
 export interface Identity extends Pick<Author, "actorId" | "agent" | "alert"> {
@@ -17,7 +18,11 @@ export interface Identity extends Pick<Author, "actorId" | "agent" | "alert"> {
 const SHORT_SECRET = 32;
 
 /** Reads the `WARLOG_*` variables, and reports all that are missing at once. A home stands in for those that are. */
-export async function readIdentity(home: Home | undefined, warn: Warn): Promise<Identity> {
+export async function readIdentity(
+  home: Home | undefined,
+  warn: Warn,
+  files: readonly PolicyFile[] = [],
+): Promise<Identity> {
   const missing: string[] = [];
   const [secret, salt] = [HMAC_SECRET, PII_SALT].map((name) => {
     const source = SecretSource.find(name, home);
@@ -36,7 +41,9 @@ export async function readIdentity(home: Home | undefined, warn: Warn): Promise<
     runId: declared("WARLOG_AGENT_RUN_ID", crypto.randomUUID()),
     toolsManifestHash: variable("WARLOG_AGENT_TOOLS_MANIFEST_HASH")?.toLowerCase(),
   };
-  const actorId = declared("WARLOG_ACTOR_ID");
+  const actorIn = (source: RuleFile): string | undefined =>
+    files.find((file) => file.source === source)?.settings.actor;
+  const actorId = actorIn("admin") ?? declared("WARLOG_ACTOR_ID", actorIn("home"));
   if (!secret || !salt || missing.length > 0) {
     throw new Failure(`Cannot start: these variables are unset or empty: ${missing.join(", ")}`, {
       hint: home ? `the home ${home.path} lacks their keys` : `or run "${NAME} init" and pass --home, which needs none`,

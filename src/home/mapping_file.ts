@@ -1,8 +1,14 @@
 import { readSmallFile } from "../os/files.ts";
 import { nodeHashing } from "../os/hashing.ts";
-import { loadPolicy, MAX_MAPPING } from "../policy/load_policy.ts";
-import type { Policy } from "../policy/policy.ts";
+import { MAX_DOCUMENT } from "../policy/document.ts";
+import { loadPolicy } from "../policy/load_policy.ts";
+import type { Policy, PolicyFile } from "../policy/policy.ts";
 
 export function readMapping(path: string): Promise<Policy> {
-  return loadPolicy(readSmallFile(path, MAX_MAPPING), path, nodeHashing);
+  return readMappingUnder([], path);
+}
+
+/** Reads a mapping alone. `files` serve only to tell whether its approvals have enough approvers. */
+export function readMappingUnder(files: readonly PolicyFile[], path: string): Promise<Policy> {
+  return loadPolicy(readSmallFile(path, MAX_DOCUMENT), path, nodeHashing, files.flatMap((file) => file.approvers));
 }

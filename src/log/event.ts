@@ -2,6 +2,8 @@ import type { JsonObject } from "../std/json.ts";
 import type { ChainPoint } from "./file.ts";
 import type { RowIndex, Summary } from "./row_index.ts";
 
+export const EVIDENCE_VERSION = 1;
+
 export interface Subject extends JsonObject {
   readonly kind: string;
   readonly selectorType: string;
@@ -38,6 +40,8 @@ export interface Execution {
   readonly subject: Subject;
   readonly complianceScope: readonly string[];
   readonly evidence: JsonObject;
+  /** Replaces the author's connector, after an edit of the mapping. */
+  readonly connector?: Author["connector"];
 }
 
 export interface StepError {
@@ -73,6 +77,28 @@ export interface Event {
 
 export function newEvent(execution: Execution, step: Step): Event {
   return { auditId: crypto.randomUUID(), time: Date.now(), execution, step };
+}
+
+/** Starts the action id of a row that tells of something other than a call. */
+export const EVENT_PREFIX = "x.warlog.";
+
+/** The one row of something that is no call, such as a change of policy. `evidence` may have no key `arguments`. */
+export function eventRow(kind: string, evidence: JsonObject): Event {
+  const id = crypto.randomUUID();
+  return newEvent({
+    executionId: id,
+    idempotencyKey: `warlog-event-${id}`,
+    actionId: `${EVENT_PREFIX}${kind}`,
+    subject: {
+      kind: "platform",
+      selectorType: "extension",
+      selectorValue: "",
+      selectorRepresentation: "raw",
+      selectorKeyId: null,
+    },
+    complianceScope: [],
+    evidence: { ...evidence, v: EVIDENCE_VERSION },
+  }, { phase: "apply", outcome: "success" });
 }
 
 /** Nobody but the log sees the head of the chain or its key. */

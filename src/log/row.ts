@@ -30,7 +30,9 @@ export function rowWriter(author: Author): WriteRow {
     if (human === undefined) out.bytes(agent);
     else writeJson(out, { kind: "human", id: human }, true);
     out.text(',"auditId":').quoted(auditId).text(',"completedAt":').quoted(completedAt);
-    writeJson(out.text(',"complianceScope":'), execution.complianceScope, true).text(',"connector":').bytes(connector);
+    writeJson(out.text(',"complianceScope":'), execution.complianceScope, true).text(',"connector":');
+    if (execution.connector) writeJson(out, execution.connector, true);
+    else out.bytes(connector);
     out.text(',"decisionRef":{"artifactId":"').text(EVIDENCE_PREFIX).text(hash.slice(0, 16));
     out.text('","artifactType":').quoted(human === undefined ? "next_step_proposal" : "approval_decision");
     out.text(',"contentHash":').quoted(hash).text('},"durationMs":').text(String(durationMs));

@@ -1,175 +1,122 @@
-import { canonicalJson, type JsonObject } from "../std/json.ts";
-import { count, quote } from "../std/text.ts";
-import { UNMAPPED_ACTION_ID } from "./actions.ts";
-import type { ArgumentPath } from "./argument_path.ts";
-import { withNormalPaths } from "./normal_paths.ts";
-import type { Approval, Policy, ToolPolicy } from "./policy.ts";
-import { MAX_MASKED_SUBJECT, MAX_RECORDED_DEPTH, recordArguments } from "./recorded.ts";
+/**
+ * Turns mappings and policy files into a `Policy`, and judges calls by it. `load_policy.ts` reads a mapping,
+ * `policy_file.ts` a `policy.yml`, and `combine.ts` adds them up. `decide` takes the ruling of each
+ * (`mapping_ruling.ts`, `file_ruling.ts`) and gives the strictest.
+ *
+ * @module
+ */
 
-export interface ToolCall {
-  readonly tool: string;
-  readonly args: JsonObject;
-}
+import { scanJson } from "../secrets/scan.ts";
+import { quote } from "../std/text.ts";
+import { meetBoth, secretHandling } from "./combine.ts";
+import { type RuleMatch, RuleMatcher, strictnessOfMatch } from "./file_ruling.ts";
+import { factsWithoutArguments, mappingRuling, UNMAPPED } from "./mapping_ruling.ts";
+import type { FileRule, Policy, PolicyFile } from "./policy.ts";
+import { type CallFacts, type RefuseRuling, type Ruling, strictness, type ToolCall } from "./ruling.ts";
+import type { Json } from "../std/json.ts";
 
-/** What a call's log rows need from the policy: the action, the subject and the recorded arguments. */
-export interface CallFacts {
-  readonly action: ToolPolicy;
-  /** The subject in clear. Where `action.pseudonymize` is set, the row holds only its hash. */
-  readonly subject: string;
-  /** The arguments that the tool's `record` key names, which are logged in clear. */
-  readonly recorded?: JsonObject;
-  /** The rule that decided, counted from 1. */
-  readonly rule?: number;
-  /** Set if the rule decided on the call's paths in normal form, and not as they were written. */
-  readonly normalized?: boolean;
-}
+export { MAX_RECORDED } from "./mapping_ruling.ts";
+export type { CallFacts, RefuseRuling, Ruling, ToolCall } from "./ruling.ts";
 
-export interface RefuseRuling {
-  readonly kind: "refuse";
-  readonly reason: "unmapped" | "ambiguous" | "unrecordable" | "rule";
-  readonly message: string;
-  /** The contents of the refusal's log row. Undefined if the refusal gets no row. */
-  readonly facts?: CallFacts;
-  /** Why a rule failed. The text may quote the arguments, so only the `check` command may show it. */
-  readonly failure?: string;
-}
-
-export type Ruling =
-  /** The call is forwarded with no row. `listed` is true for a `passthrough` tool, and false for an unmapped one. */
-  | { readonly kind: "unlogged"; readonly listed: boolean }
-  | { readonly kind: "allow"; readonly facts: CallFacts }
-  | { readonly kind: "ask"; readonly facts: CallFacts; readonly approval: Approval }
-  | RefuseRuling;
-
-/** The most characters that a row holds of a tool's name, of a subject in clear, or of the recorded arguments. */
-export const MAX_RECORDED = 65_536;
-
-const UNMAPPED: CallFacts = {
-  action: {
-    actionId: UNMAPPED_ACTION_ID,
-    family: "extension",
-    subject: undefined,
-    pseudonymize: false,
-    complianceScope: [],
-    approval: undefined,
-  },
-  subject: "",
-};
+/** Stands for a file's `secrets` key in rows and errors. */
+const SECRETS_RULE = "secrets";
 
 /**
- * Hashed in place of a personal subject that a refused call's row cannot name. An empty subject would put the SHA-256
- * of the salt alone in the log, and HMAC uses that digest as its key when the salt is longer than 64 bytes.
+ * Decides whether a call is forwarded, needs approval or is refused. The strictest ruling wins; among equals, the
+ * administrator's file comes before the home's, and that before the mapping. Has no side effects.
  */
-const NO_SUBJECT = "[no subject]";
-
-/** Decides whether a call is forwarded, needs approval or is refused. Has no side effects. */
 export function decide(policy: Policy, call: ToolCall): Ruling {
-  const action = policy.tools.get(call.tool);
-  if (action === undefined) return decideUnmapped(policy, call.tool);
-  const subject = readSubject(action, call.args);
-  if (typeof subject !== "string") return { ...subject, facts: withoutArguments(action) };
-  const facts = action.record ? withRecord({ action, subject }, action.record, call.args) : { action, subject };
-  if ("kind" in facts) return { ...facts, facts: { action, subject } };
-  if (action.rules === undefined || action.approval?.state === "denied") return defaultRuling(facts);
-  // A server resolves "/srv/.env/" to "/srv/.env", so the rules judge both, and the strictest ruling is taken.
-  let ruling = applyRules(facts, call) ?? defaultRuling(facts);
-  for (const args of ruling.kind === "refuse" ? [] : withNormalPaths(call.args)) {
-    const other = applyRules({ ...facts, normalized: true }, { ...call, args }) ?? defaultRuling(facts);
-    if (strictness(other) > strictness(ruling)) ruling = other;
+  const own = mappingRuling(policy, call);
+  if (policy.files.length === 0) return own;
+  const found = secretsIn(policy, call.args);
+  const matcher = new RuleMatcher(policy, call);
+  const enforced: RuleMatch[] = [], observed: FileRule[] = [];
+  for (const file of policy.files) {
+    const match = found.length > 0 && file.secrets.arguments === "deny"
+      ? { rule: secretsRule(file) }
+      : matcher.match(file);
+    if (match && file.mode === "enforce") enforced.push(match);
+    else if (match && strictnessOfMatch(match) > 0) {
+      observed.push(match.failure === undefined ? match.rule : { ...match.rule, then: "deny" });
+    }
   }
-  return ruling;
-}
+  const most = Math.max(...enforced.map(strictnessOfMatch));
+  const decisive = most < strictness(own) ? undefined : enforced.find((match) => strictnessOfMatch(match) === most);
+  const noteworthy = found.length > 0 || observed.length > 0;
+  if (!noteworthy && (!decisive || (most === 0 && own.kind === "unlogged"))) return own;
 
-function strictness(ruling: Ruling): number {
-  if (ruling.kind === "refuse") return 2;
-  return ruling.kind === "ask" && ruling.approval.state !== "approved" ? 1 : 0;
-}
-
-/** The row's contents for a call that is refused before its arguments are read. Undefined if the tool gets no rows. */
-export function factsWithoutArguments(policy: Policy, tool: string): CallFacts | undefined {
-  const action = policy.tools.get(tool);
-  if (action !== undefined) return withoutArguments(action);
-  const ruling = decideUnmapped(policy, tool);
-  return ruling.kind === "unlogged" ? undefined : ruling.facts;
-}
-
-function withoutArguments(action: ToolPolicy): CallFacts {
-  return { action, subject: action.pseudonymize ? NO_SUBJECT : "" };
-}
-
-/** The ruling of the tool's `approval` key, which applies when no rule holds. */
-function defaultRuling(facts: CallFacts): Ruling {
-  const { approval } = facts.action;
-  return approval ? { kind: "ask", facts, approval } : { kind: "allow", facts };
-}
-
-/** The ruling of the first rule that holds or fails. Undefined if there is none. */
-function applyRules(base: CallFacts, { tool, args }: ToolCall): Ruling | undefined {
-  const { rules } = base.action;
-  const match = rules?.match({ args });
-  const rule = match && rules?.list[match.index];
-  if (!rules || !match || !rule) return undefined;
-  const facts = { ...base, rule: match.index + 1 };
-  if (match.failure !== undefined) {
-    const message = `The call to ${quote(tool)} is denied: rule ${facts.rule} cannot be applied to its arguments`;
-    return { kind: "refuse", reason: "rule", message, facts, failure: match.failure };
+  // A tool that the mapping gives no rows can have them only under an action id of our own.
+  const known = (own.kind === "unlogged" ? undefined : own.facts) ?? (policy.extensions ? UNMAPPED : undefined);
+  const facts: CallFacts | undefined = known && {
+    ...known,
+    ...decisive && { rule: undefined, normalized: undefined, fileRule: decisive.rule },
+    observed: observed.length > 0 ? observed : undefined,
+    secrets: found.length > 0 ? found : undefined,
+  };
+  if (decisive && most === 2) return refusal(decisive, call, found, facts);
+  if (decisive?.rule.approval) {
+    if (!facts) return unrecordableRequest(decisive.rule);
+    const others = enforced.flatMap(({ rule }) => rule !== decisive.rule && rule.approval || []);
+    if (own.kind === "ask" && own.approval.state === "pending") others.push(own.approval);
+    return {
+      kind: "ask",
+      facts,
+      approval: others.reduce((both, other) => meetBoth(policy, both, other), decisive.rule.approval),
+    };
   }
-  if (rule.then === "deny") {
-    const message = rule.rationale ?? `The call to ${quote(tool)} is denied by rule ${facts.rule}`;
-    return { kind: "refuse", reason: "rule", message, facts };
+  if (!facts) return own;
+  return own.kind === "unlogged" ? { kind: "allow", facts } : { ...own, facts };
+}
+
+/** The facts for the row of a call that is refused before it can be judged. Undefined if the tool gets no rows. */
+export function factsOfInvalidCall(policy: Policy, tool: string, args: Json): CallFacts | undefined {
+  const facts = factsWithoutArguments(policy, tool);
+  const secrets = facts ? secretsIn(policy, args) : [];
+  return facts && secrets.length > 0 ? { ...facts, secrets } : facts;
+}
+
+function secretsIn({ files }: Policy, args: Json): readonly string[] {
+  return secretHandling(files, "arguments") === "off" ? [] : scanJson(args).kinds;
+}
+
+function secretsRule({ source }: PolicyFile): FileRule {
+  return { name: SECRETS_RULE, file: source, then: "deny", severity: "high", written: {}, forSecrets: true };
+}
+
+function refusal(
+  { rule: fileRule, failure }: RuleMatch,
+  { tool }: ToolCall,
+  secrets: readonly string[],
+  facts: CallFacts | undefined,
+): RefuseRuling {
+  const denied = `The call to ${quote(tool)} is denied`;
+  const ruling = { kind: "refuse", reason: "rule", facts, fileRule } as const;
+  if (fileRule.forSecrets) {
+    return { ...ruling, reason: "secret", message: `${denied}: its arguments hold a secret (${secrets.join(", ")})` };
   }
-  if (rule.then === "allow") return { kind: "allow", facts };
-  return { kind: "ask", facts, approval: { ...rules.ask, rationale: rule.rationale ?? rules.ask.rationale } };
-}
-
-function withRecord(facts: CallFacts, paths: readonly ArgumentPath[], args: JsonObject): CallFacts | RefuseRuling {
-  for (const path of paths) {
-    const imitated = path.lookalikeKey(args);
-    if (imitated !== undefined) return ambiguous(imitated);
+  const name = quote(fileRule.name);
+  if (failure !== undefined) {
+    return { ...ruling, failure, message: `${denied}: the rule ${name} cannot be applied to its arguments` };
   }
-  const { pseudonymize, subject } = facts.action;
-  const size = paths.reduce((sum, path) => sum + canonicalJson(path.read(args) ?? null).length, 0);
-  if (size > MAX_RECORDED) return tooLong("what the mapping records of it");
-  if (pseudonymize && facts.subject.length > MAX_MASKED_SUBJECT) return tooLong("its subject", MAX_MASKED_SUBJECT);
-  const recorded = recordArguments(paths, args, pseudonymize ? subject?.read(args) : undefined);
-  return recorded ? { ...facts, recorded } : unrecordable(`an argument is nested more than ${MAX_RECORDED_DEPTH} deep`);
+  return { ...ruling, rationale: fileRule.rationale, message: fileRule.rationale ?? `${denied} by the rule ${name}` };
 }
 
-function decideUnmapped(policy: Policy, tool: string): Ruling {
-  if (policy.passthrough.has(tool)) return { kind: "unlogged", listed: true };
-  if (policy.unmapped === "forward") return { kind: "unlogged", listed: false };
-  if (policy.unmapped === "record") {
-    return { ...tool.length > MAX_RECORDED ? tooLong("the tool's name") : { kind: "allow" }, facts: UNMAPPED };
-  }
-  const message = `Tool ${quote(tool)} is not in the mapping, and unmapped tools are refused`;
-  return { kind: "refuse", reason: "unmapped", message, facts: policy.extensions ? UNMAPPED : undefined };
-}
-
-function readSubject({ subject: path, pseudonymize }: ToolPolicy, args: JsonObject): string | RefuseRuling {
-  if (path === undefined) return "";
-  const imitated = path.lookalikeKey(args);
-  if (imitated !== undefined) return ambiguous(imitated);
-  const value = path.read(args) ?? "";
-  const subject = typeof value === "string" ? value : canonicalJson(value);
-  if (pseudonymize && subject === "") return unrecordable(`its subject, the argument ${quote(path.text)}, is empty`);
-  return pseudonymize || subject.length <= MAX_RECORDED ? subject : tooLong("its subject");
-}
-
-function ambiguous(key: string): RefuseRuling {
-  const message = `Invalid message: an argument differs only by case from ${quote(key)}`;
-  return { kind: "refuse", reason: "ambiguous", message };
-}
-
-function tooLong(what: string, most = MAX_RECORDED): RefuseRuling {
-  return unrecordable(`${what} has more than ${count(most, "character")}`);
-}
-
-function unrecordable(cause: string): RefuseRuling {
-  return { kind: "refuse", reason: "unrecordable", message: `Cannot record the call: ${cause}` };
+/** Approvals live in the log, so a call that can have no rows cannot be approved. */
+function unrecordableRequest(fileRule: FileRule): RefuseRuling {
+  const message = `Cannot record the call: the rule ${quote(fileRule.name)} asks for approval, and the mapping gives ` +
+    `this tool no rows; give it an action_id, or set "extensions: true"`;
+  return { kind: "refuse", reason: "unrecordable", message, fileRule };
 }
 
 /** Whether every call of this tool is refused, whatever its arguments. */
 export function alwaysRefused(policy: Policy, tool: string): boolean {
   const action = policy.tools.get(tool);
-  return action ? action.approval?.state === "denied" : policy.unmapped === "refuse" && !policy.passthrough.has(tool);
+  if (action ? action.approval?.state === "denied" : policy.unmapped === "refuse" && !policy.passthrough.has(tool)) {
+    return true;
+  }
+  return policy.files.some(({ mode, rules }) => {
+    const first = rules.filter(({ tools }) => tools?.(`${policy.server}/${tool}`) ?? true)
+      .find(({ then, paths, when }) => then !== "deny" || !(paths ?? when));
+    return mode === "enforce" && first?.then === "deny";
+  });
 }

@@ -1,18 +1,16 @@
 import type { Hashing } from "../std/hashing.ts";
-import { causeOf, decodeFile, printable } from "../std/text.ts";
-import { formatSize } from "../std/units.ts";
+import { causeOf } from "../std/text.ts";
 import { familyOf, isPersonal } from "./actions.ts";
 import { ArgumentPath } from "./argument_path.ts";
 import type { Condition } from "./cel.ts";
 import { contradictions } from "./contradictions.ts";
 import type { Fault, Path } from "./fault.ts";
-import { DEFAULT_EXPIRES_MS, DEFAULT_TTL_MS, MAPPING, type Mapping, TOOL, type ToolEntry } from "./mapping_schema.ts";
-import type { Approval, Matcher, Policy, ToolPolicy } from "./policy.ts";
+import { DEFAULT_TTL_MS, MAPPING, type Mapping, TOOL, type ToolEntry } from "./mapping_schema.ts";
+import type { Approver, Matcher, Policy, ToolPolicy } from "./policy.ts";
 import { isSection, validate } from "./validate.ts";
-import { type Located, readYaml } from "./yaml_source.ts";
-
-export const MAX_MAPPING = 4 * 1024 * 1024;
-const MAX_FAULTS = 100;
+import { readDocument } from "./document.ts";
+import { toApproval } from "./schema_parts.ts";
+import { distinctApprovers } from "./combine.ts";
 
 /** A tool's compiled `rules` and `failure_when`. */
 interface Conditions {
@@ -20,25 +18,27 @@ interface Conditions {
   readonly failureWhen?: ToolPolicy["failureWhen"];
 }
 
-/** Parses a mapping file. Throws an error that lists every fault on a line of its own, with `name` as the file name. */
-export async function loadPolicy(bytes: Uint8Array, name: string, hashing: Hashing): Promise<Policy> {
-  if (bytes.length > MAX_MAPPING) throw new Error(`Cannot load ${name}: it is larger than ${formatSize(MAX_MAPPING)}`);
-  const source = readYaml(decodeFile(bytes, name));
-  if (source.problems.length > 0) throw failure(name, source.problems, (problem) => problem);
-  if (!isSection(source.value)) {
-    const found = source.value === null ? "the file is empty" : "the file must hold keys with values";
-    throw new Error(`Cannot load ${name}:1:1: ${found}`);
-  }
+/**
+ * Parses a mapping file. Throws an error that lists every fault on a line of its own, with `name` as the file name.
+ * `others` are the approvers of the policy files, who may decide on the mapping's pending calls too.
+ */
+export async function loadPolicy(
+  bytes: Uint8Array,
+  name: string,
+  hashing: Hashing,
+  others: readonly Approver[] = [],
+): Promise<Policy> {
+  const { top: { tool_mappings: section, ...top }, failure } = readDocument(bytes, name);
   const faults: Fault[] = [];
-  const { tool_mappings: section, ...rest } = source.value;
-  const top = Object.fromEntries(Object.entries(rest).filter(([key]) => !key.startsWith("x-")));
   const mapping = validate(MAPPING, top, [], faults);
   const tools = readTools(section ?? {}, faults);
   const conditions = new Map<string, Conditions>();
   for (const [tool, entry] of tools) conditions.set(tool, await compileConditions(tool, entry, faults));
-  const all = faults.concat(contradictions(mapping, tools));
-  if (mapping === undefined || all.length > 0) throw failure(name, all, source.locate);
-  return toPolicy(mapping, tools, conditions, await hashing.sha256(bytes));
+  const own = mapping?.approvers ?? [];
+  const approvers = [...own, ...distinctApprovers([...own, ...others]).filter((each) => !own.includes(each))];
+  const all = faults.concat(contradictions(mapping && { ...mapping, approvers }, tools));
+  if (mapping === undefined || all.length > 0) throw failure(all);
+  return toPolicy(mapping, tools, conditions, bytes, await hashing.sha256(bytes));
 }
 
 /** Validates each tool separately, since Valibot's `record` silently drops a key named `constructor` or `prototype`. */
@@ -80,22 +80,18 @@ async function compileConditions(name: string, tool: ToolEntry, faults: Fault[])
   };
 }
 
-function failure<T>(name: string, faults: readonly T[], locate: (fault: T) => Located): Error {
-  const lines = faults.slice(0, MAX_FAULTS).map(locate)
-    .sort((a, b) => a.line - b.line || a.column - b.column)
-    .map(({ line, column, message }) => `Cannot load ${name}:${line}:${column}: ${printable(message)}`);
-  if (faults.length > MAX_FAULTS) lines.push(`and ${faults.length - MAX_FAULTS} more`);
-  return new Error([...new Set(lines)].join("\n"));
-}
-
 function toPolicy(
   mapping: Mapping,
   tools: ReadonlyMap<string, ToolEntry>,
   conditions: ReadonlyMap<string, Conditions>,
+  bytes: Uint8Array,
   hash: string,
 ): Policy {
   const { prefetch } = mapping;
   return Object.freeze({
+    files: [],
+    server: mapping.connector_id,
+    bytes,
     hash,
     tenantId: mapping.tenant_id,
     connector: { id: mapping.connector_id, version: mapping.connector_version },
@@ -113,14 +109,7 @@ function toPolicy(
 function toToolPolicy(tool: ToolEntry, { match, failureWhen }: Conditions): ToolPolicy {
   const family = familyOf(tool.action_id);
   const { approval, rate_limit: limit } = tool;
-  const ask: Approval = {
-    state: "pending",
-    level: approval?.level ?? "senior",
-    rationale: approval?.rationale || undefined,
-    quorum: approval?.quorum ?? 1,
-    waitMs: approval?.wait ?? 0,
-    expiresMs: approval?.expires ?? DEFAULT_EXPIRES_MS,
-  };
+  const ask = toApproval(approval, approval?.rationale);
   const list = (tool.rules ?? []).map((rule) => ({ ...rule, rationale: rule.rationale || undefined }));
   return Object.freeze({
     actionId: tool.action_id,

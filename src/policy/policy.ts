@@ -1,6 +1,7 @@
 import type { Json, JsonObject } from "../std/json.ts";
 import type { ArgumentPath } from "./argument_path.ts";
 import type { Family } from "./actions.ts";
+import type { PathContext } from "./paths/candidates.ts";
 
 export const LEVELS = ["none", "analyst", "senior", "manager"] as const;
 export type Level = (typeof LEVELS)[number];
@@ -12,12 +13,18 @@ export interface Approval {
   readonly quorum: number;
   readonly waitMs: number;
   readonly expiresMs: number;
+  /** Whether the requester's own signature counts. */
+  readonly self: boolean;
+  /** The bounds within which approvers may sign leave for more calls. Undefined if they may not. */
+  readonly grant?: { readonly calls: number; readonly forMs: number };
+  /** The policy file whose rule asks for the approval. Undefined if the mapping does. */
+  readonly source?: RuleFile;
 }
 
-interface Approver {
+export interface Approver {
   readonly id: string;
   readonly level: Level;
-  /** The SSH public key, in base64. */
+  /** An SSH public key in base64, or the line that names a passkey. */
   readonly key: string;
 }
 
@@ -25,9 +32,24 @@ export function meetsLevel(level: Level, lowest: Level): boolean {
   return LEVELS.indexOf(level) >= LEVELS.indexOf(lowest);
 }
 
-/** Every approver's key. `mayApprove` is true if the key's level is `lowest` or higher. */
-export function signersFor(policy: Policy, lowest: Level): { id: string; key: string; mayApprove: boolean }[] {
-  return policy.approvers.map(({ id, key, level }) => ({ id, key, mayApprove: meetsLevel(level, lowest) }));
+/**
+ * Every key that may decide on a request. `mayApprove` is true if the key's level is `lowest` or higher. On a rule of
+ * the administrator's, only the administrator's approvers decide.
+ */
+export function signersFor(
+  policy: Policy,
+  lowest: Level,
+  source?: RuleFile,
+): { id: string; key: string; mayApprove: boolean }[] {
+  const approvers = source === "admin"
+    ? policy.files.find((file) => file.source === source)?.approvers
+    : policy.approvers;
+  return (approvers ?? []).map(({ id, key, level }) => ({ id, key, mayApprove: meetsLevel(level, lowest) }));
+}
+
+/** How many different people can approve at this level. */
+export function peopleAt(approvers: readonly Approver[], lowest: Level): number {
+  return new Set(approvers.filter(({ level }) => meetsLevel(level, lowest)).map(({ id }) => id)).size;
 }
 
 interface Rule {
@@ -75,9 +97,84 @@ export interface ToolPolicy {
   readonly failureWhen?: (result: Json) => boolean | undefined;
 }
 
-/** A mapping file, read once and never changed. */
+/** Whose `policy.yml` it is. */
+export type RuleFile = "admin" | "home";
+
+export const SEVERITIES = ["low", "medium", "high", "critical"] as const;
+export const NOTIFY_EVENTS = ["approval", "denied", "secret", "tool_changed"] as const;
+/** From the mildest to the strictest. */
+export const SECRET_HANDLINGS = ["off", "flag", "redact", "deny"] as const;
+export type SecretHandling = (typeof SECRET_HANDLINGS)[number];
+
+/** One rule of a `policy.yml`. It holds for a call if `tools`, `paths` and `when` all do. */
+export interface FileRule {
+  readonly name: string;
+  readonly file: RuleFile;
+  readonly then: "deny" | "ask" | "allow";
+  readonly severity?: (typeof SEVERITIES)[number];
+  readonly rationale?: string;
+  /** Set where the rule stands for the file's `secrets` key. */
+  readonly forSecrets?: boolean;
+  /** Set for `then: ask`. */
+  readonly approval?: Approval;
+  /** The three conditions as they were written. */
+  readonly written: { readonly tools?: readonly string[]; readonly paths?: readonly string[]; readonly when?: string };
+  /** Tests `SERVER/TOOL`. */
+  readonly tools?: (name: string) => boolean;
+  /** Tests one path that `pathsIn` found. */
+  readonly paths?: (path: string) => boolean;
+  /** Gives a match if the condition holds or fails. */
+  readonly when?: Matcher;
+}
+
+export interface ContentSettings {
+  readonly recipients: readonly string[];
+  readonly keepMs: number;
+  readonly maxBytes: number;
+  readonly maskSecrets: boolean;
+}
+
+export interface NotifySettings {
+  readonly command?: readonly string[];
+  readonly urlFile?: string;
+  readonly on: readonly (typeof NOTIFY_EVENTS)[number][];
+  readonly link?: string;
+}
+
+/** What a `policy.yml` says besides its rules. Paths are absolute. */
+export interface Settings {
+  readonly actor?: string;
+  readonly storeUrlFile?: string;
+  readonly content?: ContentSettings;
+  readonly notify: readonly NotifySettings[];
+}
+
+/** One version of a `policy.yml`. */
+export interface PolicyFile {
+  readonly source: RuleFile;
+  readonly path: string;
+  readonly bytes: Uint8Array;
+  /** The SHA-256 of `bytes`. */
+  readonly hash: string;
+  readonly mode: "enforce" | "observe";
+  readonly rules: readonly FileRule[];
+  readonly approvers: readonly Approver[];
+  readonly secrets: { readonly arguments: SecretHandling; readonly results: SecretHandling };
+  readonly settings: Settings;
+}
+
+/** All that governs one server's calls: a mapping, and any policy files. It never changes; a newer one replaces it. */
 export interface Policy {
-  /** The SHA-256 of the file's bytes. */
+  /** The administrator's comes first. Where there is none of either, the mapping alone governs. */
+  readonly files: readonly PolicyFile[];
+  /** The name by which the files' rules know the server. */
+  readonly server: string;
+  /** Where the server would look for the paths in a call. */
+  readonly paths?: PathContext;
+  /** Set for a home's mapping, whose edits take effect at once and leave open approvals alone. */
+  readonly editable?: boolean;
+  /** The mapping file's bytes, and their SHA-256. */
+  readonly bytes: Uint8Array;
   readonly hash: string;
   readonly tenantId: string;
   readonly connector: { readonly id: string; readonly version: string };
@@ -87,7 +184,14 @@ export interface Policy {
   readonly unmapped: "forward" | "record" | "refuse";
   readonly extensions: boolean;
   readonly recordResults: boolean;
-  /** If this list is empty, nobody can sign an approval for a pending call. */
+  /** Those of the files, then the mapping's. If this list is empty, nobody can sign an approval for a pending call. */
   readonly approvers: readonly Approver[];
   readonly prefetch: { readonly tools: ReadonlySet<string>; readonly ttlMs: number } | undefined;
+}
+
+/** Equal for two approvals if a decision on one holds for the other. */
+export function termsOf(
+  { source, level, quorum, self }: Pick<Approval, "source" | "level" | "quorum" | "self">,
+): string {
+  return `${source === "admin" ? "admin" : "user"} ${level} ${quorum} ${self}`;
 }

@@ -1,4 +1,4 @@
-import { textMember } from "../std/json.ts";
+import { member, textMember } from "../std/json.ts";
 import { Condition } from "../std/async.ts";
 import { BoundedMap } from "../std/bounded_map.ts";
 import { shorten } from "../std/text.ts";
@@ -15,17 +15,20 @@ export class Exchange extends Lifetime {
   readonly serial: number;
   readonly id: Id;
   readonly method: string;
+  /** Whether the policy governs it. */
   readonly isCall: boolean;
+  readonly hasCursor: boolean;
   readonly taskId: string | undefined;
   /** False while a call waits for a decision or for its row. */
   forwarded = false;
 
-  constructor({ serial, id, method, params }: Request) {
+  constructor({ serial, id, method, params }: Request, isCall: boolean) {
     super();
     this.serial = serial;
     this.id = id;
     this.method = shorten(method, MAX_NAME);
-    this.isCall = method === "tools/call";
+    this.isCall = isCall;
+    this.hasCursor = member(params, "cursor") !== undefined;
     const taskId = this.isCall ? undefined : textMember(params, "taskId");
     this.taskId = taskId !== undefined && taskId.length <= MAX_NAME ? taskId : undefined;
   }
@@ -41,6 +44,12 @@ export class InFlight {
   readonly #condition = new Condition();
   #calls = 0;
   #subscriptions = 0;
+  /** Whether a request with this method is a governed call. */
+  readonly isCall: (method: string) => boolean;
+
+  constructor(isCall: (method: string) => boolean) {
+    this.isCall = isCall;
+  }
 
   /** How many requests should get a reply soon. A subscription stays open by design. */
   get awaited(): number {
@@ -71,17 +80,17 @@ export class InFlight {
   }
 
   hasRoomFor({ method }: Request): boolean {
-    return this.#bySerial.size < MAX_REQUESTS && (method !== "tools/call" || this.#calls < MAX_CALLS);
+    return this.#bySerial.size < MAX_REQUESTS && (!this.isCall(method) || this.#calls < MAX_CALLS);
   }
 
   /** Whether the client could take the reply to this request for that of a call, or the other way round. */
   clashes({ id, method }: Request): boolean {
     const other = this.get(id);
-    return other !== undefined && (other.isCall || method === "tools/call");
+    return other !== undefined && (other.isCall || this.isCall(method));
   }
 
   open(request: Request): Exchange {
-    const exchange = new Exchange(request);
+    const exchange = new Exchange(request, this.isCall(request.method));
     const key = idKey(request.id);
     this.#bySerial.set(exchange.serial, exchange);
     if (!this.#byId.get(key)?.push(exchange)) this.#byId.set(key, [exchange]);

@@ -1,8 +1,15 @@
+/**
+ * Carries MCP traffic between a client and a server. `Relay` hands each call to `governCall`, and passes everything
+ * else on. `outbox.ts` keeps the client's messages in order while a call waits for its row, `in_flight.ts` tracks open
+ * requests, and `screen_frame.ts` sees each of the server's frames before the client does.
+ *
+ * @module
+ */
+
 import { member } from "../std/json.ts";
 import { Jobs, within } from "../std/async.ts";
 import { errorFrame, type Frame, type InvalidLine, keepMessages } from "../rpc/frame.ts";
-import { filterTools } from "../rpc/list_tools.ts";
-import { isId, type Message, type Request, requestFailed, type Response, type RpcError } from "../rpc/message.ts";
+import { isId, type Message, type Request, requestFailed, type RpcError } from "../rpc/message.ts";
 import { OwnRequests } from "../rpc/own_requests.ts";
 import type { Peer } from "../rpc/peer.ts";
 import { ReplyMatcher } from "../rpc/reply_matcher.ts";
@@ -13,7 +20,8 @@ import { Progress } from "./progress.ts";
 import { describeNoise, isStateless, replyToFlaw, requestsIn, soleId, unaccountable } from "./replies.ts";
 import type { Flow } from "../std/async.ts";
 import type { Pipeline } from "../call/pipeline.ts";
-import { readCall } from "../call/read_call.ts";
+import { isGoverned, readCall } from "../call/read_call.ts";
+import { screenFrame } from "./screen_frame.ts";
 
 export const DEFAULT_DRAIN_MS = 10_000;
 /** How long a server gets for each step of an orderly stop. */
@@ -32,10 +40,10 @@ interface RelaySettings {
   readonly warn: (message: string) => void;
 }
 
-/** Carries frames in both directions, sends each `tools/call` on its way, and stops in order. */
+/** Carries frames in both directions, has each call governed, and stops in order. */
 export class Relay {
   readonly #settings: RelaySettings;
-  readonly #inFlight = new InFlight();
+  readonly #inFlight = new InFlight((method) => isGoverned(this.#settings.pipeline?.policy(), method));
   readonly #outbox: Outbox;
   readonly #own = new OwnRequests((frame) => this.#outbox.sendAhead(frame));
   readonly #progress = new Progress();
@@ -106,7 +114,7 @@ export class Relay {
     const { pipeline } = this.#settings;
     if (this.#serverGone) {
       for (const { id } of requestsIn(frame)) this.#reply(errorFrame(id, SERVER_STOPPED));
-    } else if (pipeline && request?.method === "tools/call") {
+    } else if (pipeline && request && this.#inFlight.isCall(request.method)) {
       this.#calls.add(this.#govern(frame, request, pipeline));
     } else {
       for (const message of frame.messages) this.#noteFromClient(message);
@@ -118,8 +126,8 @@ export class Relay {
     // Registered before the first await, so that the call's cancellation finds it.
     const exchange = this.#inFlight.open(request);
     const place = this.#outbox.reserve(frame);
-    const read = readCall(request.params);
-    const error = "code" in read ? await recordInvalid(request.params, read, pipeline) : await governCall({
+    const read = readCall(request.method, request.params);
+    const error = "code" in read ? await recordInvalid(request, read, pipeline) : await governCall({
       ...read,
       size: frame.bytes.length + BYTES_PER_VALUE * (frame.values ?? 0),
       lifetime: exchange,
@@ -139,6 +147,7 @@ export class Relay {
     if (message.kind === "request") {
       this.#inFlight.open(message).forwarded = true;
       if (message.method === "initialize") this.#settings.pipeline?.executions.greet(message.params);
+      else this.#settings.pipeline?.results.sawRequest(message);
     } else if (message.kind === "notification" && message.method === "notifications/cancelled") {
       const id = member(message.params, "requestId");
       const exchange = isId(id) ? this.#inFlight.get(id) : undefined;
@@ -150,8 +159,8 @@ export class Relay {
   #refuse({ messages }: Frame, flaw: InvalidLine): Promise<void> {
     const { pipeline } = this.#settings;
     const rows = messages.map((message) =>
-      message.kind !== "response" && message.method === "tools/call" && pipeline &&
-      recordInvalid(message.params, flaw.error, pipeline)
+      message.kind !== "response" && this.#inFlight.isCall(message.method) && pipeline &&
+      recordInvalid(message, flaw.error, pipeline)
     );
     const refused = Promise.all(rows).then(() => this.#reject(flaw));
     this.#calls.add(refused);
@@ -170,12 +179,15 @@ export class Relay {
   }
 
   #fromServer(received: readonly (Frame | InvalidLine)[]): Flow {
+    const { pipeline } = this.#settings;
     const frames: Frame[] = [];
     const afterwards: (() => void)[] = [];
     for (const item of received) {
       if (item.kind === "flaw") this.#dropNoise(item);
       else if (!this.#own.claims(item)) {
-        const screened = this.#screen(item);
+        const screened = pipeline
+          ? this.#progress.keepRising(screenFrame(item, pipeline, this.#inFlight, afterwards))
+          : item;
         const wanted = item.messages.map((message) => this.#route(message, item, afterwards));
         if (wanted.includes(true)) frames.push(wanted.includes(false) ? keepMessages(screened, wanted) : screened);
       }
@@ -187,22 +199,9 @@ export class Relay {
     return flow;
   }
 
-  #screen(frame: Frame): Frame {
-    const { pipeline } = this.#settings;
-    if (!pipeline) return frame;
-    let lists = false;
-    for (const message of frame.messages) {
-      if (message.kind === "response") lists ||= member(message.result, "tools") !== undefined;
-      else if (message.method === "notifications/tools/list_changed") pipeline.pins.forget();
-    }
-    const isListing = (response: Response): boolean => !this.#inFlight.answeredBy(response)?.isCall;
-    return this.#progress.keepRising(lists ? filterTools(frame, isListing, pipeline.listed) : frame);
-  }
-
   /** Says whether the client should get a server's message, and adds to `afterwards` what the log should learn of it. */
   #route(message: Message, { local, served }: Frame, afterwards: (() => void)[]): boolean {
     const results = this.#settings.pipeline?.results;
-    if (message.kind === "notification" && results) afterwards.push(() => results.sawNotification(message));
     if (message.kind !== "response") return true;
     const open = this.#inFlight.answeredBy(message);
     if (local) return open ? this.#inFlight.end(open, "lost") : message.answers === undefined;

@@ -13,10 +13,10 @@ export function unaccountable(frame: Frame, inFlight: InFlight): InvalidLine | u
   for (const message of frame.messages) {
     if (message.kind === "response") continue;
     let reason: string | undefined;
-    if (message.method === "tools/call") {
-      if (frame.batch) reason = "a batch may not hold a tools/call";
-      else if (message.kind === "notification") reason = "a tools/call has no id";
-      else if (message.id === null) reason = "a tools/call has a null id";
+    if (inFlight.isCall(message.method)) {
+      if (frame.batch) reason = `a batch may not hold a ${message.method}`;
+      else if (message.kind === "notification") reason = `a ${message.method} has no id`;
+      else if (message.id === null) reason = `a ${message.method} has a null id`;
     }
     if (message.kind === "request" && inFlight.clashes(message)) reason ??= "its id is still in flight";
     if (reason === undefined) continue;

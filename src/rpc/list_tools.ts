@@ -1,6 +1,6 @@
 import { canonicalJson, isList, isObject, type Json, type JsonObject, member, textMember } from "../std/json.ts";
 import { parseJson } from "../std/parse_json.ts";
-import { decode, quote } from "../std/text.ts";
+import { decodeLossy, quote } from "../std/text.ts";
 import { type Frame, makeFrame } from "./frame.ts";
 import type { Response } from "./message.ts";
 
@@ -16,7 +16,7 @@ const MAX_PAGES = 1000;
 /** `_meta` keys that would make the server notify the client about a request that the client never made. */
 const REQUEST_META = ["progressToken", "io.modelcontextprotocol/related-task", "io.modelcontextprotocol/logLevel"];
 
-function isTool(value: Json | undefined): value is Tool {
+export function isTool(value: Json | undefined): value is Tool {
   return isObject(value) && typeof value.name === "string";
 }
 
@@ -66,8 +66,7 @@ export async function* eachTool(ask: Ask, meta?: Json): AsyncGenerator<Tool> {
 }
 
 /**
- * Removes tools from the `tools/list` results in a frame. This is the one edit that the proxy makes to a message, and
- * a frame that loses no tool keeps its bytes.
+ * Removes tools from the `tools/list` results in a frame. A frame that loses no tool keeps its bytes.
  */
 export function filterTools(
   frame: Frame,
@@ -81,7 +80,7 @@ export function filterTools(
     const kept = tools.filter((tool) => !isTool(tool) || keep(tool));
     return kept.length === tools.length ? undefined : { ...message.result, tools: kept };
   });
-  const parsed = results.some((result) => result) ? parseJson(decode(frame.bytes)) : undefined;
+  const parsed = results.some((result) => result) ? parseJson(decodeLossy(frame.bytes)) : undefined;
   if (!parsed?.ok) return frame;
   const edit = (value: Json, at = 0): Json =>
     results[at] && isObject(value) ? { ...value, result: results[at] } : value;

@@ -8,12 +8,14 @@ import { Outline, type Sender } from "./skim.ts";
 const ENVELOPE = new Lookalikes(["jsonrpc", "id", "method", "params", "result", "error"]);
 const CALL_PARAMS = new Lookalikes(["name", "arguments", "_meta", "requestState", "inputResponses"]);
 const OTHER_PARAMS: ReadonlyMap<string, Lookalikes> = new Map([
+  ["resources/read", new Lookalikes(["uri", "_meta", "requestState"])],
+  ["prompts/get", CALL_PARAMS],
   ["notifications/cancelled", new Lookalikes(["requestId"])],
   ...["tasks/get", "tasks/result", "tasks/cancel", "tasks/update"].map((method) =>
     [method, new Lookalikes(["taskId"])] as const
   ),
 ]);
-const METHODS = new Lookalikes(["tools/call"]);
+const METHODS = new Lookalikes(["tools/call", "resources/read", "prompts/get"]);
 /** A longer batch gets one error. Otherwise `[1,1,1...]` would be answered with fifty times its size. */
 const MAX_BATCH = 1024;
 /** A parsed value takes far more memory than its text: 30 MiB of `{},` would take a gigabyte. */
@@ -81,7 +83,8 @@ function ambiguity(value: Json, message: Message): string | undefined {
   if (name === undefined && message.kind !== "response") {
     const params = message.method === "tools/call" ? CALL_PARAMS : OTHER_PARAMS.get(message.method);
     name = params?.in(message.params);
-    if (METHODS.of(message.method) !== undefined) return 'the method differs only by case from "tools/call"';
+    const method = METHODS.of(message.method);
+    if (method !== undefined) return `the method differs only by case from "${method}"`;
   }
   return name === undefined ? undefined : `a key differs only by case from "${name}"`;
 }

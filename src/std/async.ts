@@ -43,6 +43,25 @@ export class Condition {
   }
 }
 
+/** Something that is opened when it is first needed. If opening fails, the next need tries again. */
+export class Lazy<T> {
+  /** Undefined until it is open. */
+  value: T | undefined;
+  readonly #open: () => Promise<T>;
+  #opening: Promise<T> | undefined;
+
+  constructor(open: () => Promise<T>) {
+    this.#open = open;
+  }
+
+  open(): Promise<T> {
+    return this.#opening ??= this.#open().then((value) => this.value = value, (error) => {
+      this.#opening = undefined;
+      throw error;
+    });
+  }
+}
+
 /** Counts work that runs in the background, so that a shutdown can wait for it. The work handles its own errors. */
 export class Jobs {
   readonly #condition = new Condition();

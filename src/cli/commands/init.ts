@@ -1,14 +1,16 @@
 import { printable } from "../../std/text.ts";
 import { NAME } from "../../version.ts";
 import type { Arguments } from "../arguments.ts";
-import { makeHome } from "../../home/create.ts";
 import { print } from "../terminal.ts";
 import { findHome } from "../home_flags.ts";
+import { setUpHome } from "../../home/create.ts";
 
-export function run(args: Arguments): Promise<number> {
+export async function run(args: Arguments): Promise<number> {
   const home = findHome(args);
-  for (const { path, created } of makeHome(home)) print(printable(`${created ? "Created" : "Kept   "} ${path}`));
+  const { files, notice } = await setUpHome(home, args.has("policy"));
+  for (const { path, created } of files) print(printable(`${created ? "Created" : "Kept   "} ${path}`));
+  if (notice) print(`\n${printable(notice)}`);
   print("\nBack up the keys: without them the log cannot be verified. To audit a server, have your client run:");
   print(printable(`  ${NAME} wrap --home ${home.path} --name SERVER -- COMMAND...`));
-  return Promise.resolve(0);
+  return 0;
 }

@@ -7,6 +7,7 @@ import { warn } from "../terminal.ts";
 import type { Target } from "../../app/upstream.ts";
 import { requireTarget } from "../server_flags.ts";
 import { readAuditFlags, readStdioFlags } from "../proxy_flags.ts";
+import { findPolicyFile } from "../../home/policy_files.ts";
 
 /** Undefined if the audit cannot start and the server is to run without it. Once it has started, nothing falls back. */
 async function auditOrFallback(args: Arguments, target: Target): Promise<Audit | undefined> {
@@ -16,7 +17,8 @@ async function auditOrFallback(args: Arguments, target: Target): Promise<Audit |
   try {
     return await openAudit(readAuditFlags(args, target));
   } catch (error) {
-    if (error instanceof UsageError) throw error;
+    // An administrator's policy applies to every proxy, whatever its flags say.
+    if (error instanceof UsageError || findPolicyFile("admin", undefined)) throw error;
     warn(causeOf(error));
     warn(
       "WARNING: this server runs UNAUDITED, as --fallback direct allows: no call is recorded, and no policy applies",

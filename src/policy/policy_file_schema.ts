@@ -1,0 +1,80 @@
+import * as v from "valibot";
+import { parseSize } from "../std/units.ts";
+import { NOTIFY_EVENTS, SEVERITIES } from "./policy.ts";
+import { about, ANY_TEXT, APPROVAL_TERMS, APPROVER, duration, FLAG, listOf, oneOf, TEXT } from "./schema_parts.ts";
+
+function someOf<S extends v.GenericSchema>(item: S): v.GenericSchema<v.InferInput<S>[], v.InferOutput<S>[]> {
+  return v.pipe(listOf(item), v.minLength(1, "must not be an empty list"));
+}
+
+function size(least: string, most: string): v.GenericSchema<string | number, number> {
+  const message = `must be a size from ${least} to ${most}`;
+  const bytes = (text: string | number): number => parseSize(String(text)) ?? -1;
+  return v.pipe(
+    v.union([v.string(), v.number()], message),
+    v.transform(bytes),
+    v.check((amount) => amount >= bytes(least) && amount <= bytes(most), message),
+  );
+}
+
+const RULE_NAME = v.pipe(TEXT, v.maxLength(200, "must have 200 characters at most"));
+const TOOL_GLOB = v.pipe(
+  ANY_TEXT,
+  v.regex(/^.+\/.+$/, 'must each be SERVER/TOOL, such as "files/write_*" or "*/shell"'),
+);
+
+const RULE = v.strictObject({
+  name: about("Names the rule in rows and errors.", RULE_NAME),
+  tools: v.optional(about("SERVER/TOOL globs. All tools by default.", someOf(TOOL_GLOB))),
+  paths: v.optional(about("Globs. The rule holds if any argument names such a path.", someOf(TEXT))),
+  when: v.optional(about("A condition in CEL, over args, server and tool.", TEXT)),
+  then: about("What happens to a call for which the rule holds.", oneOf(["deny", "ask", "allow"])),
+  severity: v.optional(about("Carried by the call's rows, and by exports.", oneOf(SEVERITIES))),
+  rationale: v.nullish(about("Starts the message of the error that the client gets.", ANY_TEXT)),
+  approval: v.optional(about('Who must sign, for "then: ask".', v.strictObject(APPROVAL_TERMS))),
+});
+
+const SECRETS = v.strictObject({
+  arguments: v.optional(about("For a secret in a call's arguments.", oneOf(["off", "flag", "deny"])), "off"),
+  results: v.optional(about("For a secret in what a server sends.", oneOf(["off", "flag", "redact", "deny"])), "off"),
+});
+
+const RECIPIENT = v.pipe(
+  ANY_TEXT,
+  v.regex(/^age1[0-9a-z]{58,}$/, "must each be an age public key, which starts with age1"),
+);
+
+const CONTENT = v.strictObject({
+  recipients: about("The age public keys that can read the content.", someOf(RECIPIENT)),
+  keep: v.optional(about("How long content is kept. 30d by default.", duration("1s", "3660d")), "30d"),
+  max: v.optional(about("Longer arguments and results are cut. 1MiB by default.", size("1", "256MiB")), "1MiB"),
+  mask_secrets: v.optional(about("Mask the secrets that were found before sealing.", FLAG), true),
+});
+
+const LINK = v.pipe(ANY_TEXT, v.regex(/^https?:\/\/[^\s<>|]+$/, "must be an http:// or https:// address"));
+
+const NOTIFY = v.strictObject({
+  command: v.optional(about("A program and its arguments. It gets the event as JSON on stdin.", someOf(ANY_TEXT))),
+  url_file: v.optional(about("A file that holds a webhook's URL, such as Slack's or Teams'.", TEXT)),
+  on: v.optional(about("The events to tell of.", someOf(oneOf(NOTIFY_EVENTS))), ["approval"]),
+  link: v.optional(about("The address of the approvals page, if it is not this machine's.", LINK)),
+});
+
+/** The schema of `policy.yml`. The TypeScript types, the validation and the JSON Schema all derive from it. */
+export const POLICY_FILE = v.strictObject({
+  version: about("The format's version.", v.literal(1, "must be 1, the only version that this program reads")),
+  mode: v.optional(
+    about("observe records what this file would do, and refuses nothing.", oneOf(["enforce", "observe"])),
+    "enforce",
+  ),
+  actor: v.optional(about("Whom the agent acts for, in place of WARLOG_ACTOR_ID.", TEXT)),
+  store_url_file: v.optional(about("A file that holds the URL of the fleet's store.", TEXT)),
+  approvers: v.nullish(about("The people who may decide on calls that need approval.", listOf(APPROVER))),
+  rules: v.nullish(about("The first rule that holds for a call decides.", listOf(RULE))),
+  secrets: v.optional(about("What to do about keys, tokens and private keys.", SECRETS)),
+  content: v.optional(about("Keeps each call's arguments and result, encrypted, beside the log.", CONTENT)),
+  notify: v.nullish(about("Whom to tell of events.", listOf(NOTIFY))),
+});
+
+export type PolicyFileEntry = v.InferOutput<typeof POLICY_FILE>;
+export type RuleEntry = v.InferOutput<typeof RULE>;
