@@ -32,7 +32,8 @@ export class SseSession implements Session {
     const { body, signal, onSent } = pending;
     const headers = { ...POST_HEADERS, ...this.version === undefined ? {} : { "mcp-protocol-version": this.version } };
     pending.started = true;
-    const response = await http.send({ method: "POST", headers, body, signal, onSent }, endpoint);
+    const sending = http.send({ method: "POST", headers, body, signal, onSent }, endpoint);
+    const response = await this.#waiters.post(pending, sending, succeeded);
     if (!succeeded(response)) {
       const httpError = await http.readError(response);
       const stale = meansStale(httpError, pending);
@@ -42,7 +43,6 @@ export class SseSession implements Session {
     response.discard();
     if (pending.waiting.length === 0) pending.close();
     else if (this.#lost !== undefined) pending.fail(this.#lost);
-    else this.#waiters.add(pending);
     return undefined;
   }
 

@@ -42,7 +42,8 @@ export class StreamableSession implements Session {
     const { http } = this.#router;
     const { body, signal, onSent } = pending;
     pending.started = true;
-    const response = await http.send({ method: "POST", headers: this.#headers(POST_HEADERS), body, signal, onSent });
+    const sending = http.send({ method: "POST", headers: this.#headers(POST_HEADERS), body, signal, onSent });
+    const response = await this.#waiters.post(pending, sending, (each) => this.#answersOnStream(each));
     if (!succeeded(response)) {
       const httpError = await http.readError(response);
       const stale = this.#id !== undefined && meansStale(httpError, pending);
@@ -101,9 +102,12 @@ export class StreamableSession implements Session {
   }
 
   /** Some servers accept a request with 202, and send its answer on the GET stream. */
+  #answersOnStream(response: HttpResponse): boolean {
+    return response.status === 202 && this.#hasStream;
+  }
+
   async #awaitAnswer(response: HttpResponse, pending: PendingSend): Promise<void> {
-    if (response.status !== 202 || !this.#hasStream) return await this.#follow(response, pending);
-    this.#waiters.add(pending);
+    if (!this.#answersOnStream(response)) return await this.#follow(response, pending);
     // The body may hold the answer after all. A body of any other kind is no failure.
     await this.#router.read(response, {}, pending).catch(() => undefined);
   }

@@ -151,6 +151,16 @@ export const QUIRKS = {
     },
   },
 
+  // The stream and the POST are two connections, so either can be read first.
+  "a parse error with no id comes before the call's 202": {
+    on: HTTP,
+    status: "no_answer",
+    direct: [],
+    lines: onCall(() => [json({ jsonrpc: "2.0", id: null, error: { code: -32700, message: "Parse error" } })]),
+    http: (visit, { lines, push }) =>
+      isCall(visit.message) && push(lines).then(() => setTimeout(() => visit.reply(202), 50)),
+  },
+
   // Without the proxy these leave the client waiting until its timeout.
   ...Object.fromEntries(
     Object.entries({
