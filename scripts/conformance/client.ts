@@ -8,6 +8,7 @@ import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { parse } from "yaml";
 import { NAME } from "../../src/version.ts";
 import { ROOT } from "../bun.ts";
+import { signIn } from "./sign_in.ts";
 
 interface Call {
   readonly name: string;
@@ -16,6 +17,7 @@ interface Call {
 
 const BINARY = Deno.env.get("TEST_BINARY") ?? join(ROOT, "dist", NAME);
 const SAMPLES: Readonly<Record<string, unknown>> = { number: 2, integer: 2, boolean: true, string: "sample" };
+const MAX_LOGINS = 4;
 const scenario = Deno.env.get("MCP_CONFORMANCE_SCENARIO") ?? "";
 const modern = (Deno.env.get("MCP_CONFORMANCE_PROTOCOL_VERSION") ?? "") >= "2026";
 const context: { toolCalls?: Call[] } = JSON.parse(Deno.env.get("MCP_CONFORMANCE_CONTEXT") ?? "{}");
@@ -50,22 +52,44 @@ async function useSkills(client: Client): Promise<void> {
   }
 }
 
+function newClient(): Client {
+  const client = new Client({ name: "conformance-driver", version: "1" }, {
+    capabilities: { elicitation: { form: { applyDefaults: true } }, roots: {}, sampling: {} },
+    versionNegotiation: { mode: modern ? "auto" : "legacy" },
+  });
+  client.setRequestHandler(
+    "elicitation/create",
+    () => ({ action: "accept", content: Object.fromEntries(modern ? [["confirmed", true]] : []) }),
+  );
+  return client;
+}
+
 const home = Deno.makeTempDirSync({ prefix: "warlog-conformance-" });
-const client = new Client({ name: "conformance-driver", version: "1" }, {
-  capabilities: { elicitation: { form: { applyDefaults: true } }, roots: {}, sampling: {} },
-  versionNegotiation: { mode: modern ? "auto" : "legacy" },
-});
-client.setRequestHandler(
-  "elicitation/create",
-  () => ({ action: "accept", content: Object.fromEntries(modern ? [["confirmed", true]] : []) }),
-);
+const [url = ""] = Deno.args;
+let client = newClient();
+
+/** Does what the proxy's error asks of a user: signs in, and tries again. Stops where it says that will not help. */
+async function withSignIn(work: () => Promise<void>): Promise<void> {
+  for (let logins = 0;; logins++) {
+    try {
+      return await work();
+    } catch (error) {
+      const said = String(error);
+      if (!said.includes(`${NAME} login`) || said.includes("already asked for") || logins === MAX_LOGINS) throw error;
+      await signIn(BINARY, home, url);
+    }
+  }
+}
+
 try {
   execFileSync(BINARY, ["init", "--home", home]);
-  await client.connect(
-    new StdioClientTransport({ command: BINARY, args: ["wrap", "--home", home, "--url", ...Deno.args] }),
-  );
+  await withSignIn(async () => {
+    await client.close();
+    client = newClient();
+    await client.connect(new StdioClientTransport({ command: BINARY, args: ["wrap", "--home", home, "--url", url] }));
+  });
   if (scenario.startsWith("sep-2640")) await useSkills(client);
-  else if (scenario !== "initialize") await useTools(client);
+  else if (scenario !== "initialize") await withSignIn(() => useTools(client));
   if (scenario === "http-standard-headers") await useResourcesAndPrompts(client);
 } finally {
   await client.close();

@@ -3,17 +3,32 @@ import { exitStatus } from "../os/server_process.ts";
 import { KeyCheck } from "../remote/key_check.ts";
 import type { HeaderMap, Http } from "../remote/http.ts";
 import { HttpPeer } from "../remote/http_peer.ts";
-import { AuthorizedClient } from "../remote/authorized_client.ts";
+import { TokenSource } from "../remote/oauth/node/token_source.ts";
+import { type AccessTokens, AuthorizedClient } from "../remote/authorized_client.ts";
 import { Redactor } from "../remote/redactor.ts";
 import { validate } from "../remote/key_check_request.ts";
+import { secretsIn } from "../remote/node/address.ts";
 import { NAME, VERSION } from "../version.ts";
 import { isLoopback, proxyFor } from "../remote/node/http_proxy.ts";
-import type { Remote, Upstream } from "./upstream.ts";
+import type { Remote, TokenHome, Upstream } from "./upstream.ts";
 import { variable } from "../os/env.ts";
 import type { Warn } from "../std/errors.ts";
 
+/** Reads a server's OAuth tokens from a home, and has `redactor` mask them. */
+export function homeTokens(
+  url: URL,
+  { home, loginCommand }: TokenHome,
+  warn: Warn,
+): (redactor: Redactor) => AccessTokens {
+  return (redactor) => new TokenSource({ homePath: home.path, url, loginCommand, mask: redactor.tokens, warn });
+}
+
 /** Sets up the connection to a remote server. Nothing is sent until the client's first message. */
-export async function connectRemote(remote: Remote, warn: Warn): Promise<Upstream> {
+export async function connectRemote(
+  remote: Remote,
+  warn: Warn,
+  tokensFor: (redactor: Redactor) => AccessTokens,
+): Promise<Upstream> {
   const { url, headers, validateUrl, transport, maxMessage, timeoutMs } = remote;
   const urls = validateUrl ? [url, validateUrl] : [url];
   const redactor = new Redactor([...Object.values(headers), ...urls.flatMap(secretsIn)]);
@@ -31,7 +46,8 @@ export async function connectRemote(remote: Remote, warn: Warn): Promise<Upstrea
     // `KeyCheck.guard` blocks the client's requests. This blocks the proxy's own.
     http = (request) => check.passed ? send(request) : Promise.reject(new Error("validation has not passed"));
   }
-  const client = new AuthorizedClient({ url, headers, http, redactor });
+  const tokens = "authorization" in headers ? undefined : tokensFor(redactor);
+  const client = new AuthorizedClient({ url, headers, http, redactor, tokens });
   const peer = new HttpPeer({ http: client, transport, maxMessage, timeoutMs, warn });
   let status = 0;
   return {
@@ -41,13 +57,8 @@ export async function connectRemote(remote: Remote, warn: Warn): Promise<Upstrea
       status = exitStatus(null, signal);
       peer.stop();
     },
-    finish: () => peer.close().then(() => status),
+    finish: () => Promise.all([peer.close(), tokens?.settled()]).then(() => status),
   };
-}
-
-/** Some services put the key in the query, or in a long segment of the path. */
-function secretsIn({ search, searchParams, pathname }: URL): string[] {
-  return [search.slice(1), ...searchParams.values(), ...pathname.split("/").filter((part) => part.length >= 20)];
 }
 
 function clientFor(url: URL, headers: HeaderMap, warn: Warn): Promise<Http> {

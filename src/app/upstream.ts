@@ -1,4 +1,5 @@
 import { existsSync } from "node:fs";
+import type { Home } from "../home/home.ts";
 import { quote } from "../std/text.ts";
 import { type Launch, LaunchError, ServerProcess } from "../os/server_process.ts";
 import type { KeyCheck } from "../remote/key_check.ts";
@@ -11,6 +12,13 @@ export interface Remote extends RemoteEntry {
   readonly validateUrl: URL | undefined;
   readonly maxMessage: number;
   readonly timeoutMs: number | undefined;
+}
+
+/** Where a remote server's OAuth tokens are kept. */
+export interface TokenHome {
+  readonly home: Home;
+  /** The command that puts them there, for error messages. */
+  readonly loginCommand: string;
 }
 
 /** A server that has been started or connected to. */
@@ -32,12 +40,15 @@ export interface Target {
   start(): Promise<Upstream>;
 }
 
-export function remoteTarget(remote: Remote, warn: Warn): Target {
+export function remoteTarget(remote: Remote, tokenHome: TokenHome, warn: Warn): Target {
   // A path or a query may hold a key.
   return {
     label: remote.url.origin,
     remote: true,
-    start: async () => (await import("./remote_upstream.ts")).connectRemote(remote, warn),
+    async start(): Promise<Upstream> {
+      const { connectRemote, homeTokens } = await import("./remote_upstream.ts");
+      return await connectRemote(remote, warn, homeTokens(remote.url, tokenHome, warn));
+    },
   };
 }
 

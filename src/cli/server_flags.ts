@@ -1,8 +1,12 @@
+import process from "node:process";
+import { Home } from "../home/home.ts";
+import { shellWord } from "../std/shell.ts";
+import { NAME } from "../version.ts";
 import { readServerEntry, readUrlVariable, type RemoteEntry } from "../app/server_entry.ts";
 import { localTarget, remoteTarget, type Target } from "../app/upstream.ts";
 import { childEnvironment } from "../os/env.ts";
 import type { Launch } from "../os/server_process.ts";
-import { headersFromVariables, parseUrlArgument } from "../remote/node/address.ts";
+import { headersFromVariables, parseUrlArgument, secretsIn } from "../remote/node/address.ts";
 import { DEFAULT_MAX_MESSAGE } from "../rpc/peer.ts";
 import { UsageError } from "../std/errors.ts";
 import type { Arguments } from "./arguments.ts";
@@ -51,7 +55,23 @@ export function readRemoteTarget(args: Arguments, entry: RemoteEntry, validateUr
     entry.transport;
   const timeoutMs = args.duration("request-timeout") || undefined;
   if (timeoutMs && timeoutMs > LONGEST_TIMEOUT_MS) throw new UsageError("--request-timeout can be 24d at most");
-  return remoteTarget({ ...entry, transport, validateUrl, timeoutMs, maxMessage: maxMessage(args) }, warn);
+  const remote = { ...entry, transport, validateUrl, timeoutMs, maxMessage: maxMessage(args) };
+  const home = Home.givenOrDefault(args.text("home"));
+  return remoteTarget(remote, { home, loginCommand: loginCommand(args, entry.url, home) }, warn);
+}
+
+/** The agent reads this command, so it shows no URL that may hold a key. */
+function loginCommand(args: Arguments, url: URL, home: Home): string {
+  const word = (text: string): string => shellWord(text, process.platform === "win32" ? "powershell" : "posix");
+  const name = args.text("name");
+  const hidden = args.has("url-env") || args.has("server-env") || secretsIn(url).some((part) => part !== "");
+  const server = !hidden
+    ? `--url ${word(url.href)}`
+    : name === undefined || name.startsWith("-")
+    ? `--url URL_OF_THIS_SERVER`
+    : word(name);
+  const usual = home.path === new Home("~/.warlog").path;
+  return `${NAME} login ${server}${usual ? "" : ` --home ${word(home.path)}`}`;
 }
 
 export function requireTarget(args: Arguments): Target {

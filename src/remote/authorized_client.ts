@@ -1,10 +1,12 @@
 import { compactJson, isObject, type Json, type JsonObject, member, textMember } from "../std/json.ts";
 import { parseJson } from "../std/parse_json.ts";
-import { causeOf, printable, shorten } from "../std/text.ts";
+import type { Later } from "../std/async.ts";
+import { causeOf, decodeLossy, printable, shorten } from "../std/text.ts";
 import { type Id, isId } from "../rpc/message.ts";
 import { readBody } from "./bodies.ts";
 import { CookieJar } from "./cookie_jar.ts";
 import { type HeaderMap, type Http, type HttpRequest, type HttpResponse, mediaType } from "./http.ts";
+import { type Challenge, challengeOf } from "./oauth/challenge.ts";
 import type { Redactor } from "./redactor.ts";
 
 const MAX_REDIRECTS = 5;
@@ -27,6 +29,20 @@ interface AuthorizedClientSettings {
   readonly headers: HeaderMap;
   readonly http: Http;
   readonly redactor: Redactor;
+  /** Absent where OAuth is not used, as with a configured `Authorization` header. */
+  readonly tokens?: AccessTokens;
+}
+
+/** The OAuth access tokens for one server. */
+export interface AccessTokens {
+  /** The token to send, if there is one. With `mayRefresh`, one that is about to expire is replaced first. */
+  current(mayRefresh: boolean): Later<string | undefined>;
+  /** Called after a 401 to a request that carried `rejected`. Resolves to another token, if one can be had. */
+  replace(rejected: string | undefined): Promise<string | undefined>;
+  /** Called when the server has refused a request for good. Returns what the user can do about it. */
+  explainRefusal(status: 401 | 403, challenge: Challenge | undefined): string;
+  /** Resolves once no refresh is under way. A process that exits during one loses a rotated refresh token. */
+  settled(): Promise<void>;
 }
 
 /**
@@ -37,18 +53,35 @@ export class AuthorizedClient {
   readonly redactor: Redactor;
   readonly #headers: HeaderMap;
   readonly #http: Http;
+  readonly #tokens: AccessTokens | undefined;
   readonly #cookies = new CookieJar();
 
-  constructor({ url, headers, http, redactor }: AuthorizedClientSettings) {
+  constructor({ url, headers, http, redactor, tokens }: AuthorizedClientSettings) {
     this.url = url;
     this.redactor = redactor;
     this.#headers = headers;
     this.#http = http;
+    this.#tokens = tokens;
+  }
+
+  /** After a 401, which means that the request was not acted on, sends it once more if there is a newer token. */
+  async send(request: Omit<HttpRequest, "url">, url: URL = this.url): Promise<HttpResponse> {
+    // DELETE is sent at exit. A process that is killed during a refresh can lose the grant.
+    const mayRefresh = request.method !== "DELETE";
+    const current = this.#tokens?.current(mayRefresh);
+    const token = current instanceof Promise ? await current : current;
+    const response = await this.#follow(request, url, token);
+    if (response.status !== 401 || !this.#tokens || !mayRefresh) return response;
+    const body = await readBody(response, MAX_ERROR_BODY).catch(() => new Uint8Array());
+    const next = await this.#tokens.replace(token);
+    if (next !== undefined && !mayHaveRun(response, body)) return await this.#follow(request, url, next);
+    return { ...response, read: async (receive) => await receive(body), discard: () => undefined };
   }
 
   /** Follows redirects within the origin only. A POST follows only 307 and 308, which mean that it was not acted on. */
-  async send(request: Omit<HttpRequest, "url">, url: URL = this.url): Promise<HttpResponse> {
+  async #follow(request: Omit<HttpRequest, "url">, url: URL, token: string | undefined): Promise<HttpResponse> {
     const headers = { ...this.#headers, ...request.headers };
+    if (token !== undefined) headers.authorization = `Bearer ${token}`;
     for (let hops = 0; hops <= MAX_REDIRECTS; hops++) {
       if (url.origin !== this.url.origin) {
         throw new Error(`${this.url.origin} points to ${url.origin}, which is another origin; nothing was sent there`);
@@ -81,10 +114,12 @@ export class AuthorizedClient {
     const [error, id] = [this.redactor.json(member(body, "error") ?? null), member(body, "id")];
     const said = textMember(error, "message") ?? this.#excerpt(response, text, body);
     const detail = said === "" ? "" : `: ${printable(shorten(said, MAX_EXCERPT))}`;
-    const cause = `HTTP ${status}${this.#meaning(response)}${detail}`;
+    const advice = this.#signInAdvice(response);
+    // The advice ends in a command, which nothing may follow.
+    const cause = `HTTP ${status}${advice ? `${detail}; ${advice}` : this.#meaning(response) + detail}`;
     const isRpc = isObject(error) && typeof error.code === "number" && typeof error.message === "string";
-    // A rejected credential is always reported in the proxy's own message, which names the headers.
-    if (!isRpc || status === 401) return { status, cause };
+    // A rejected credential is always reported in the proxy's own message, which says what to do.
+    if (!isRpc || status === 401 || advice) return { status, cause };
     return { status, cause, error, id: isId(id) ? id : null };
   }
 
@@ -101,9 +136,24 @@ export class AuthorizedClient {
     if (status !== 401 && status !== 403) return "";
     const names = Object.keys(this.#headers).join(", ");
     const rejected = names ? `the server rejected the credentials (${names})` : "the server wants credentials";
-    const challenge = response.header("www-authenticate") ?? "";
-    const oauth = status === 401 &&
-      (/resource_metadata|oauth/i.test(challenge) || (!names && /bearer/i.test(challenge)));
-    return `, ${rejected}${oauth ? " and asks for OAuth, which is not supported yet" : ""}`;
+    const oauth = status === 401 && challengeOf(response)?.resourceMetadata && "authorization" in this.#headers;
+    return `, ${rejected}${oauth ? " and offers OAuth, which is used only with no Authorization header" : ""}`;
   }
+
+  /** Undefined unless a login could cure the error. */
+  #signInAdvice(response: HttpResponse): string | undefined {
+    const { status } = response;
+    if (!this.#tokens || (status !== 401 && status !== 403)) return undefined;
+    const [challenge, names] = [challengeOf(response), Object.keys(this.#headers).join(", ")];
+    if (status === 403 ? challenge?.error !== "insufficient_scope" : !challenge && names) return undefined;
+    const advice = printable(this.redactor.tokens.text(this.#tokens.explainRefusal(status, challenge)));
+    return names && status === 401 ? `the server rejected the credentials (${names}), or ${advice}` : advice;
+  }
+}
+
+/** A 401 that has no challenge, and answers the request by its id, may come from a tool that ran. */
+function mayHaveRun(response: HttpResponse, body: Uint8Array): boolean {
+  if (response.header("www-authenticate") !== undefined) return false;
+  const parsed = parseJson(decodeLossy(body));
+  return parsed.ok && (member(parsed.value, "id") ?? null) !== null;
 }

@@ -1,8 +1,6 @@
 import { isList, isObject, type Json } from "../std/json.ts";
+import { MASK, SHORTEST_SECRET, TokenMask } from "./token_mask.ts";
 
-const MASK = "[redacted]";
-/** Shorter values are not masked: they cannot be secrets, and masking them would garble messages. */
-const SHORTEST = 4;
 /**
  * Shorter keys, `type` values and cookies are not masked, so that a header whose value is `code` or `text` cannot break
  * a message's structure.
@@ -13,12 +11,13 @@ const FORMER_COOKIES = 16;
 
 /** Masks credentials that a server may have echoed from a request. */
 export class Redactor {
+  readonly tokens = new TokenMask();
   readonly #configured: readonly string[];
   #spellings: readonly string[] | undefined;
   #cookies: readonly string[] = [];
 
   constructor(secrets: readonly string[]) {
-    this.#configured = secrets.flatMap(parts).filter((part) => part.length >= SHORTEST);
+    this.#configured = secrets.flatMap(parts).filter((part) => part.length >= SHORTEST_SECRET);
   }
 
   /** Also masks the values of cookies that a server has set. Servers replace them often, so only the latest are kept. */
@@ -32,7 +31,7 @@ export class Redactor {
     this.#spellings ??= [...new Set([...this.#configured, ...this.#cookies].flatMap(spell))].sort((a, b) =>
       b.length - a.length
     );
-    return this.#spellings.reduce((rest, secret) => rest.replaceAll(secret, MASK), text);
+    return this.#spellings.reduce((rest, secret) => rest.replaceAll(secret, MASK), this.tokens.text(text));
   }
 
   /** Masks every string in a parsed value, keys included. */

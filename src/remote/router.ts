@@ -124,7 +124,8 @@ export class Router {
     if (item.batch && !pending?.frame.batch) {
       return splitBatch(item).reduce<Flow>((flow, frame) => this.receive(frame, source) ?? flow, undefined);
     }
-    const frame = item.messages.some(reportsError) ? editFrame(item, (message) => this.#redact(message)) : item;
+    const masked = this.http.redactor.tokens.frame(item);
+    const frame = item.messages.some(reportsError) ? editFrame(masked, (message) => this.#redact(message)) : masked;
     for (const message of frame.messages) {
       if (message.kind === "request" && this.#serverRequests.size < MAX_SERVER_REQUESTS) {
         this.#serverRequests.set(exactIdKey(message.id), message.id);

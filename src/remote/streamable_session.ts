@@ -171,7 +171,8 @@ export class StreamableSession implements Session {
             this.expired = true;
             return this.#onExpiry();
           }
-          if (!isTransient(httpError.status)) {
+          // After a 401, a later login lets the stream open again.
+          if (!isTransient(httpError.status) && !(worked && httpError.status === 401)) {
             this.mayBeExpired ||= worked && mayMeanStale(httpError);
             if (cursor.lastId === undefined) return;
             cursor.lastId = undefined;

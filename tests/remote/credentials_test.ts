@@ -37,7 +37,10 @@ Deno.test("a 401 names the headers, and says so where it asks for OAuth", async 
   await using scratch = new Scratch();
   const session = wrapRemote(scratch, mock.url);
   assert.equal(await failure(session), "Request failed: HTTP 401, the server rejected the credentials (x-key)");
-  assert.match(await failure(session), /asks for OAuth, which is not supported yet$/);
+  assert.match(
+    await failure(session),
+    /rejected the credentials \(x-key\), or the server wants a sign-in.* login --url \S+$/,
+  );
   assert.equal(mock.visits.length, 2);
 });
 

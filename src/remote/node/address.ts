@@ -26,6 +26,11 @@ export function parseUrlArgument(text: string, source: string): URL {
   return url;
 }
 
+/** Some services put the key in the query, or in a long segment of the path. */
+export function secretsIn({ search, searchParams, pathname }: URL): string[] {
+  return [search.slice(1), ...searchParams.values(), ...pathname.split("/").filter((part) => part.length >= 20)];
+}
+
 /** Takes the user and password out of a URL, and gives the header that stands for them. */
 export function takeLogin(url: URL): HeaderMap {
   if (!url.username && !url.password) return {};

@@ -1,4 +1,5 @@
 import type { Agent, ClientRequest, IncomingMessage } from "node:http";
+import type { LookupFunction } from "node:net";
 import process from "node:process";
 import { PassThrough } from "node:stream";
 import { causeOf } from "../../std/text.ts";
@@ -37,7 +38,12 @@ const CAUSES: Readonly<Record<string, string>> = {
  * A client for one origin. It is built on `node:http` because `fetch` differs by runtime: Node's ignores proxy
  * variables and ends a stream that is quiet for five minutes, and Bun's sends loopback traffic to the proxy.
  */
-export async function httpClient(origin: URL, proxy: URL | undefined, userAgent: string): Promise<Http> {
+export async function httpClient(
+  origin: URL,
+  proxy: URL | undefined,
+  userAgent: string,
+  lookup?: LookupFunction,
+): Promise<Http> {
   const secure = origin.protocol === "https:";
   const { Agent, request } = secure ? await import("node:https") : await import("node:http");
   if (secure && process.versions.bun === undefined) await trustSystemStore();
@@ -48,13 +54,14 @@ export async function httpClient(origin: URL, proxy: URL | undefined, userAgent:
   const agent: Agent = new Agent({ keepAlive: true, timeout: IDLE_MS, rejectUnauthorized: true, proxyEnv });
   const usual = { "user-agent": userAgent, "accept-encoding": "identity" };
   const failure = (error: unknown): Error =>
-    new Error(`${origin.host}${proxy ? `, through the proxy ${proxy.host}` : ""}: ${describe(error)}`);
+    new Error(`${origin.host}${proxy ? `, through the proxy ${proxy.host}` : ""}: ${describeNetworkError(error)}`);
   return ({ method, url, headers, body, signal, onSent }) =>
     new Promise((resolve, reject) => {
       if (signal.aborted) return reject(new Error("the request was cancelled"));
       const outgoing: ClientRequest = request(url, {
         method,
         agent,
+        ...lookup && { lookup },
         timeout: CONNECT_TIMEOUT_MS,
         headers: { ...usual, ...headers },
       });
@@ -93,7 +100,7 @@ function runtimeHasProxies(): boolean {
   return process.versions.bun !== undefined || major > 24 || minor >= (major === 24 ? 5 : 21);
 }
 
-function describe(error: unknown): string {
+export function describeNetworkError(error: unknown): string {
   const code = errorCode(error) ?? "";
   // Node's errors include the proxy's URL, with its password.
   const words = causeOf(error).replace(/\/\/[^/\s]*@/g, "//").trim() || code;
