@@ -1,37 +1,37 @@
-import type { LogSource } from "../log/source.ts";
-import { LogSizes, ShippedLogSource } from "../fleet/node/log_source.ts";
-import { fullName, listShippedLogs, type ShippedLog } from "../fleet/node/shipped_logs.ts";
+import type { ShippedLogSource } from "../fleet/node/log_source.ts";
+import { StoreReader } from "../fleet/node/store_reader.ts";
 import { NAME } from "../version.ts";
 import type { Arguments } from "./arguments.ts";
 import { Failure, UsageError } from "../std/errors.ts";
 import { requireStore } from "../app/stores.ts";
+import { findHome } from "./home_flags.ts";
 
-/** Each of `names` is a host, or `HOST:NAME` for one of its logs. */
-export async function findShippedSources(args: Arguments, names: readonly string[]): Promise<LogSource[]> {
+/**
+ * For a command that waits for logs, so the store may hold none yet. Each of `names` is a host, or `HOST:NAME` for one
+ * of its logs. The caller closes the reader.
+ */
+export async function openStoreReader(args: Arguments, names: readonly string[]): Promise<StoreReader> {
   if (args.has("log")) throw new UsageError("--log names a file, and does not go with --store");
-  const database = await requireStore();
+  const reader = new StoreReader(await requireStore(findHome(args)), names);
   try {
-    const logs = await listShippedLogs(database);
-    if (logs.length === 0) {
-      throw new Failure("Cannot read the store: it holds no log that this role may see", {
-        hint: `on each host, run: ${NAME} ship`,
-      });
-    }
-    // The word is not repeated: after --store, it may well be the store's URL.
-    if (names.some((name) => !logs.some((log) => isNamed(log, name)))) {
-      throw new Failure("Cannot read the store: it has no such host or log", {
-        hint: `--store takes no value; see the names with: ${NAME} store status`,
-      });
-    }
-    const sizes = new LogSizes(database);
-    return logs.filter((log) => names.length === 0 || names.some((name) => isNamed(log, name)))
-      .map((log) => new ShippedLogSource(sizes, log));
+    await reader.checkNames();
+    return reader;
   } catch (error) {
-    await database.close();
+    await reader.close();
     throw error;
   }
 }
 
-function isNamed(log: ShippedLog, name: string): boolean {
-  return name === log.host || name === fullName(log);
+/** For a command that reads the store once. Closing any of the sources closes the connection that they share. */
+export async function findShippedSources(args: Arguments, names: readonly string[]): Promise<ShippedLogSource[]> {
+  const reader = await openStoreReader(args, names);
+  try {
+    const sources = await reader.sources();
+    if (sources.length > 0) return sources;
+    const cause = names.length > 0 ? "that host has shipped no log" : "it holds no log that this role may see";
+    throw new Failure(`Cannot read the store: ${cause}`, { hint: `on each host, run: ${NAME} ship` });
+  } catch (error) {
+    await reader.close();
+    throw error;
+  }
 }

@@ -17,16 +17,22 @@ export interface ShippingRun {
   /** Ends a run that follows, after one more round. */
   readonly stop: AbortSignal;
   readonly warn: (message: string) => void;
+  /** Called before each round, except while the log cannot be read: a machine must not look healthy then. */
+  readonly heartbeat: () => Promise<void>;
+  /** Called after the last round, and tried again with it. */
+  readonly finish: () => Promise<void>;
 }
 
 /** Ships until all is stored or, if it follows, until it is stopped. Throws any error that a retry cannot fix. */
-export async function keepShipping(shipper: Shipper, { follow, stop, warn }: ShippingRun): Promise<void> {
+export async function keepShipping(shipper: Shipper, run: ShippingRun): Promise<void> {
+  const { follow, stop, warn } = run;
   let reached = false;
   let compareAt = 0;
-  let outage: { cause: string; since: number; pause: number } | undefined;
+  let outage: { cause: string; since: number; pause: number; ofStore: boolean } | undefined;
   for (;;) {
     const last = stop.aborted;
     try {
+      if (!outage || outage.ofStore) await run.heartbeat();
       const began = performance.now();
       if (!reached || (follow && !last && began >= compareAt)) {
         await shipper.compareAll();
@@ -35,6 +41,7 @@ export async function keepShipping(shipper: Shipper, { follow, stop, warn }: Shi
         reached = true;
       }
       await shipper.round();
+      if (last || !follow) await run.finish();
       if (outage) warn("shipping again");
       outage = undefined;
       if (last || !follow) return;
@@ -45,9 +52,10 @@ export async function keepShipping(shipper: Shipper, { follow, stop, warn }: Shi
       if (last || !retries || !isTransient(error)) throw error;
       const cause = causeOf(error);
       if (cause !== outage?.cause) warn(`${cause}; trying again`);
-      outage = { cause, since, pause: outage ? Math.min(outage.pause * 2, LONGEST_RETRY_MS) : FIRST_RETRY_MS };
+      const pause = outage ? Math.min(outage.pause * 2, LONGEST_RETRY_MS) : FIRST_RETRY_MS;
+      outage = { cause, since, pause, ofStore: error instanceof StoreError };
       // Jitter, so that a fleet does not reconnect all at once.
-      await sleep(outage.pause * (0.5 + Math.random() / 2), stop);
+      await sleep(pause * (0.5 + Math.random() / 2), stop);
     }
   }
 }

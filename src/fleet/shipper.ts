@@ -47,6 +47,11 @@ export class Shipper {
     return { stored: this.#agreed.lines, added: Math.max(0, this.#agreed.lines - (this.#first ?? this.#agreed).lines) };
   }
 
+  /** Where the stored lines end, and the checkpoint that was last stored. */
+  get shipped(): { end: number; checkpoint: string | undefined } {
+    return { end: this.#agreed.position, checkpoint: this.#checkpoint };
+  }
+
   /** Compares the whole log with its copy. */
   compareAll(): Promise<void> {
     return this.#catchUp(START);

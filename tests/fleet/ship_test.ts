@@ -163,9 +163,14 @@ testWithPostgres("ship", async ({ cluster, step }) => {
   await step("a batch whose answer is lost is not stored twice", async ({ scratch, store }) => {
     using relay = await startRelay(cluster.port);
     let cuts = 0;
-    // A data row with the one value `t` answers the check for the schema, and then each append.
-    let answers = 0;
-    relay.cutAt = (piece) => piece.includes("D\0\0\0\x0b\0\x01\0\0\0\x01t") && ++answers % 2 === 0 && ++cuts > 0;
+    // An append is answered by a column named `taken`, and then by a data row with the one value `t`.
+    let appending = false;
+    relay.cutAt = (piece) => {
+      appending ||= piece.includes("taken\0");
+      if (!appending || !piece.includes("D\0\0\0\x0b\0\x01\0\0\0\x01t")) return false;
+      appending = false;
+      return ++cuts > 0;
+    };
     const text = Array.from({ length: 3000 }, (_, n) => `${String(n).padEnd(999)}\n`).join("");
     const env = { WARLOG_STORE_URL: cluster.url(store.database, "web", relay.port) };
     const { status, stdout, stderr } = await scratch.run(["ship", scratch.write("audit.jsonl", text)], { env });

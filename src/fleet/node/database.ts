@@ -6,6 +6,7 @@ import { causeOf } from "../../std/text.ts";
 import { StoreError } from "../replica.ts";
 import { NAME } from "../../version.ts";
 import { errorCode } from "../../os/errors.ts";
+import { REVISIONS } from "./revisions.ts";
 import { MIGRATIONS, SCHEMA_VERSION } from "./schema.ts";
 
 export interface StoreAddress {
@@ -17,10 +18,15 @@ export interface StoreAddress {
   readonly password: string;
   readonly tls: ConnectionOptions | false;
   readonly channelBinding: "disable" | "prefer" | "require";
+  /** The parameters, as they were written, that another role's URL for this store needs too. */
+  readonly shared: Readonly<Record<string, string>>;
 }
 
 export type Sql = postgres.Sql;
 export type Fragment = postgres.Fragment;
+
+const MIGRATE = `as the database's owner, run: ${NAME} store migrate`;
+export const NOT_REVISED = `its schema has no place yet for machines, content or policy versions; ${MIGRATE}`;
 
 const CONNECT_SECONDS = 5;
 /** For this long after a timeout every use fails at once, so that queued work does not wait out a timeout each. */
@@ -48,43 +54,66 @@ const REFUSALS: Readonly<Record<string, string>> = {
 
 /** One connection, made when it is first needed and again after any loss. Every failure is a `StoreError`. */
 export class Database {
-  readonly #address: StoreAddress;
+  readonly address: StoreAddress;
   readonly #timeoutMs: number;
   #sql: Sql | undefined;
-  #checked: Promise<void> | undefined;
+  /** Resolves to whether the store has every revision, once its schema's version is known to be ours. */
+  #checked: Promise<boolean> | undefined;
   #timedOut: { error: StoreError; until: number } | undefined;
 
   /** `timeoutMs` is the longest that one use may take, connecting included. */
   constructor(address: StoreAddress, timeoutMs: number) {
-    this.#address = address;
+    this.address = address;
     this.#timeoutMs = timeoutMs;
   }
 
-  use<T>(work: (sql: Sql) => PromiseLike<T>): Promise<T> {
+  use<T>(work: (sql: Sql, revised: boolean) => PromiseLike<T>): Promise<T> {
     return this.#attempt(async (sql) => {
-      await (this.#checked ??= requireSchema(sql).catch((error) => {
+      const revised = await (this.#checked ??= requireSchema(sql).catch((error) => {
         this.#checked = undefined;
         throw error;
       }));
-      return await work(sql);
+      return await work(sql, revised);
     });
   }
 
-  /** Brings the schema up to date, whole or not at all, and gives the version that it found. */
-  migrate(): Promise<number> {
+  /** Whether the store has the additions in `REVISIONS`. Without them it still takes lines and carries approvals. */
+  isRevised(): Promise<boolean> {
+    // The owner may migrate the store while this connection is open.
+    return this.use(async (sql, revised) => {
+      if (revised || !await requireSchema(sql)) return revised;
+      this.#checked = undefined;
+      return true;
+    });
+  }
+
+  /** Like `use`, for work that needs the additions in `REVISIONS`. */
+  async useRevised<T>(work: (sql: Sql) => PromiseLike<T>): Promise<T> {
+    if (!await this.isRevised()) throw new StoreError(NOT_REVISED);
+    return await this.use(work);
+  }
+
+  /** Brings the schema up to date, whole or not at all, and gives whether there was anything to do. */
+  migrate(): Promise<boolean> {
     return this.#attempt(async (pool) => {
-      let found = 0;
+      let changed = false;
       await pool.begin(async (sql) => {
         await sql`SELECT pg_advisory_xact_lock(${MIGRATION_LOCK})`;
         const [server] = await sql`SELECT current_setting('server_encoding') AS encoding`;
         if (server?.encoding !== "UTF8") throw new StoreError("its database's encoding must be UTF8");
-        found = await schemaVersion(sql);
+        const found = await schemaVersion(sql);
         for (const [done, step] of [...MIGRATIONS.entries()].slice(found)) {
           await sql.unsafe(step);
           await sql`INSERT INTO warlog.migrations (version) VALUES (${done + 1})`;
         }
+        for (const [done, step] of [...REVISIONS.entries()].slice(await schemaRevision(sql))) {
+          await sql.unsafe(step);
+          await sql`INSERT INTO warlog.revisions (revision) VALUES (${done + 1})`;
+          changed = true;
+        }
+        changed ||= found < SCHEMA_VERSION;
       });
-      return found;
+      return changed;
     });
   }
 
@@ -115,7 +144,7 @@ export class Database {
 
   /** Every option that affects security is set here, or the driver would take it from ~/.pgpass or its own defaults. */
   #connect(): Sql {
-    const { host, port, database, user, password, tls, channelBinding } = this.#address;
+    const { host, port, database, user, password, tls, channelBinding } = this.address;
     return postgres({
       // A list, since the driver would split a lone IPv6 address at its colons.
       host: [host],
@@ -161,11 +190,18 @@ async function schemaVersion(sql: Sql | postgres.TransactionSql): Promise<number
   throw new StoreError(`its schema has version ${version}, and this program knows only ${SCHEMA_VERSION}; upgrade it`);
 }
 
-async function requireSchema(sql: Sql): Promise<void> {
+async function schemaRevision(sql: Sql | postgres.TransactionSql): Promise<number> {
+  const [table] = await sql`SELECT to_regclass('warlog.revisions') IS NOT NULL AS present`;
+  const [row] = table?.present ? await sql`SELECT max(revision) AS revision FROM warlog.revisions` : [];
+  return Number(row?.revision ?? 0);
+}
+
+/** Gives whether the store has every revision that this program knows. Later revisions do no harm. */
+async function requireSchema(sql: Sql): Promise<boolean> {
   const version = await schemaVersion(sql);
-  if (version === SCHEMA_VERSION) return;
+  if (version === SCHEMA_VERSION) return await schemaRevision(sql) >= REVISIONS.length;
   const state = version === 0 ? "it has no schema yet" : `its schema has the older version ${version}`;
-  throw new StoreError(`${state}; as the database's owner, run: ${NAME} store migrate`);
+  throw new StoreError(`${state}; ${MIGRATE}`);
 }
 
 function explain(error: unknown): StoreError {

@@ -1,6 +1,11 @@
 import { causeOf, concat } from "../../std/text.ts";
 import type { LogSource, MissingSegment } from "../../log/source.ts";
 import type { PlacedLine } from "../../log/read_backward.ts";
+import type { VerifierKey } from "../../checkpoint/signed_note.ts";
+import type { ContentSource } from "../../content/reader.ts";
+import { recordId } from "../../content/reference.ts";
+import { sha256 } from "../../os/hashing.ts";
+import { parseKeys } from "../check_machine.ts";
 import type { Database, Fragment, Sql } from "./database.ts";
 import { fullName } from "./shipped_logs.ts";
 import { selectGaps } from "./replica.ts";
@@ -45,12 +50,17 @@ export class LogSizes {
 
 /** The shipped copy of one log. Its positions are those of the original. */
 export class ShippedLogSource implements LogSource {
+  /** `HOST:NAME`. */
   readonly name: string;
+  readonly host: string;
+  /** Set by `StoreReader.sources`. It changes with the log's lines, checkpoint and alarms, and its machine's keys. */
+  revision = "";
   readonly #sizes: LogSizes;
   readonly #key: LogKey;
 
   constructor(sizes: LogSizes, key: LogKey) {
     this.name = fullName(key);
+    this.host = key.host;
     this.#sizes = sizes;
     this.#key = key;
   }
@@ -107,7 +117,41 @@ export class ShippedLogSource implements LogSource {
       sql`SELECT cause, received_at FROM warlog.alarms WHERE log = ${log} AND cleared_at IS NULL
         ORDER BY received_at LIMIT 1`
     );
-    return row && `its host raised an alarm at ${row.received_at.toISOString()}: ${row.cause}`;
+    if (row) return `its host raised an alarm at ${row.received_at.toISOString()}: ${row.cause}`;
+    const [key] = await this.#use(async (sql, _log, revised) =>
+      revised ? await sql`SELECT received_at FROM warlog.keys WHERE host = ${this.host} AND NOT accepted LIMIT 1` : []
+    );
+    return key && `its host offered a key that it had not registered, at ${key.received_at.toISOString()}`;
+  }
+
+  /** The keys that this log's machine has registered. A changed key is not among them until the owner accepts it. */
+  async keys(): Promise<VerifierKey[]> {
+    const rows = await this.#use(async (sql, _log, revised) =>
+      revised ? await sql`SELECT key FROM warlog.keys WHERE host = ${this.host} AND accepted` : []
+    );
+    return await parseKeys(rows.map(({ key }) => key));
+  }
+
+  /** The sealed records that were shipped with this log. Closing it leaves the connection open. */
+  content(): ContentSource {
+    return {
+      read: async (ref) => {
+        const [row] = await this.#use(async (sql, log, revised) =>
+          revised ? await sql`SELECT record FROM warlog.content WHERE log = ${log} AND id = ${recordId(ref)}` : []
+        );
+        return row?.record;
+      },
+      close: () => undefined,
+    };
+  }
+
+  /** A kept version of a policy, a mapping or a list of tools. Undefined unless the store has bytes with that hash. */
+  async version(hash: string): Promise<Uint8Array | undefined> {
+    if (!/^[0-9a-f]{64}$/.test(hash)) return undefined;
+    const [row] = await this.#use(async (sql, log, revised) =>
+      revised ? await sql`SELECT bytes FROM warlog.versions WHERE log = ${log} AND hash = ${hash}` : []
+    );
+    return row && sha256(row.bytes) === hash ? row.bytes : undefined;
   }
 
   close(): Promise<void> {
@@ -140,10 +184,12 @@ export class ShippedLogSource implements LogSource {
     return gap ?? new Error(`Cannot read ${this.name}: the store was altered, and has no line at byte ${position}`);
   }
 
-  #use<T>(work: (sql: Sql, log: Fragment) => PromiseLike<T>): Promise<T> {
+  #use<T>(work: (sql: Sql, log: Fragment, revised: boolean) => PromiseLike<T>): Promise<T> {
     const { host, name } = this.#key;
     return this.#sizes.database
-      .use((sql) => work(sql, sql`(SELECT id FROM warlog.logs WHERE host = ${host} AND name = ${name})`))
+      .use((sql, revised) =>
+        work(sql, sql`(SELECT id FROM warlog.logs WHERE host = ${host} AND name = ${name})`, revised)
+      )
       .catch((error) => this.#fail(error));
   }
 

@@ -1,7 +1,9 @@
-import { shorten } from "../../std/text.ts";
+import { concat, shorten } from "../../std/text.ts";
 import { type DigestChain, type LineBatch, type Replica, type ReplicaPosition, START } from "../replica.ts";
 import { MissingSegment } from "../../log/source.ts";
 import { segmentPath } from "../../log/node/segments.ts";
+import type { AttachmentStore, CoverageLine, SealedContent } from "../attachments.ts";
+import type { CoverageProof } from "../check_machine.ts";
 import type { Database, Fragment, Sql } from "./database.ts";
 import { runningSha256 } from "../../os/hashing.ts";
 
@@ -11,7 +13,7 @@ const POSITIONS_AT_ONCE = 1000;
 export const link: DigestChain = (digest, line) => runningSha256().update(digest, "hex").update(line).digest("hex");
 
 /** The copy of one log of the role that logs in. It is looked up by name each time, since a restore may change its id. */
-export class PostgresReplica implements Replica {
+export class PostgresReplica implements Replica, AttachmentStore {
   readonly #database: Database;
   readonly #name: string;
 
@@ -29,9 +31,8 @@ export class PostgresReplica implements Replica {
 
   positionsFrom(from: number): Promise<readonly ReplicaPosition[]> {
     return this.#database.use((sql) =>
-      sql<ReplicaPosition[]>`${
-        this.#positions(sql)
-      } AND l.position >= ${from} ORDER BY l.position LIMIT ${POSITIONS_AT_ONCE}`
+      sql<ReplicaPosition[]>`${this.#positions(sql)} AND l.position >= ${from}
+        ORDER BY l.position LIMIT ${POSITIONS_AT_ONCE}`
     );
   }
 
@@ -62,6 +63,56 @@ export class PostgresReplica implements Replica {
       await sql`INSERT INTO warlog.alarms (log, cause) VALUES (${this.#id(sql)}, ${shorten(cause, 500)})
         ON CONFLICT DO NOTHING`;
     });
+  }
+
+  async contentPosition(): Promise<number> {
+    const [row] = await this.#database.use((sql) =>
+      sql`SELECT position FROM warlog.content_positions WHERE log = ${this.#id(sql)}`
+    );
+    return row?.position ?? 0;
+  }
+
+  async keepContent(after: number, upto: number, records: readonly SealedContent[]): Promise<boolean> {
+    let end = 0;
+    const places = JSON.stringify(records.map(({ id, file, expiresAt: expires, bytes: { length: size } }) => (
+      { id, file, expires, start: (end += size) - size, size }
+    )));
+    const bytes = concat(records.map((record) => record.bytes));
+    const [row] = await this.#database.use((sql) =>
+      sql`SELECT warlog.keep_content(${this.#id(sql)}, ${after}, ${upto}, ${places}::text::json, ${bytes}) AS kept`
+    );
+    return row?.kept === true;
+  }
+
+  async absentVersions(hashes: readonly string[]): Promise<string[]> {
+    const rows = await this.#database.use((sql) =>
+      sql`SELECT json_array_elements_text(${JSON.stringify(hashes)}::text::json) AS hash
+        EXCEPT SELECT hash FROM warlog.versions WHERE log = ${this.#id(sql)}`
+    );
+    return rows.map(({ hash }) => hash);
+  }
+
+  async keepVersion(hash: string, bytes: Uint8Array): Promise<void> {
+    await this.#database.use(async (sql) => {
+      await this.#register(sql);
+      await sql`INSERT INTO warlog.versions (log, hash, bytes) VALUES (${this.#id(sql)}, ${hash}, ${bytes})
+        ON CONFLICT DO NOTHING`;
+    });
+  }
+
+  async unprovedCoverage(): Promise<CoverageLine | undefined> {
+    const [line] = await this.#database.use((sql) =>
+      sql<CoverageLine[]>`SELECT * FROM warlog.unproved_coverage(${this.#id(sql)})`
+    );
+    return line;
+  }
+
+  async keepCoverageProof(start: number, proof: CoverageProof): Promise<void> {
+    await this.#database.use((sql) =>
+      sql`INSERT INTO warlog.proofs AS kept VALUES (${this.#id(sql)}, ${start}, ${JSON.stringify(proof)})
+        ON CONFLICT (log) DO UPDATE SET position = excluded.position, proof = excluded.proof
+        WHERE excluded.position > kept.position`
+    );
   }
 
   /** Adds the log only if it is absent, since even an insert that conflicts would use up an id. */

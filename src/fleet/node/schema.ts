@@ -1,5 +1,6 @@
 /**
- * The store's schema. Each step leads to the next version, and a step that was released never changes.
+ * The store's schema. Each step leads to the next version, and a step that was released never changes. A new version
+ * locks out every older program, so an addition that those can ignore goes in revisions.ts instead.
  *
  * A host is the role that logged in: `session_user`, which `SET ROLE` leaves alone.
  */

@@ -6,6 +6,8 @@ import { Failure } from "../../std/errors.ts";
 import { isLoopback } from "../../remote/node/http_proxy.ts";
 
 const PARAMETERS = ["host", "port", "user", "sslmode", "sslrootcert", "sslcert", "sslkey", "channel_binding"];
+/** The parameters that say how to reach the server, whoever logs in. */
+const SHARED_PARAMETERS = ["sslmode", "sslrootcert", "channel_binding"];
 const BINDINGS = ["disable", "prefer", "require"] as const;
 const MAX_PEM = 4 * 1024 * 1024;
 
@@ -43,7 +45,26 @@ export function parseStoreUrl(saved: string): StoreAddress {
   const channelBinding = BINDINGS.find((known) => known === (parameters.get("channel_binding") ?? "prefer"));
   if (!channelBinding) refuse(`channel_binding must be one of ${BINDINGS.join(", ")}`);
   const tls = readTls(parameters, host.startsWith("/") || isLoopback(url));
-  return { host, port: Number(port), database, user, password, tls, channelBinding };
+  const shared = [...parameters].filter(([name]) => SHARED_PARAMETERS.includes(name));
+  return {
+    host,
+    port: Number(port),
+    database,
+    user,
+    password,
+    tls,
+    channelBinding,
+    shared: Object.fromEntries(shared),
+  };
+}
+
+/** The inverse of `parseStoreUrl`, but for a client certificate. */
+export function formatStoreUrl({ host, port, database, user, password, shared }: Omit<StoreAddress, "tls">): string {
+  const escape = encodeURIComponent;
+  const place = host.includes(":") && !host.startsWith("/") ? `[${host}]` : escape(host);
+  const query = Object.entries(shared).map(([name, value]) => `${name}=${escape(value).replaceAll("%2F", "/")}`);
+  return `postgres://${escape(user)}:${escape(password)}@${place}:${port}/${escape(database)}` +
+    (query.length > 0 ? `?${query.join("&")}` : "");
 }
 
 function unescape(part: string): string {

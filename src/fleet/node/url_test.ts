@@ -12,6 +12,7 @@ Deno.test("a store's URL gives its parts, and TLS unless the server is local or 
     password: "p/w",
     tls: { rejectUnauthorized: true },
     channelBinding: "prefer",
+    shared: {},
   });
   const place = (rest) => {
     const { host, tls } = parseStoreUrl(`postgres://u@${rest}`);
