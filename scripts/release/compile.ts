@@ -38,12 +38,17 @@ export function modeOf(target: Target): Mode {
   return target.name === "linux-x64" && target === hostTarget() ? "aot" : "stable";
 }
 
-/** Writes a target's binary into a folder. */
-export async function compile(target: Target, folder: string, mode: Mode = modeOf(target)): Promise<void> {
+/** Writes a target's binary into a folder. A benchmark gives another `entry`, to time a part of the program alone. */
+export async function compile(
+  target: Target,
+  folder: string,
+  mode: Mode = modeOf(target),
+  entry = "src/main.ts",
+): Promise<void> {
   mkdirSync(folder, { recursive: true });
   using runtime = temporaryFolder();
   const inputs = await bundle({
-    entrypoints: ["src/main.ts"],
+    entrypoints: [entry],
     // So that a command parses only its own code.
     splitting: mode === "stable",
     compile: {

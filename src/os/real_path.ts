@@ -1,6 +1,7 @@
 import { lstatSync, readdirSync, readlinkSync, realpathSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import process from "node:process";
+import { errorCode } from "./errors.ts";
 
 /** An absolute path with its symbolic links resolved, as far as it exists. */
 export function realPath(path: string): string {
@@ -28,12 +29,12 @@ export const LOCAL_FILES = {
     }
   },
 
-  /** The names in a folder. Empty if it cannot be read. */
-  list(folder: string): string[] {
+  /** The names in a folder. Empty if there is no such folder, and undefined if it cannot be read. */
+  list(folder: string): string[] | undefined {
     try {
       return readdirSync(folder);
-    } catch {
-      return [];
+    } catch (error) {
+      return errorCode(error) === "ENOENT" || errorCode(error) === "ENOTDIR" ? [] : undefined;
     }
   },
 };

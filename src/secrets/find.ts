@@ -1,3 +1,4 @@
+import { isSuspect, ordinaryUseEnd } from "./invisible.ts";
 import { BY_LABEL, type Detector, DETECTORS } from "./kinds.ts";
 
 /** Where a secret lies in a text. It never holds the secret itself. */
@@ -7,71 +8,82 @@ export interface Finding {
   readonly end: number;
 }
 
+export interface TextScan {
+  /** In order, and without overlap. */
+  readonly findings: readonly Finding[];
+  /** Whether the text holds characters that can hide or reorder what a person reads. */
+  readonly invisible: boolean;
+}
+
 interface Anchor {
   readonly text: string;
   readonly detector: Detector;
 }
 
-/** No secret is shorter, with its anchor. */
-const MIN_LENGTH = 10;
 /** How much of the end of an object's key may be a secret's label. */
 const MAX_LABEL = 24;
 const LABEL_END = /(?:key|token|secret|passw(?:or)?d)$/i;
 /** A word also starts after `\n` or `\u003d` in nested JSON, `%3D` in a URL, and a terminal's colour code. */
 const ESCAPE_END = /(?:\\[nrt]|\\u[\da-f]{4}|%[\da-f]{2}|\[[\d;]*m)$/i;
 
-/** Mixes a character into a hash that depends on the last three alone, and not on their case. */
-const roll = (hash: number, code: number): number => (hash << 5 | code & 31) & 0x7fff;
+/** Three characters, one in each of the low bytes, as an index that does not depend on their case. */
+const indexOf = (three: number): number => Math.imul(three << 8 | 0x20202000, 0x9e3779b1) >>> 17;
+const threeAt = (text: string, at: number): number =>
+  (text.charCodeAt(at) & 0xff) << 16 | (text.charCodeAt(at + 1) & 0xff) << 8 | text.charCodeAt(at + 2) & 0xff;
 
-/** For the hash of an anchor's first three characters, 1 + its place in `GROUPS`. */
-const GROUP_OF_HASH = new Uint8Array(0x8000);
+/** For the first three characters of an anchor, 1 + its place in `GROUPS`. */
+const GROUP_OF = new Uint8Array(0x8000);
 const GROUPS: Anchor[][] = [];
 for (const detector of DETECTORS) {
   for (const text of detector.anchors) {
-    const hash = [0, 1, 2].reduce((hash, at) => roll(hash, text.charCodeAt(at)), 0);
-    GROUPS[(GROUP_OF_HASH[hash] ||= GROUPS.push([])) - 1]?.push({ text, detector });
+    GROUPS[(GROUP_OF[indexOf(threeAt(text, 0))] ||= GROUPS.push([])) - 1]?.push({ text, detector });
   }
 }
 
-/** The secrets in a text, in order and without overlap. `key` is the object key whose value the text is. */
-export function findSecrets(text: string, key = ""): Finding[] {
-  if (!LABEL_END.test(key.slice(-MAX_LABEL))) return find(text);
-  const label = `${key.slice(-MAX_LABEL)}=`;
-  return find(label + text).filter(({ end }) => end > label.length)
+/** Scans one text. `key` is the object key whose value it is, which may label it as a secret. */
+export function scanText(text: string, key = ""): TextScan {
+  if (!LABEL_END.test(key.slice(-MAX_LABEL))) return scan(text);
+  const label = `${key.slice(-MAX_LABEL)}=`, { findings, invisible } = scan(label + text);
+  const inValue = findings.filter(({ end }) => end > label.length)
     .map(({ kind, start, end }) => ({ kind, start: Math.max(0, start - label.length), end: end - label.length }));
+  return { findings: inValue, invisible };
 }
 
 /** One pass that costs a table lookup for each character. Patterns run only where an anchor is. */
-function find(text: string): Finding[] {
+function scan(text: string): TextScan {
   const findings: Finding[] = [];
-  if (text.length < MIN_LENGTH) return findings;
-  for (let at = nextAnchor(text, 0); at >= 0;) {
-    const finding = findAt(text, at);
-    if (finding) findings.push(finding);
-    at = nextAnchor(text, finding?.end ?? at + 1);
+  let invisible = false, visibleEnd = 0;
+  for (let at = nextStop(text, 0); at < text.length; at = nextStop(text, at + 1)) {
+    if (isSuspect(text.charCodeAt(at))) {
+      if (at < visibleEnd) continue;
+      visibleEnd = ordinaryUseEnd(text, at) ?? Infinity;
+      invisible = visibleEnd === Infinity;
+    } else if (at - 2 >= (findings.at(-1)?.end ?? 0)) {
+      const finding = findAt(text, at - 2);
+      if (finding) findings.push(finding);
+    }
   }
-  return findings;
+  return { findings, invisible };
 }
 
-/** The first place, at or after `from`, where an anchor may start; or -1. */
-function nextAnchor(text: string, from: number): number {
-  const groups = GROUP_OF_HASH, length = text.length;
-  if (from + 3 > length) return -1;
-  let hash = roll(roll(0, text.charCodeAt(from)), text.charCodeAt(from + 1));
-  for (let at = from + 2; at < length; at++) {
-    hash = (hash << 5 | text.charCodeAt(at) & 31) & 0x7fff;
-    if (groups[hash] !== 0) return at - 2;
+/** The first place from `from` on that holds a suspect character, or may hold the third of an anchor. */
+function nextStop(text: string, from: number): number {
+  const groups = GROUP_OF, length = text.length;
+  let three = from < 2 ? (from === 1 ? text.charCodeAt(0) & 0xff : 0) : threeAt(text, from - 2) >> 8;
+  for (let at = from; at < length; at++) {
+    const code = text.charCodeAt(at);
+    three = three << 8 | code & 0xff;
+    if (groups[indexOf(three)] !== 0 || (code > 0x7f && isSuspect(code))) return at;
   }
-  return -1;
+  return length;
 }
 
-function findAt(text: string, at: number): Finding | undefined {
-  const hash = roll(roll(roll(0, text.charCodeAt(at)), text.charCodeAt(at + 1)), text.charCodeAt(at + 2));
-  for (const anchor of GROUPS[(GROUP_OF_HASH[hash] ?? 0) - 1] ?? []) {
+function findAt(text: string, at: number, isValue = false): Finding | undefined {
+  for (const anchor of GROUPS[(GROUP_OF[indexOf(threeAt(text, at))] ?? 0) - 1] ?? []) {
     const finding = hasAnchor(text, at, anchor.text) ? match(text, at, anchor.detector) : undefined;
     if (!finding) continue;
     // `Bearer eyJ…` and `API_KEY=sk-…` are named for the secret's own form, which may also reach further.
-    const known = finding.start > at && isGeneric(anchor.detector) ? findAt(text, finding.start) : undefined;
+    const known = !isValue && isGeneric(anchor.detector) ? findAt(text, finding.start, true) : undefined;
     return known ? { kind: known.kind, start: finding.start, end: Math.max(known.end, finding.end) } : finding;
   }
   return undefined;

@@ -1,6 +1,11 @@
 /** Characters that draw nothing or change the direction of text. U+DB40 starts each tag and each variation selector past 16. */
-const SUSPECT =
-  /[\u00ad\u034f\u061c\u115f\u1160\u180e\u200b-\u200f\u202a-\u202e\u2060-\u206f\u3164\ufe00-\ufe0f\ufeff\uffa0\ufff9-\ufffb\udb40]/g;
+// deno-fmt-ignore
+const SUSPECT_RANGES: readonly (readonly [first: number, last?: number])[] = [
+  [0xad], [0x34f], [0x61c], [0x115f, 0x1160], [0x180e], [0x200b, 0x200f], [0x202a, 0x202e], [0x2060, 0x206f], [0x3164],
+  [0xdb40], [0xfe00, 0xfe0f], [0xfeff], [0xffa0], [0xfff9, 0xfffb],
+];
+const SUSPECT = new Uint8Array(0x10000);
+for (const [first, last = first] of SUSPECT_RANGES) SUSPECT.fill(1, first, last + 1);
 /** The flags of England, Scotland and Wales are a black flag followed by tags. */
 const FLAG = /\u{1f3f4}\u{e0067}\u{e0062}[\u{e0061}-\u{e007a}]{3}\u{e007f}/uy;
 const ZWNJ = 0x200c, ZWJ = 0x200d, BOM = 0xfeff, KEYCAP = 0x20e3, TAG_PLANE = 0xdb40;
@@ -8,20 +13,14 @@ const ZWNJ = 0x200c, ZWJ = 0x200d, BOM = 0xfeff, KEYCAP = 0x20e3, TAG_PLANE = 0x
 const isSelector = (code: number): boolean => code >= 0xfe00 && code <= 0xfe0f;
 const isJoiner = (code: number): boolean => code === ZWNJ || code === ZWJ;
 
-/**
- * Whether a text holds characters that can hide or reorder what a person reads. What ordinary writing needs does not
- * count: a byte order mark at the start, and one joiner or variation selector in an emoji or a script that uses them.
- */
-export function hasInvisible(text: string): boolean {
-  for (SUSPECT.lastIndex = 0; SUSPECT.test(text);) {
-    const end = ordinaryUseEnd(text, SUSPECT.lastIndex - 1);
-    if (end === undefined) return true;
-    SUSPECT.lastIndex = end;
-  }
-  return false;
-}
+/** Whether a UTF-16 code unit can hide or reorder what a person reads. */
+export const isSuspect = (code: number): boolean => SUSPECT[code] === 1;
 
-function ordinaryUseEnd(text: string, at: number): number | undefined {
+/**
+ * Where the suspect character at `at` ends, if ordinary writing needs it there: a byte order mark at the start, or one
+ * joiner or variation selector in an emoji or in a script that uses them. Undefined otherwise.
+ */
+export function ordinaryUseEnd(text: string, at: number): number | undefined {
   const code = text.charCodeAt(at), before = text.charCodeAt(at - 1), after = text.charCodeAt(at + 1);
   if (code === TAG_PLANE) {
     FLAG.lastIndex = Math.max(0, at - 2);

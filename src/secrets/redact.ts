@@ -1,6 +1,6 @@
 import { isList, isObject, type Json } from "../std/json.ts";
 import { concat, encode } from "../std/text.ts";
-import { findSecrets } from "./find.ts";
+import { scanText } from "./find.ts";
 
 const QUOTE = 0x22, BACKSLASH = 0x5c, LETTER_U = 0x75;
 const BETWEEN_KEY_AND_VALUE = /^\s*:\s*$/;
@@ -11,7 +11,7 @@ const marker = (kind: string): string => `[REDACTED:${kind}]`;
 /** A text with each secret replaced by a marker that names its kind. `key` is the object key whose value it is. */
 export function maskText(text: string, key?: string): string {
   let masked = "", from = 0;
-  for (const { kind, start, end } of findSecrets(text, key)) {
+  for (const { kind, start, end } of scanText(text, key).findings) {
     masked += text.slice(from, start) + marker(kind);
     from = end;
   }
@@ -46,7 +46,7 @@ export function redactLine(line: Uint8Array): Uint8Array {
     const text: string = JSON.parse(LOSSY.decode(line.subarray(open, end)));
     const isValue = BETWEEN_KEY_AND_VALUE.test(LOSSY.decode(line.subarray(previousEnd, open)));
     let at = open + 1, index = 0;
-    for (const finding of findSecrets(text, isValue ? previous : undefined)) {
+    for (const finding of scanText(text, isValue ? previous : undefined).findings) {
       at = advance(line, at, finding.start - index);
       parts.push(line.subarray(copied, at), encode(marker(finding.kind)));
       copied = at = advance(line, at, finding.end - finding.start);

@@ -6,8 +6,7 @@
  * @module
  */
 import { isList, isObject, type Json } from "../std/json.ts";
-import { findSecrets } from "./find.ts";
-import { hasInvisible } from "./invisible.ts";
+import { scanText } from "./find.ts";
 
 export interface Scan {
   /** The kinds of secret found, sorted, each once. */
@@ -21,8 +20,9 @@ export function scanJson(value: Json | undefined): Scan {
   let invisible = false;
   const visit = (value: Json | undefined, key?: string): void => {
     if (typeof value === "string") {
-      for (const { kind } of findSecrets(value, key)) if (!kinds.includes(kind)) kinds.push(kind);
-      invisible ||= hasInvisible(value);
+      const scan = scanText(value, key);
+      for (const { kind } of scan.findings) if (!kinds.includes(kind)) kinds.push(kind);
+      invisible ||= scan.invisible;
     } else if (isList(value)) { for (const item of value) visit(item); }
     else if (isObject(value)) {
       for (const name of Object.keys(value)) {

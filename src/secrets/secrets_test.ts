@@ -111,3 +111,14 @@ Deno.test("characters that hide or reorder text are flagged, and ordinary writin
     assert.ok(!scanJson(text).invisible, escapeCharacter(text));
   }
 });
+
+Deno.test("a secret or a hidden character is found at the very start of a text", () => {
+  for (const filler of [" ", "é"]) {
+    for (const length of [0, 1, 2, 3]) {
+      const head = filler.repeat(length);
+      assert.equal(maskText(head + TOKEN), head + MARK);
+      assert.ok(scanJson(`${head}\u200b`).invisible);
+      assert.ok(!scanJson(`${head}👩\u200d💻`).invisible);
+    }
+  }
+});

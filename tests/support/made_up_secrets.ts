@@ -5,9 +5,9 @@ const ALPHANUMERIC = UPPER + UPPER.toLowerCase() + DIGITS;
  * Made-up secrets in each issuer's published shape, built at run time so that no scanner finds one in the repository.
  * Each is `[kind, before, secret, after]`: the secret is the part that redaction must remove.
  */
-export function madeUpSecrets(seed = 1) {
+export function madeUpSecrets(seed = 1): string[][] {
   let state = seed;
-  const from = (alphabet) => (length) =>
+  const from = (alphabet: string) => (length: number) =>
     Array.from(
       { length },
       () => alphabet[((state = Math.imul(state, 1664525) + 1013904223 >>> 0) >>> 8) % alphabet.length],
@@ -15,9 +15,9 @@ export function madeUpSecrets(seed = 1) {
       .join("");
   const any = from(ALPHANUMERIC), url = from(`${ALPHANUMERIC}-_`), base64 = from(`${ALPHANUMERIC}+/`);
   const hex = from(HEX), digits = from(DIGITS), upper = from(UPPER + DIGITS);
-  const pem = (name, headers = "") =>
+  const pem = (name: string, headers = "") =>
     `-----BEGIN ${name}-----\n${headers}${[64, 64, 64, 22].map(base64).join("\n")}==\n-----END ${name}-----`;
-  const part = (value) => btoa(JSON.stringify(value)).replaceAll("=", "");
+  const part = (value: object) => btoa(JSON.stringify(value)).replaceAll("=", "");
   const key = "PRIVATE KEY";
   const bare = [
     ["private-key", pem(key)],
@@ -73,7 +73,7 @@ export function madeUpSecrets(seed = 1) {
     ["jwt", `${part({ alg: "HS256", typ: "JWT" })}.${part({ sub: digits(8) })}.${url(43)}`],
   ];
   return [
-    ...bare.map(([kind, secret]) => [kind, "", secret, ""]),
+    ...bare.map(([kind = "", secret = ""]) => [kind, "", secret, ""]),
     ["private-key", "Private-Lines: 1\n", base64(48), "\nPrivate-MAC: 00"],
     ["slack-webhook", "https://hooks.slack.com/services/", `T${upper(10)}/B${upper(10)}/${any(24)}`, ""],
     ["discord-webhook", `https://discord.com/api/webhooks/${digits(18)}/`, url(68), ""],

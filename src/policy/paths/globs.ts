@@ -16,7 +16,7 @@ const TYPED_GLOBS = new BoundedMap<string, RegExp>(64);
 
 /** A text as a glob that matches it alone. Backslashes separate a Windows path's names, so classes do the escaping. */
 export function escapeGlob(text: string): string {
-  return text.replace(/[*?[{},]/g, "[$&]");
+  return text.replace(/[*?[{},(]/g, "[$&]");
 }
 
 /**
@@ -32,12 +32,14 @@ export function compileGlobs(
   const written = globs.flatMap((glob) => expandGlob(glob, userHome));
   const all = new Set([...written, ...realPath ? written.map((glob) => linkedGlob(glob, realPath)) : []]);
   const compiled = [...all].map((glob) => {
-    const steps = stepsOf(glob);
-    return { steps, literal: steps.findLast((step) => typeof step === "string") ?? "" };
+    // Most paths are ruled out by lacking the glob's last run of plain characters.
+    const plain = foldPath(glob).replace(/\[.*\]/s, "*").match(/[\w.-]*[\w-]/g)?.at(-1) ?? "";
+    return { steps: stepsOf(glob), plain };
   });
   return (path) => {
-    for (const { steps, literal } of compiled) {
-      if ((path.includes(literal) || WILDCARD.test(path)) && matches(steps, namesOf(path))) return true;
+    const isTyped = path.includes("*") || path.includes("?") || path.includes("[");
+    for (const { steps, plain } of compiled) {
+      if ((isTyped || path.includes(plain)) && matches(steps, namesOf(path))) return true;
     }
     return false;
   };
@@ -50,7 +52,7 @@ export function compileNameGlob(glob: string): (name: string) => boolean {
 }
 
 function choicesOf(glob: string): string[] {
-  if (glob.startsWith("!") || /[!@+]\(.*\|/.test(glob)) {
+  if (glob.startsWith("!") || /[!@+]\(.*\|.*\)/.test(glob)) {
     throw new Error(`${quote(glob)} is not a glob that a rule can use: there are only *, **, ?, [a-z] and {a,b}`);
   }
   // Within a class, a brace or a comma is an ordinary character.
@@ -87,7 +89,7 @@ function linkedGlob(glob: string, realPath: (path: string) => string): string {
 
 /** The one name that a glob's name matches. Undefined if it has a wildcard. */
 function literalOf(name: string): string | undefined {
-  const escaped = /\[([*?[{},])\]|\\(.)/g;
+  const escaped = /\[([*?[{},(])\]|\\(.)/g;
   return WILDCARD.test(name.replace(escaped, "")) ? undefined : name.replace(escaped, "$1$2");
 }
 

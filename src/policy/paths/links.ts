@@ -5,14 +5,21 @@ import { compileWildcards, WILDCARD } from "./wildcards.ts";
 export interface Files {
   /** A link's target, true for any other file or folder, and false if nothing can be reached there. */
   lookUp(path: string): string | boolean;
-  /** The names in a folder. Empty if it cannot be read. */
-  list(folder: string): readonly string[];
+  /** The names in a folder. Empty if there is no such folder, and undefined if it cannot be read. */
+  list(folder: string): readonly string[] | undefined;
+}
+
+interface Listing {
+  readonly names: readonly string[];
+  readonly comparable: ReadonlySet<string>;
+  /** False for a folder that cannot be read, whose files may still be reached by name. */
+  readonly isComplete: boolean;
 }
 
 /** More than Linux, macOS or Windows follows in one path. */
 const MAX_LINKS = 64;
 /** After this many lookups in one folder, listing it once is cheaper than asking for each name. */
-const LOOKUPS_BEFORE_LISTING = 256;
+const LOOKUPS_BEFORE_LISTING = 64;
 const NOT_ASCII = /[\u0080-\uffff]/;
 
 const inFolder = (folder: string, name: string): string => folder.endsWith("/") ? folder + name : `${folder}/${name}`;
@@ -24,7 +31,7 @@ export class FileWalker {
   readonly #spend: (calls: number) => void;
   readonly #found = new Map<string, string | boolean>();
   readonly #lookups = new Map<string, number>();
-  readonly #listings = new Map<string, { names: readonly string[]; comparable: ReadonlySet<string> }>();
+  readonly #listings = new Map<string, Listing>();
 
   constructor(files: Files, spend: (calls: number) => void) {
     this.#files = files;
@@ -96,21 +103,21 @@ export class FileWalker {
     const lookups = (this.#lookups.get(folder) ?? 0) + 1;
     this.#lookups.set(folder, lookups);
     if (lookups > LOOKUPS_BEFORE_LISTING && !name.includes("~")) {
-      // A folder that can be entered but not read lists as empty.
-      const listed = this.#list(folder).comparable;
-      if (listed.size > 0 && !listed.has(comparable(name))) return false;
+      const { comparable: listed, isComplete } = this.#list(folder);
+      if (isComplete && !listed.has(comparable(name))) return false;
     }
     this.#spend(1);
     this.#found.set(path, found = this.#files.lookUp(path));
     return found;
   }
 
-  #list(folder: string): { names: readonly string[]; comparable: ReadonlySet<string> } {
+  #list(folder: string): Listing {
     let listing = this.#listings.get(folder);
     if (!listing) {
       this.#spend(1);
       const names = this.#files.list(folder);
-      this.#listings.set(folder, listing = { names, comparable: new Set(names.map(comparable)) });
+      listing = { names: names ?? [], comparable: new Set(names?.map(comparable)), isComplete: names !== undefined };
+      this.#listings.set(folder, listing);
     }
     return listing;
   }

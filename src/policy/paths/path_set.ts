@@ -56,7 +56,7 @@ export class PathSet {
     this.#keep({ root: "", names: [name] });
   }
 
-  /** Adds a path from each base, and where its links lead. With `ifExists`, only where there is such a file. */
+  /** Adds a path from each base, and where its links lead. With `ifExists`, only where there is such a file or link. */
   add(written: string, ifExists = false): void {
     this.spend(written.length);
     const path = splitPath(written);
@@ -97,7 +97,7 @@ export class PathSet {
     // The system resolves `link/..` after following the link, and many servers before.
     const walks = canExist(whole) ? [this.#walker.follow(start, names)] : [];
     if (normal !== whole && canExist(normal)) walks.push(this.#walker.follow({ ...normal, names: [] }, normal.names));
-    if (walks.length === 0 || (ifExists && !walks.some(({ exists }) => exists))) return [];
+    if (walks.length === 0 || (ifExists && !walks.some(({ exists, forms }) => exists || forms.length > 0))) return [];
     return [normal, ...walks.flatMap(({ forms }) => forms)];
   }
 

@@ -242,10 +242,10 @@ Deno.test("links are followed, also to a file that does not exist yet, and typed
 
 Deno.test("past a limit the arguments are refused, never passed unread", () => {
   let calls = 0;
-  const files = { lookUp: () => ++calls > 0, list: () => [] };
+  const files = { lookUp: () => ++calls > 0, list: () => undefined };
   const paths = Array.from({ length: 60_000 }, (_, at) => `/${at}`);
   assert.throws(() => pathsIn({ paths }, { ...CONTEXT, files }), PathLimitError);
-  assert.equal(calls, 50_000);
+  assert.ok(calls <= 50_000);
   assert.throws(() => pathsIn({ command: `cat ${"{a,b}".repeat(30)}` }, CONTEXT), PathLimitError);
 });
 

@@ -2,7 +2,7 @@ import picomatch from "picomatch";
 
 const OPTIONS = { dot: true, contains: true, posix: true, fastpaths: false, literalBrackets: false } as const;
 /** An escaped character, a class such as `[a-z]` or `[[:digit:]]`, or any one character. */
-const TOKEN = /\\.|\[[!^]?\]?(?:\[:[a-z]+:\]|[^\]])*\]|./gs;
+const TOKEN = /\\.|\[[!^]?\]?(?:\[:[a-z]{1,8}:\]|[^\]]){0,64}\]|./gs;
 const BRACE_TOKEN = /\\.|[{},]/gs;
 
 export const WILDCARD = /[*?[]/;
