@@ -28,7 +28,7 @@ export type CallDecision =
   | "prefetch";
 export type Result = "success" | "failure" | "expired" | "unknown";
 
-export interface LateDecision {
+export interface LateDecision extends JsonObject {
   readonly verdict: "approved" | "denied";
   readonly by: readonly string[];
 }
@@ -41,6 +41,9 @@ export interface Row {
   /** Whether its signature is valid. Null if there is no key to check it with. */
   readonly signed: boolean | null;
 }
+
+/** Enough of a row to look for the earlier rows of its call. */
+export type RowStart = Pick<Row, "entry" | "start">;
 
 /** What the rows say of a call's arguments, or of its result. */
 export interface Payload {
@@ -116,6 +119,10 @@ export interface Call {
   result: Result | null;
   /** The last `evidence.status`, which says why. */
   status: string | null;
+  /** The JSON-RPC code of the server's error. */
+  errorCode: string | null;
+  /** The time of its last row up to its end, in ISO 8601. */
+  lastStepAt: string;
   durationMs: number | null;
   prefetch: "hit" | "miss" | null;
   savedMs: number | null;

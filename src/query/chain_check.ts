@@ -55,10 +55,13 @@ export class ChainCheck {
     this.#keys = secrets.map((secret) => new ChainKey(secret, hashing));
   }
 
-  /** Looks at the log's first and last rows, so that forged rows at one end do not pass for another host's. */
-  static async open(source: LogSource, keys: Keys): Promise<ChainCheck> {
+  /**
+   * With `look`, tries the secret on the log's first and last rows. Forged rows then do not pass for another host's, nor
+   * for a sign of the wrong secret.
+   */
+  static async open(source: LogSource, keys: Keys, look = keys.otherSecrets): Promise<ChainCheck> {
     const check = new ChainCheck(keys);
-    if (!keys.otherSecrets || keys.secrets.length === 0) return check;
+    if (!look || keys.secrets.length === 0) return check;
     for (const batches of [linesForward(source, 0), linesBackward(source, await source.size())]) {
       for await (const batch of batches) {
         const entry = batch.map(entryOf).find((entry) => entry !== undefined);
@@ -74,6 +77,11 @@ export class ChainCheck {
     return this.#keyKnown || (this.#keys.length > 0 && !this.#otherSecrets);
   }
 
+  /** The key that is known to sign the log. */
+  get key(): ChainKey | undefined {
+    return this.#keyKnown ? this.#keys[0] : undefined;
+  }
+
   /** Whether rows were read, and all were taken to have another secret. */
   get hasOtherSecret(): boolean {
     return this.#firstUnsigned !== undefined && !this.#keyKnown;
@@ -82,6 +90,7 @@ export class ChainCheck {
   /** Prepares to read forward from the end of the line `last`. */
   resumeAfter(last: LogLine | undefined): void {
     const entry = last?.content;
+    this.#line = null;
     this.#previous = last && entry && "row" in entry ? { entry, start: last.start } : undefined;
   }
 
@@ -90,6 +99,12 @@ export class ChainCheck {
     if (line.start === 0) [this.#line, this.#atStart] = [0, true];
     if (this.#line !== null) this.#line++;
     return this.#take(line, true);
+  }
+
+  /** Checks only that the next line's row follows the row that was taken last. */
+  checkLink({ start, content }: LogLine): void {
+    if (!content || content instanceof MissingSegment || isFault(content) || !this.#previous) return;
+    if (content.prevHash !== this.#previous.entry.signature) this.#fail(BROKEN_LINK, start);
   }
 
   /** Like `forward`, for the line before the one that was taken last. */

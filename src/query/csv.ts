@@ -1,4 +1,6 @@
+import { compactJson, type Json } from "../std/json.ts";
 import { printable } from "../std/text.ts";
+import type { ExportedContent } from "./content.ts";
 import { CONTEXT_KEYS } from "./evidence.ts";
 import type { CallRecord } from "./record.ts";
 
@@ -46,11 +48,31 @@ const POLICY_COLUMNS = [
   "invisible",
 ] as const;
 
-type Column = typeof PLAIN_COLUMNS[number] | typeof POLICY_COLUMNS[number];
+const CONTENT_COLUMNS = ["arguments", "argumentsState", "resultContent", "resultState"] as const;
+
+type CsvColumn = typeof PLAIN_COLUMNS[number] | typeof POLICY_COLUMNS[number] | typeof CONTENT_COLUMNS[number];
 
 /** Logs that are written with no policy file keep their columns, for programs that load a fixed number of them. */
-export function csvColumns(underPolicy: boolean): readonly Column[] {
-  return [...PLAIN_COLUMNS, ...underPolicy ? POLICY_COLUMNS : []];
+export function csvColumns(underPolicy: boolean, withContent: boolean): readonly CsvColumn[] {
+  return [...PLAIN_COLUMNS, ...underPolicy || withContent ? POLICY_COLUMNS : [], ...withContent ? CONTENT_COLUMNS : []];
+}
+
+export function callCells(
+  record: CallRecord,
+  content: ExportedContent | undefined,
+  columns: readonly CsvColumn[],
+): Cell[] {
+  const json = (value: Json | undefined): Cell => value === undefined ? undefined : compactJson(value);
+  const cells = {
+    ...record,
+    ...record.context,
+    observed: record.observed?.map(({ rule, then }) => `${rule ?? ""}:${then}`),
+    arguments: json(content?.arguments),
+    argumentsState: content?.argumentsState,
+    resultContent: json(content?.result),
+    resultState: content?.resultState,
+  };
+  return columns.map((name) => cells[name]);
 }
 
 /**
@@ -59,10 +81,8 @@ export function csvColumns(underPolicy: boolean): readonly Column[] {
  */
 const FORMULA = /(^|;)(?=[\s"]*[=+\-@＝＋－＠])/g;
 
-export function csvLine(record: CallRecord, columns: readonly Column[]): string {
-  const observed = record.observed?.map(({ rule, then }) => `${rule ?? ""}:${then}`);
-  const cells = { ...record, ...record.context, observed };
-  return `${columns.map((name) => cell(cells[name])).join(",")}\r\n`;
+export function csvLine(cells: readonly Cell[]): string {
+  return `${cells.map(cell).join(",")}\r\n`;
 }
 
 function cell(value: Cell): string {

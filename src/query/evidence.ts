@@ -1,7 +1,6 @@
 import { ExactNumber, isList, isObject, type Json, type JsonObject, member, textMember } from "../std/json.ts";
+import { EVENT_PREFIX } from "../log/event.ts";
 import type { Entry } from "../log/line.ts";
-
-const EVENT_PREFIX = "x.warlog.";
 
 export const CONTEXT_KEYS = [
   "user",
@@ -48,7 +47,10 @@ export function evidenceOf({ evidence }: Entry): Json | undefined {
  * id with the events' prefix, but cannot hide its calls that way: a call's rows hold the digest of its arguments.
  */
 export function eventKindOf(entry: Entry): string | undefined {
-  const { actionId } = entry.row;
+  const { actionId, phase } = entry.row;
+  // A revocation is a row of the call that asked for the grant, but may come long after that call has ended.
+  const mayRevoke = phase === "approval" && entry.evidence?.includes('"revokes":');
+  if (mayRevoke && member(member(evidenceOf(entry), "approval"), "revokes") !== undefined) return "grant_revoked";
   if (typeof actionId !== "string" || !actionId.startsWith(EVENT_PREFIX)) return undefined;
   return member(evidenceOf(entry), "arguments") === undefined ? actionId.slice(EVENT_PREFIX.length) : undefined;
 }

@@ -47,7 +47,7 @@ export function parseTime(text: string, now: number): number | undefined {
 export type FilterValues = Readonly<Partial<Record<FilterName, string>>>;
 
 /** Event rows are no calls, and are given only to a reader that asks for them. */
-export type Wanted = "calls" | "events" | "both";
+export type Wanted = "calls" | "events";
 
 /** Which calls a reader wants. Every value that is given must match. */
 export class Filter {
@@ -93,13 +93,16 @@ export class Filter {
     return new Filter(values, hashed, wants);
   }
 
+  /** Whether a row is of the wanted kind: a call's, or an event. A reader skips all others. */
+  reads(entry: Entry): boolean {
+    return this.#wants === (eventKindOf(entry) === undefined ? "calls" : "events");
+  }
+
   /**
    * Whether a row may be part of a wanted call, which saves joining the rest. Time is not tested here: a clock that was
    * set between two rows of a call would split it.
    */
-  admits(entry: Entry): boolean {
-    const { row, evidence } = entry;
-    if (this.#wants === (eventKindOf(entry) === undefined ? "events" : "calls")) return false;
+  admits({ row, evidence }: Entry): boolean {
     if (row.phase === "approval") return true;
     const { action, subject } = this.#values;
     if (action !== undefined && row.actionId !== action) return false;

@@ -1,6 +1,8 @@
 import type { LogSource } from "../log/source.ts";
-import { type Call, executionOf, isFinal, isOpen, outcomeOf, type Row } from "./call.ts";
+import { type Call, executionOf, isFinal, isOpen, outcomeOf, type Row, type RowStart } from "./call.ts";
 import type { ChainCheck } from "./chain_check.ts";
+import type { Bookmark } from "./cursor.ts";
+import { eventKindOf } from "./evidence.ts";
 import type { Filter } from "./filter.ts";
 import { addRow, beginCall } from "./join.ts";
 import { entryOf, linesForward } from "./lines.ts";
@@ -16,13 +18,15 @@ export interface CallListener {
   /** No later row will be joined to the call. */
   closed?(call: Call): void;
   /** Finds the call that a row continues, for a follower that did not read the log from its start. */
-  recall?(row: Row): Promise<Call | undefined>;
+  recall?(row: RowStart): Promise<Call | undefined>;
 }
 
 /** Reads a log forward as it grows, and joins rows into calls in bounded memory. */
 export class Follower {
   /** Where the next line starts. */
   position: number;
+  /** The signature on the line that ends at `position`, if `advance` read it. */
+  signature = "";
   readonly #source: LogSource;
   readonly #check: ChainCheck | undefined;
   readonly #filter: Filter;
@@ -51,15 +55,20 @@ export class Follower {
   async *advance(): AsyncGenerator<void> {
     for await (const batch of linesForward(this.#source, this.position)) {
       for (const line of batch) {
+        const { start, end } = line, entry = entryOf(line);
+        // This comes first: it reads the log, and if that fails the line must be as good as unread.
+        if (entry && this.#listener.recall) await this.#recall({ entry, start });
         const signed = this.#check ? await this.#check.forward(line) : null;
-        const entry = entryOf(line);
-        const row = entry && { entry, start: line.start, end: line.end, signed };
-        if (row && this.#listener.recall) await this.#recall(row);
-        if (row) this.take(row);
-        this.position = line.end;
+        if (entry) this.take({ entry, start, end, signed });
+        this.position = end;
+        this.signature = entry?.signature ?? "";
       }
       yield;
     }
+  }
+
+  bookmark(): Bookmark {
+    return { position: this.position, signature: this.signature };
   }
 
   /** Keeps a call for as long as rows may be added to it. */
@@ -84,15 +93,17 @@ export class Follower {
     return this.#running.get(id) ?? this.#waiting.get(id) ?? this.#final.get(id);
   }
 
-  async #recall(row: Row): Promise<void> {
+  async #recall(row: RowStart): Promise<void> {
     const { entry } = row;
     if (!entry.row.priorAuditId || this.#held(executionOf(entry)) || !this.#filter.admits(entry)) return;
+    if (eventKindOf(entry) !== undefined || !this.#filter.reads(entry)) return;
     const call = await this.#listener.recall?.(row);
     if (call) this.#waiting.set(call.executionId, call);
   }
 
   /** Joins a row to its call. A caller that reads the rows itself must also set `position`. */
   take(row: Row): void {
+    if (!this.#filter.reads(row.entry)) return;
     const id = executionOf(row.entry);
     let call = this.#held(id);
     if (call) {

@@ -1,3 +1,4 @@
+import { compactJson, isList, isObject, type Json } from "../std/json.ts";
 import type { Call } from "./call.ts";
 import { SHORT_PSEUDONYM } from "./filter.ts";
 
@@ -19,6 +20,18 @@ export function spanOfTime(ms: number): string {
   if (ms < 90_000) return `${(ms / 1000).toFixed(ms < 9950 ? 1 : 0)} s`;
   if (ms < 90 * 60_000) return `${Math.round(ms / 60_000)} min`;
   return ms < 48 * 3_600_000 ? `${Math.round(ms / 3_600_000)} h` : `${Math.round(ms / 86_400_000)} d`;
+}
+
+/** JSON with one member on each line, and numbers as they were written. */
+export function indentedJson(value: Json, margin = "\n"): string {
+  const inner = `${margin}  `;
+  const items = isList(value)
+    ? value.map((item) => indentedJson(item, inner))
+    : Object.entries(isObject(value) ? value : {})
+      .map(([key, item]) => `${compactJson(key)}: ${indentedJson(item ?? null, inner)}`);
+  if (items.length === 0) return compactJson(value);
+  const [open, close] = isList(value) ? "[]" : "{}";
+  return `${open}${inner}${items.join(`,${inner}`)}${margin}${close}`;
 }
 
 export function shortSubject({ subject, pseudonymized }: Call): string {

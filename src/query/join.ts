@@ -1,4 +1,5 @@
 import { isList, isObject, type Json, type JsonObject, member, textMember } from "../std/json.ts";
+import { signedValues } from "../log/signed_values.ts";
 import { type Call, executionOf, isFinal, type Payload, type Row } from "./call.ts";
 import {
   contextIn,
@@ -19,8 +20,8 @@ const NO_PAYLOAD: Payload = { content: null, secrets: NONE };
 /** Starts a call with its first row. */
 export function beginCall(log: string, first: Row): Call {
   const { row, tenantId } = first.entry;
-  const evidence = evidenceOf(first.entry);
   const kind = eventKindOf(first.entry);
+  const evidence = kind === undefined ? evidenceOf(first.entry) : signedValues(first.entry).evidence;
   const call: Call = {
     at: Date.parse(text(row.startedAt)) || 0,
     log,
@@ -54,6 +55,8 @@ export function beginCall(log: string, first: Row): Call {
     requestOpen: false,
     result: null,
     status: null,
+    errorCode: null,
+    lastStepAt: "",
     durationMs: null,
     prefetch: null,
     savedMs: null,
@@ -73,7 +76,9 @@ export function addRow(call: Call, { entry, start, end, signed }: Row, evidence 
   if (signed === false) call.verified = false;
   const approval = member(evidence, "approval");
   const status = textMember(evidence, "status");
+  if (!call.ended) call.lastStepAt = text(row.completedAt);
   if (call.event) return void (call.ended = true);
+  if (member(approval, "revokes") !== undefined) return;
   if (row.phase === "cleanup" && (status === "task_update" || status === "task_cancel")) {
     call.taskRequests = [...call.taskRequests, status.slice("task_".length)];
     return;
@@ -155,13 +160,14 @@ function addGateAnswer(call: Call, { outcome }: JsonObject, approval: Json | und
   }
 }
 
-function finish(call: Call, { outcome, durationMs }: JsonObject, evidence: Json | undefined): void {
+function finish(call: Call, { outcome, durationMs, error }: JsonObject, evidence: Json | undefined): void {
   // A task's handle is no result: the work goes on, and its end is another row.
   if (call.status === "task") call.result = "unknown";
   else {
     // A hook's call ran to its end, even where its host does not say how it went.
     const untold = call.via === "hook" && call.status === "unknown_result" ? "unknown" : "expired";
     call.result = outcome === "success" || outcome === "failure" ? outcome : untold;
+    call.errorCode = textMember(error, "vendorCode") ?? null;
     call.durationMs = numberOf(durationMs) ?? null;
     call.ended = true;
   }

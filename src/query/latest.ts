@@ -1,8 +1,9 @@
 import { textMember } from "../std/json.ts";
 import type { Entry } from "../log/line.ts";
 import type { LogSource } from "../log/source.ts";
-import { type Call, executionOf, type Row } from "./call.ts";
+import { type Call, executionOf, type Row, type RowStart } from "./call.ts";
 import type { ChainCheck } from "./chain_check.ts";
+import { eventKindOf } from "./evidence.ts";
 import type { Filter } from "./filter.ts";
 import { MAX_OPEN } from "./follower.ts";
 import { addRow, beginCall } from "./join.ts";
@@ -97,6 +98,7 @@ export class BackwardReader {
   #take(row: Row): void {
     this.#rows++;
     this.#earliest = row.entry;
+    if (!this.#filter.reads(row.entry)) return;
     const id = executionOf(row.entry);
     let group = this.#groups.get(id);
     if (!group) {
@@ -106,7 +108,8 @@ export class BackwardReader {
     group.rows.push(row);
     if (group.completeAt !== undefined) this.#complete.splice(this.#complete.indexOf(group), 1);
     group.completeAt = undefined;
-    if (!row.entry.row.priorAuditId || this.#groups.size > MAX_OPEN) this.#finish(group);
+    const isFirst = !row.entry.row.priorAuditId || eventKindOf(row.entry) !== undefined;
+    if (isFirst || this.#groups.size > MAX_OPEN) this.#finish(group);
   }
 
   #finish(group: RowGroup): void {
@@ -131,7 +134,7 @@ export async function callBefore(
   source: LogSource,
   check: ChainCheck,
   filter: Filter,
-  { entry, start }: Row,
+  { entry, start }: RowStart,
 ): Promise<Call | undefined> {
   for await (const call of new BackwardReader(source, check, filter, { before: start, from: start }).calls()) {
     if (call?.executionId === executionOf(entry)) return call;
@@ -148,11 +151,15 @@ export interface LatestCalls {
   readonly reached: number | undefined;
 }
 
-/** The latest calls of several logs together. `goOn` is asked between batches of lines, and may end the search. */
+/**
+ * The latest calls of several logs together. `goOn` is asked between batches of lines, and may end the search. `keep`
+ * is a further filter, for what takes time to find out.
+ */
 export async function latestCalls(
   readers: readonly Pick<BackwardReader, "calls" | "mark" | "reached">[],
   limit: number,
   goOn: () => Promise<boolean> = () => Promise.resolve(true),
+  keep?: (call: Call) => Promise<boolean>,
 ): Promise<LatestCalls> {
   const inputs = readers.map((reader) => ({ reader, run: reader.calls(), next: undefined as Call | undefined }));
   const time = ({ next, reader }: typeof inputs[number]): number => next?.at ?? reader.reached ?? Infinity;
@@ -165,6 +172,7 @@ export async function latestCalls(
         if (input.next) calls.push(input.next);
         const step = await input.run.next();
         input.next = step.done ? undefined : step.value;
+        if (input.next && keep && !await keep(input.next)) input.next = undefined;
         if (step.done) live = live.filter((other) => other !== input);
         if (step.done || step.value || (calls.length < limit && await goOn())) continue;
       }

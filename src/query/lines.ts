@@ -19,7 +19,7 @@ interface FaultyLine extends RowFault {
   readonly claimed?: Entry;
 }
 
-function readLine(bytes: Uint8Array): LogLine["content"] {
+export function readLine(bytes: Uint8Array): LogLine["content"] {
   const content = parseLine(bytes);
   if (!content || !isFault(content)) return content;
   const parsed = parseJson(decodeLossy(bytes).trim());
@@ -95,6 +95,18 @@ export async function* linesBackward(source: LogSource, end: number): AsyncGener
       yield [{ start: error.start, end: error.end, content: error }];
     }
   }
+}
+
+/** The line that ends at a position. */
+export async function lineBefore(source: LogSource, position: number): Promise<LogLine | undefined> {
+  for await (const [line] of linesBackward(source, position)) if (line) return line;
+  return undefined;
+}
+
+/** The line that starts at a position. */
+export async function lineAfter(source: LogSource, position: number): Promise<LogLine | undefined> {
+  for await (const [line] of linesForward(source, position)) if (line) return line;
+  return undefined;
 }
 
 /** The line's row, valid or not. Only a `ChainCheck` can say which. */

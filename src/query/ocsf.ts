@@ -1,7 +1,9 @@
 import type { JsonObject } from "../std/json.ts";
 import { NAME, VERSION } from "../version.ts";
 import type { Outcome } from "./call.ts";
+import type { ExportedContent } from "./content.ts";
 import type { CallRecord } from "./record.ts";
+import { parseTraceparent } from "./traceparent.ts";
 
 const OCSF_VERSION = "1.5.0";
 const API_ACTIVITY = 6003;
@@ -18,14 +20,38 @@ const STATUS: Readonly<Record<Outcome, readonly [number, string]>> = {
   unknown: [0, "Unknown"],
 };
 
-/** A call as an OCSF API Activity event. */
-export function toOcsf(call: CallRecord): JsonObject {
-  const { action, decision, outcome, verified } = call;
+/** Each name's place is its `severity_id`. */
+const SEVERITIES = ["Unknown", "Informational", "Low", "Medium", "High", "Critical"];
+const INFORMATIONAL = 1, LOW = 2, HIGH = 4;
+
+/** The rule's own severity, else one by the outcome. A call that is not verified is at least High. */
+function severityIdOf({ severity, outcome, verified }: CallRecord): number {
+  const ofRule = SEVERITIES.findIndex((name) => name.toLowerCase() === severity);
+  const ofOutcome = outcome === "denied" || outcome === "failure" ? LOW : INFORMATIONAL;
+  return Math.max(ofRule, ofOutcome, verified === false ? HIGH : 0);
+}
+
+/** The rule that decided, and those that would have. A policy's `uid` is the hash of its file. */
+function authorizationsOf({ decision, rule, ruleFile, observed = [], policy }: CallRecord): JsonObject[] | undefined {
+  const entry = (decision: string, name: string, file: string | null | undefined, applied: boolean): JsonObject => {
+    const uid = file === "admin" || file === "home" ? policy?.[file] : undefined;
+    return { decision, policy: { name, uid, is_applied: applied } };
+  };
+  const all = [
+    ...rule === undefined ? [] : [entry(decision, String(rule), ruleFile, true)],
+    ...observed.map(({ then, rule, ruleFile }) => entry(then, rule ?? "default", ruleFile, false)),
+  ];
+  return all.length > 0 ? all : undefined;
+}
+
+/** A call as an OCSF API Activity event. `content` is there only if it was asked for. */
+export function toOcsf(call: CallRecord, content?: ExportedContent): JsonObject {
+  const { action, decision, outcome, verified, context = {} } = call;
+  const trace = parseTraceparent(context.traceparent);
   const operation = call.tool ?? action;
   const activity = decision === "prefetch" ? "Prefetch" : "Tool Call";
   const [statusId, status] = STATUS[outcome];
-  const troubled = outcome === "denied" || outcome === "failure";
-  const [severityId, severity] = verified === false ? [4, "High"] : troubled ? [2, "Low"] : [1, "Informational"];
+  const severityId = severityIdOf(call);
   return {
     category_uid: 6,
     category_name: "Application Activity",
@@ -38,7 +64,7 @@ export function toOcsf(call: CallRecord): JsonObject {
     time: Date.parse(call.time),
     duration: call.durationMs ?? undefined,
     severity_id: severityId,
-    severity,
+    severity: SEVERITIES[severityId],
     status_id: statusId,
     status,
     status_code: outcome,
@@ -51,10 +77,22 @@ export function toOcsf(call: CallRecord): JsonObject {
       correlation_uid: call.requestId,
       tenant_uid: call.tenant,
       log_name: call.log,
+      profiles: trace && ["trace"],
     },
-    actor: { user: { uid: call.actor } },
-    api: { operation, service: { name: call.server }, request: { uid: call.executionId } },
-    src_endpoint: { svc_name: call.client ?? call.actor },
+    actor: {
+      user: { uid: call.actor, name: context.user },
+      app_name: context.host,
+      session: context.conversation === undefined ? undefined : { uid: context.conversation },
+      authorizations: authorizationsOf(call),
+    },
+    api: {
+      operation,
+      service: { name: call.server },
+      request: { uid: call.executionId, data: content?.arguments },
+      response: content?.result === undefined ? undefined : { data: content.result },
+    },
+    trace: trace && { uid: trace.traceId },
+    src_endpoint: { svc_name: call.client ?? call.actor, hostname: context.machine },
     dst_endpoint: { svc_name: call.server },
     resources: call.subject === "" ? undefined : [{ uid: call.subject }],
     unmapped: {
@@ -67,6 +105,24 @@ export function toOcsf(call: CallRecord): JsonObject {
       saved_ms: call.savedMs ?? undefined,
       audit_ids: call.auditIds,
       verified: verified ?? undefined,
+      host_version: context.hostVersion,
+      cwd: context.cwd,
+      call_id: context.callId,
+      model: context.model,
+      traceparent: context.traceparent,
+      via: call.via,
+      rule: call.rule,
+      rule_file: call.ruleFile,
+      grant: call.grant,
+      argument_secrets: call.argumentSecrets,
+      result_secrets: call.resultSecrets,
+      result_bytes: call.resultBytes,
+      redacted: call.redacted,
+      withheld: call.withheld,
+      invisible: call.invisible,
+      task_requests: call.taskRequests,
+      arguments_state: content?.argumentsState,
+      result_state: content?.resultState,
     },
   };
 }

@@ -1,8 +1,9 @@
+import type { JsonObject } from "../std/json.ts";
 import { type Call, type CallDecision, type LateDecision, type Outcome, outcomeOf, type Result } from "./call.ts";
 import type { CallContext, ObservedRuling, PolicyHashes } from "./evidence.ts";
 
 /** A call as `log --format jsonl`, the CSV and `/api/calls` give it. */
-export interface CallRecord {
+export interface CallRecord extends JsonObject {
   readonly v: 1;
   readonly time: string;
   readonly server: string;

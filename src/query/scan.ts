@@ -1,12 +1,12 @@
 import type { LogSource } from "../log/source.ts";
 import { type Call, isFinal, isOpen } from "./call.ts";
 import type { ChainCheck } from "./chain_check.ts";
+import type { Bookmark } from "./cursor.ts";
 import type { Filter } from "./filter.ts";
 import { Follower, MAX_OPEN } from "./follower.ts";
 
 /** Where a reading stopped, and the calls that were still open there. */
-export interface ReadEnd {
-  readonly position: number;
+export interface ReadEnd extends Bookmark {
   readonly open: readonly Call[];
 }
 
@@ -44,7 +44,7 @@ export async function* scanCalls(
     if (wanted.length > 0) yield wanted;
   }
   yield [...deferred, ...queue].filter((call) => filter.matches(call));
-  return { position: follower.position, open: follower.open() };
+  return { ...follower.bookmark(), open: follower.open() };
 }
 
 /** Merges runs of calls that are each in the order of time. */

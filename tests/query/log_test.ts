@@ -103,7 +103,7 @@ Deno.test("an edited row fails the reading and marks its call, also when a filte
   scratch.write("audit.jsonl", lines.with(2, lines[2].replace('"tool":"isolate"', '"tool":"nothing"')).join("\n"));
   const table = await log(scratch);
   assert.equal(table.status, 1);
-  assert.deepEqual(cells(table.stdout).slice(1).map((line) => line[8]), [undefined, "NOT VERIFIED", undefined]);
+  assert.deepEqual(cells(table.stdout).slice(1).map((line) => line[9]), [undefined, "NOT VERIFIED", undefined]);
   assert.match(table.stderr, /FAILED .*the evidence does not match its hash/);
   assert.doesNotMatch(table.stderr, /rows verified/);
   const search = await log(scratch, ["--subject", "h3", "--format", "csv"]);
@@ -178,7 +178,7 @@ Deno.test("a person's decision and what prefetching did are shown", async () => 
   asked.decided("denied", "lead@example.com");
   await sample.appendTo(scratch.log);
   const { stdout, stderr } = await log(scratch);
-  assert.deepEqual(cells(stdout).slice(1).map((line) => [line[5], line[8]]), [
+  assert.deepEqual(cells(stdout).slice(1).map((line) => [line[5], line[9]]), [
     ["denied", "by lead@example.com"],
     ...Array(3).fill(["prefetch", undefined]),
     ["allowed", "prefetch hit, saved 1.5 s"],

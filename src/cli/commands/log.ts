@@ -1,82 +1,119 @@
-import { count } from "../../std/text.ts";
-import { type Call, isOpen } from "../../query/call.ts";
-import { ChainCheck, describeFault } from "../../query/chain_check.ts";
-import { Filter, FilterError, type FilterValues, filterValues } from "../../query/filter.ts";
-import { BackwardReader, latestCalls } from "../../query/latest.ts";
-import { PrefetchCount } from "../../query/prefetch_count.ts";
-import { mergeByTime, scanCalls } from "../../query/scan.ts";
-import { sizeOrAbsent } from "../../query/log_size.ts";
-import { endUnderPolicy } from "../../query/under_policy.ts";
-import { spanOfTime } from "../../query/format.ts";
-import { nodeHashing } from "../../os/hashing.ts";
-import type { Arguments } from "../arguments.ts";
-import { makeFormat } from "../print/call_formats.ts";
 import { Failure, UsageError } from "../../std/errors.ts";
-import { followCalls, type Followed } from "../../query/follow.ts";
-import { findSources } from "../log_sources.ts";
+import { count } from "../../std/text.ts";
+import { nodeHashing } from "../../os/hashing.ts";
 import { PII_SALT, SecretSource } from "../../home/secrets.ts";
-import { emit, warn } from "../terminal.ts";
-import { findHome, findSecret } from "../home_flags.ts";
+import type { Call } from "../../query/call.ts";
+import { Filter, FILTER_NAMES, FilterError, filterValues } from "../../query/filter.ts";
+import { followCalls } from "../../query/follow.ts";
+import { spanOfTime } from "../../query/format.ts";
+import type { CursorFile } from "../../query/node/cursor_file.ts";
+import { PrefetchCount } from "../../query/prefetch_count.ts";
+import { allCalls, lastCallsOf } from "../../query/several.ts";
+import type { Arguments } from "../arguments.ts";
+import { CallContents } from "../call_contents.ts";
+import { findHome } from "../home_flags.ts";
+import { openOutput } from "../log_output.ts";
+import { OpenedLogs } from "../opened_logs.ts";
+import { warn } from "../terminal.ts";
 
 const DEFAULT_LIMIT = 50;
-/** The last calls are held in memory, to be turned round. */
+/** The last calls are held in memory, to be printed oldest first. */
 const MAX_LIMIT = 100_000;
 
+/** Each flag, with those that do not go with it. */
+const CONFLICTS: Readonly<Record<string, readonly string[]>> = {
+  otlp: ["format", "content", "events"],
+  events: ["grep", "content", "tool", "outcome", "subject", "conversation", "rule"],
+};
+
+interface LogQuery {
+  readonly filter: Filter;
+  readonly filtered: boolean;
+  readonly limit: number;
+  readonly cursor: CursorFile | undefined;
+}
+
 export async function run(args: Arguments): Promise<number> {
-  const values = filterValues((name) => {
-    if (args.text(name) === "") throw new UsageError(`--${name} is empty`);
-    return args.text(name);
-  });
-  const formatName = args.text("format") ?? "table";
-  const brief = args.has("follow") || (formatName === "table" && Object.keys(values).length === 0);
+  checkFlags(args);
+  const filtered = [...FILTER_NAMES, "grep"].some((name) => args.has(name));
+  const brief = !args.has("cursor") && (args.has("follow") || (isTable(args) && !filtered));
   const limit = readLimit(args) ?? (brief ? DEFAULT_LIMIT : Infinity);
-  const filter = await readFilter(args, values);
-  const secrets = findSecret(args)?.spellings() ?? [];
-  const keys = { secrets, hashing: nodeHashing, otherSecrets: args.has("store") };
-  const sources = await findSources(args, args.operands);
-  const logs: Followed[] = [];
-  const format = makeFormat(formatName, sources.length > 1, formatName === "csv" && await endUnderPolicy(sources));
-  const faults = new FaultReport(logs);
-  const prefetch = new PrefetchCount();
-  let shown = 0, prefetches = 0;
-  /** False once nobody reads our output. */
-  async function show(batches: AsyncIterable<readonly Call[]> | Iterable<readonly Call[]>): Promise<boolean> {
-    for await (const calls of batches) {
-      for (const call of calls) {
-        prefetch.add(call);
-        if (call.decision === "prefetch") prefetches++;
-        else shown++;
-      }
-      const text = format(calls);
-      if (text !== "" && !await emit(text)) return false;
-      faults.tell();
+  const filter = await readFilter(args);
+  const logs = await OpenedLogs.open(args, args.operands);
+  let contents: CallContents | undefined, cursor: CursorFile | undefined;
+  try {
+    contents = await CallContents.open(args, logs.all);
+    const needsContent = ["grep", "content"].find((name) => args.has(name));
+    if (needsContent && !contents.hasKey) {
+      throw new Failure(`Cannot use --${needsContent}: there is no key to open the calls' content`, {
+        hint: "pass --identity FILE, with the age identity of one of the policy's content.recipients",
+      });
     }
-    return true;
+    const path = args.text("cursor");
+    if (path !== undefined) cursor = await (await import("../../query/node/cursor_file.ts")).CursorFile.open(path);
+    await list(args, logs, contents, { filter, filtered, limit, cursor });
+    const lost = contents.states.has("altered") || (needsContent && contents.states.has("missing"));
+    return lost ? 1 : logs.status;
+  } finally {
+    cursor?.close();
+    await contents?.close();
+    await logs.close();
+  }
+}
+
+async function list(args: Arguments, logs: OpenedLogs, contents: CallContents, query: LogQuery): Promise<void> {
+  const { filter, limit, cursor } = query, endless = args.has("follow");
+  const output = await openOutput(args, logs, contents);
+  const search = await readSearch(args, contents);
+  const totals = new Totals();
+  /** False once nobody reads the output. */
+  async function deliver(calls: readonly Call[], keep = search): Promise<boolean> {
+    const wanted: Call[] = [];
+    for (const call of calls) if (!keep || await keep(call)) wanted.push(totals.add(call));
+    const taken = await output.write(wanted);
+    logs.tellFaults();
+    return taken;
   }
 
-  try {
-    for (const source of sources) {
-      logs.push({ source, check: await ChainCheck.open(source, keys), stop: { position: 0, open: [] } });
-    }
-    const present = await presentLogs(logs, args.has("follow"));
-    const last = limit === Infinity ? undefined : await readLast(present, filter, limit);
-    const batches = last ? [last.calls] : mergeByTime(present.map((log) => readAll(log, filter)));
-    if (!await show(batches) || !await show([[]])) return faults.status;
-    await faults.tellAlarms();
-    if (keys.secrets.length === 0) {
-      warn("not verified: there is no secret; pass --secret-file, or set WARLOG_HMAC_SECRET");
-    }
-    if (args.has("follow")) await show(followCalls(logs, filter, keys));
-    else if (formatName === "table") {
-      if (prefetch.any) warn(describePrefetch(prefetch));
-      const checked = faults.status === 0 && logs.every(({ check }) => check.hasSecret || check.rows === 0);
-      const rows = checked ? logs.reduce((sum, { check }) => sum + check.rows, 0) : 0;
-      warn(summary(shown, prefetches, last?.more === true, Object.keys(values).length > 0, rows));
-    }
-    return faults.status;
-  } finally {
-    for (const source of sources) await source.close();
+  const present = await logs.present(endless);
+  // A cursor that has a place resumes there, whatever the limit. A new one with no limit is fed from the logs' start.
+  const fromCursor = cursor && (limit === Infinity || cursor.bookmarks.size > 0);
+  if (!fromCursor && limit === Infinity) {
+    for await (const calls of allCalls(present, filter)) if (!await deliver(calls)) return;
+  } else if (!fromCursor) {
+    const { calls, more } = await lastCallsOf(present, filter, limit, search);
+    totals.more = more;
+    if (!await deliver(calls, null)) return;
   }
+  if (!await deliver([])) return;
+  await logs.tellAlarms();
+  if (logs.keys.secrets.length === 0) {
+    warn("not verified: there is no secret; pass --secret-file, or set WARLOG_HMAC_SECRET");
+  }
+  if (endless || cursor) {
+    const addedLogs = (): ReturnType<OpenedLogs["added"]> => logs.added();
+    const { keys } = logs, { patience } = output, bookmarks = cursor?.bookmarks;
+    for await (const batch of followCalls(logs.all, { filter, keys, patience, endless, bookmarks, addedLogs, warn })) {
+      if (!await deliver(batch.calls)) return;
+      cursor?.save(batch.bookmarks, output.flush);
+    }
+  }
+  contents.tellUnsearched();
+  if (args.has("otlp")) warn(`sent ${count(totals.listed, "span")}`);
+  else if (isTable(args)) totals.tell(args.has("events") ? "event" : "call", query, logs);
+}
+
+function checkFlags(args: Arguments): void {
+  for (const [flag, others] of Object.entries(CONFLICTS)) {
+    const other = args.has(flag) && others.find((name) => args.has(name));
+    if (other) throw new UsageError(`--${flag} does not go with --${other}`);
+  }
+  if (args.has("events") && args.text("format") === "ocsf") throw new UsageError("--events has no ocsf format");
+  if (args.has("header-env") && !args.has("otlp")) throw new UsageError("--header-env goes with --otlp");
+}
+
+function isTable(args: Arguments): boolean {
+  return !args.has("otlp") && (args.text("format") ?? "table") === "table";
 }
 
 function readLimit(args: Arguments): number | undefined {
@@ -86,101 +123,56 @@ function readLimit(args: Arguments): number | undefined {
   throw new UsageError(`--limit must be a number up to ${MAX_LIMIT}, or "all"`);
 }
 
-async function readFilter(args: Arguments, values: FilterValues): Promise<Filter> {
+async function readFilter(args: Arguments): Promise<Filter> {
+  const values = filterValues((name) => args.text(name));
   const salt = values.subject && SecretSource.find(PII_SALT, findHome(args))?.text();
   if (values.subject && salt === undefined) {
     warn("there is no salt, so --subject cannot find a name's pseudonym; set WARLOG_PII_SALT");
   }
   try {
-    return await Filter.of(values, salt, nodeHashing);
+    return await Filter.of(values, salt, nodeHashing, args.has("events") ? "events" : "calls");
   } catch (error) {
     throw error instanceof FilterError ? new UsageError(`--${error.message}`) : error;
   }
 }
 
-/** Only `--follow` can wait for a log that is not there yet. */
-async function presentLogs(logs: readonly Followed[], follow: boolean): Promise<Followed[]> {
-  const present: Followed[] = [];
-  for (const log of logs) {
-    if (await sizeOrAbsent(log.source) !== undefined) present.push(log);
-    else if (follow) warn(`waiting for ${log.source.name}, which is not there yet`);
-    else {
-      const hint = "a proxy makes its log when it starts; to read another, pass --log or set WARLOG_AUDIT_LOG";
-      throw new Failure(`Cannot read ${log.source.name}: there is no such log`, { hint });
-    }
+async function readSearch(args: Arguments, contents: CallContents): Promise<((call: Call) => Promise<boolean>) | null> {
+  const text = args.text("grep");
+  if (text === undefined) return null;
+  const [secret] = (await import("../../secrets/find.ts")).findSecrets(text);
+  if (secret) {
+    warn(
+      `a secret is masked before it is sealed, unless the policy says otherwise; try --grep REDACTED:${secret.kind}`,
+    );
   }
-  return present;
+  return contents.search(text);
 }
 
-async function* readAll(log: Followed, filter: Filter): AsyncGenerator<Call[]> {
-  log.stop = yield* scanCalls(log.source, log.check, filter);
-}
+/** What was listed, for the lines that end a table. */
+class Totals {
+  listed = 0;
+  /** Whether the limit left earlier calls out. */
+  more = false;
+  #prefetches = 0;
+  readonly #prefetch = new PrefetchCount();
 
-async function readLast(
-  logs: readonly Followed[],
-  filter: Filter,
-  limit: number,
-): Promise<{ calls: Call[]; more: boolean }> {
-  const seekable: Followed[] = [];
-  const readers: BackwardReader[] = [];
-  let piped: Call[] = [];
-  for (const log of logs) {
-    const size = await log.source.size();
-    if (size > 0) {
-      seekable.push(log);
-      readers.push(new BackwardReader(log.source, log.check, filter, { before: size, from: size }));
-      continue;
-    }
-    // A pipe has no size, and no end to read from.
-    for await (const calls of readAll(log, filter)) piped = byTime([...piped, ...calls]).slice(-limit - 1);
-  }
-  const { calls, marks } = await latestCalls(readers, limit);
-  calls.reverse();
-  for (const [at, log] of seekable.entries()) {
-    const last = readers[at]?.last;
-    log.check.resumeAfter(last);
-    log.stop = { position: last?.end ?? 0, open: calls.filter((call) => call.log === log.source.name && isOpen(call)) };
-  }
-  const all = piped.length === 0 ? calls : byTime([...calls, ...piped]);
-  return { calls: all.slice(Math.max(0, all.length - limit)), more: marks !== undefined || all.length > limit };
-}
-
-function byTime(calls: Call[]): Call[] {
-  return calls.sort((a, b) => a.at - b.at);
-}
-
-/** Tells of each log's first fault and its missing segments, once. */
-class FaultReport {
-  readonly #logs: readonly Followed[];
-  readonly #told = new Set<string>();
-  #alarmed = false;
-
-  constructor(logs: readonly Followed[]) {
-    this.#logs = logs;
+  add(call: Call): Call {
+    this.listed++;
+    if (call.decision === "prefetch") this.#prefetches++;
+    this.#prefetch.add(call);
+    return call;
   }
 
-  get status(): number {
-    return this.#alarmed || this.#logs.some(({ check }) => check.fault || check.missing.length > 0) ? 1 : 0;
-  }
-
-  /** A copy can be whole while its original was rewritten. */
-  async tellAlarms(): Promise<void> {
-    for (const { source } of this.#logs) {
-      const alarm = await source.alarm?.();
-      if (alarm !== undefined) warn(`FAILED ${source.name}: ${alarm}`);
-      this.#alarmed ||= alarm !== undefined;
-    }
-  }
-
-  tell(): void {
-    for (const { source: { name }, check: { fault, missing, hasOtherSecret } } of this.#logs) {
-      const gaps = missing.map((segment) => `INCOMPLETE ${name}: the segment ${segment} is missing`);
-      const unchecked = hasOtherSecret ? [`unchecked ${name}: it is signed with another secret`] : [];
-      for (const message of [...unchecked, ...fault ? [`FAILED ${name}: ${describeFault(fault)}`] : [], ...gaps]) {
-        if (!this.#told.has(message)) warn(message);
-        this.#told.add(message);
-      }
-    }
+  tell(noun: string, { filtered, cursor }: LogQuery, logs: OpenedLogs): void {
+    if (this.#prefetch.any) warn(describePrefetch(this.#prefetch));
+    const prefetches = this.#prefetches;
+    const none = filtered ? `no ${noun} matches` : cursor ? `no new ${noun}s` : `no ${noun}s yet`;
+    const early = prefetches === 1 ? " and 1 prefetch" : prefetches > 1 ? ` and ${prefetches} prefetches` : "";
+    const listed = count(this.listed - prefetches, noun) + early;
+    const calls = this.more ? `the last ${listed} (--limit all for more)` : this.listed > 0 ? listed : none;
+    const checked = logs.status === 0 && logs.all.every(({ check }) => check.hasSecret || check.rows === 0);
+    const rows = checked ? logs.all.reduce((sum, { check }) => sum + check.rows, 0) : 0;
+    warn(rows === 0 ? calls : `${calls}; ${this.more || cursor ? "the last" : "all"} ${count(rows, "row")} verified`);
   }
 }
 
@@ -188,12 +180,4 @@ function describePrefetch({ sent, hits, misses, wasted, savedMs }: PrefetchCount
   const missed = misses === 1 ? "1 miss" : `${misses} misses`;
   return `prefetch in these calls: ${count(hits, "hit")}, ${missed}, ${wasted} of ${sent} wasted, ` +
     `${spanOfTime(savedMs)} saved`;
-}
-
-function summary(shown: number, prefetches: number, more: boolean, filtered: boolean, rows: number): string {
-  const none = filtered ? "no call matches" : "no calls yet";
-  const early = prefetches === 1 ? " and 1 prefetch" : prefetches > 1 ? ` and ${prefetches} prefetches` : "";
-  const listed = count(shown, "call") + early;
-  const calls = more ? `the last ${listed} (--limit all for more)` : shown + prefetches > 0 ? listed : none;
-  return rows === 0 ? calls : `${calls}; ${more ? "the last" : "all"} ${count(rows, "row")} verified`;
 }

@@ -1,29 +1,59 @@
-import process from "node:process";
+import { compactJson, type JsonObject } from "../../std/json.ts";
 import { printable } from "../../std/text.ts";
 import type { Call } from "../../query/call.ts";
-import { csvColumns, csvLine } from "../../query/csv.ts";
+import { exportContent, type ExportedContent } from "../../query/content.ts";
+import { callCells, csvColumns, csvLine } from "../../query/csv.ts";
+import { EVENT_COLUMNS, type EventRecord, toEventRecord } from "../../query/events.ts";
 import { toOcsf } from "../../query/ocsf.ts";
 import { toRecord } from "../../query/record.ts";
-import { CallTable } from "./call_table.ts";
-import { variable } from "../../os/env.ts";
+import type { CallContents } from "../call_contents.ts";
+import { callTable, eventTable } from "./call_table.ts";
 
 /** Gives the text for the next calls, with whatever must come before the first. */
-type Format = (calls: readonly Call[]) => string;
+export type Format = (calls: readonly Call[]) => Promise<string>;
 
-export function makeFormat(name: string, namesLog: boolean, underPolicy: boolean): Format {
-  if (name === "jsonl") return jsonLines(toRecord);
-  if (name === "ocsf") return jsonLines((call) => toOcsf(toRecord(call)));
-  if (name === "csv") {
-    const columns = csvColumns(underPolicy), header = [`${columns.join(",")}\r\n`];
-    return (calls) => [...header.splice(0), ...calls.map((call) => csvLine(toRecord(call), columns))].join("");
-  }
-  const terminal = process.stdout.isTTY === true;
-  const colour = terminal && variable("NO_COLOR") === undefined && variable("TERM") !== "dumb";
-  const table = new CallTable({ colour, cut: terminal, namesLog });
-  return (calls) => table.lines(calls);
+export interface FormatSettings {
+  readonly name: string;
+  /** Whether there may be several logs, so that a table names each call's. */
+  readonly namesLog: boolean;
+  /** Whether the rows may hold what only a policy file adds. */
+  readonly underPolicy: boolean;
+  readonly contents: CallContents;
+  readonly withContent: boolean;
+}
+
+export function callFormat({ name, namesLog, underPolicy, contents, withContent }: FormatSettings): Format {
+  if (name === "table") return callTable(namesLog, contents, withContent);
+  const columns = csvColumns(underPolicy, withContent);
+  const header = name === "csv" ? [csvLine(columns)] : [];
+  const lineOf = (call: Call, content?: ExportedContent): string => {
+    const record = toRecord(call);
+    if (name === "csv") return csvLine(callCells(record, content, columns));
+    const value = name === "ocsf" ? toOcsf(record, content) : content ? { ...record, content } : record;
+    // `JSON.stringify` is quicker, but would not keep the digits of the numbers in content.
+    return content ? jsonLine(value) : `${printable(JSON.stringify(value))}\n`;
+  };
+  return async (calls) => {
+    const lines = header.splice(0);
+    for (const call of calls) {
+      lines.push(lineOf(call, withContent ? exportContent(await contents.of(call)) : undefined));
+    }
+    return lines.join("");
+  };
+}
+
+export function eventFormat(name: string, namesLog: boolean): Format {
+  if (name === "table") return eventTable(namesLog);
+  const header = name === "csv" ? [csvLine(EVENT_COLUMNS)] : [];
+  const asCsv = (record: EventRecord): string =>
+    csvLine(EVENT_COLUMNS.map((column) => column === "facts" ? compactJson(record.facts) : record[column]));
+  return (rows) => {
+    const records = rows.flatMap((row) => row.event ? [toEventRecord(row, row.event)] : []);
+    return Promise.resolve([...header.splice(0), ...records.map(name === "csv" ? asCsv : jsonLine)].join(""));
+  };
 }
 
 /** The escapes of `printable` are JSON's own, so the values stay exact. */
-function jsonLines(shape: (call: Call) => object): Format {
-  return (calls) => calls.map((call) => `${printable(JSON.stringify(shape(call)))}\n`).join("");
+export function jsonLine(value: JsonObject): string {
+  return `${printable(compactJson(value))}\n`;
 }

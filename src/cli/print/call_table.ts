@@ -1,18 +1,25 @@
-import { printable, shorten } from "../../std/text.ts";
+import { textMember } from "../../std/json.ts";
+import { printable } from "../../std/text.ts";
+import type { Content } from "../../content/reader.ts";
 import { type Call, type Outcome, outcomeOf } from "../../query/call.ts";
-import { deciders, localTime, localZone, remark, shortSubject, spanOfTime } from "../../query/format.ts";
+import { type CallContent, CONTENT_STATES } from "../../query/content.ts";
+import { summarizeEvent } from "../../query/events.ts";
+import {
+  deciders,
+  findings,
+  localTime,
+  localZone,
+  remark,
+  shortId,
+  shortSubject,
+  spanOfTime,
+} from "../../query/format.ts";
+import { touched } from "../../query/touched.ts";
+import type { CallContents } from "../call_contents.ts";
+import type { Format } from "./call_formats.ts";
+import { BOLD, CYAN, DIM, GREEN, MAGENTA, paint, RED, Table, type TableColumn, YELLOW } from "./columns.ts";
 
-interface Column {
-  readonly title: string;
-  readonly text: (call: Call) => string;
-  /** An SGR code. */
-  readonly colour?: (call: Call) => number | undefined;
-  readonly right?: boolean;
-  width: number;
-}
-
-const DIM = 2, BOLD = 1, RED = 31, GREEN = 32, YELLOW = 33, MAGENTA = 35, CYAN = 36;
-const COLOURS: Readonly<Record<Outcome, number>> = {
+export const OUTCOME_COLOURS: Readonly<Record<Outcome, number>> = {
   success: GREEN,
   failure: RED,
   denied: MAGENTA,
@@ -21,78 +28,78 @@ const COLOURS: Readonly<Record<Outcome, number>> = {
   expired: DIM,
   unknown: YELLOW,
 };
-/** One long name pushes its own line out, and no other. */
-const WIDEST = 40;
-/** Characters that take two cells of a terminal, and those that take none. */
-const WIDE = /[\p{Emoji_Presentation}\u1100-\u115f\u2e80-\ua4cf\uac00-\ud7a3\uf900-\ufaff\uff00-\uff60]/gu;
-const MARKS = /\p{Mn}/gu;
 
-function cells(text: string): number {
-  return /^[ -~…]*$/.test(text) ? text.length : [...text.replace(MARKS, "").replace(WIDE, "..")].length;
+function firstColumns(namesLog: boolean): TableColumn<Call>[] {
+  return [
+    { title: `TIME (${localZone(Date.now())})`, text: (call) => localTime(call.at), colour: () => DIM },
+    ...namesLog ? [{ title: "LOG", text: (call: Call) => call.log }] : [],
+  ];
 }
 
-interface TableStyle {
-  readonly colour: boolean;
-  /** Whether to cut long texts short, as for a terminal. */
-  readonly cut: boolean;
-  readonly namesLog: boolean;
-}
-
-/** Calls as aligned lines. Columns widen as longer texts come, so that nothing has to be held back. */
-export class CallTable {
-  readonly #style: TableStyle;
-  readonly #columns: readonly Column[];
-  #begun = false;
-
-  constructor(style: TableStyle) {
-    this.#style = style;
-    const outcome = (call: Call): number => COLOURS[outcomeOf(call)];
-    const columns: Omit<Column, "width">[] = [
-      { title: `TIME (${localZone(Date.now())})`, text: (call) => localTime(call.at), colour: () => DIM },
-      ...style.namesLog ? [{ title: "LOG", text: (call: Call) => call.log }] : [],
-      { title: "SERVER", text: (call) => call.server },
-      { title: "TOOL", text: (call) => call.tool ?? "", colour: () => BOLD },
-      { title: "ACTION", text: (call) => call.action },
-      { title: "SUBJECT", text: shortSubject },
-      { title: "DECISION", text: (call) => call.decision, colour: (call) => call.result ? undefined : outcome(call) },
-      { title: "RESULT", text: (call) => call.result ?? "", colour: (call) => call.result ? outcome(call) : DIM },
-      { title: "DURATION", text: ({ durationMs }) => durationMs === null ? "" : spanOfTime(durationMs), right: true },
-    ];
-    this.#columns = columns.map((column) => ({ ...column, width: column.title.length }));
-  }
-
-  lines(calls: readonly Call[]): string {
-    if (calls.length === 0) return "";
-    const rows = calls.map((call) => this.#columns.map((column) => this.#measure(column, call)));
-    const titles = this.#columns.map((column) => this.#cell(column, column.title, DIM));
-    const lines = calls.map((call, row) => {
-      const texts = this.#columns.map((column, at) => this.#cell(column, rows[row]?.[at] ?? "", column.colour?.(call)));
-      return [...texts, ...this.#notes(call)].join("  ");
+/** With a key it has a column for what each call touched. `withContent` puts arguments and result under each line. */
+export function callTable(namesLog: boolean, contents: CallContents, withContent: boolean): Format {
+  const opened = new Map<Call, { readonly touched: string; readonly below: string }>();
+  const outcome = (call: Call): number => OUTCOME_COLOURS[outcomeOf(call)];
+  const columns: TableColumn<Call>[] = [
+    ...firstColumns(namesLog),
+    { title: "SERVER", text: (call) => call.server },
+    { title: "TOOL", text: (call) => call.tool ?? "", colour: () => BOLD },
+    { title: "ACTION", text: (call) => call.action },
+    { title: "SUBJECT", text: shortSubject },
+    { title: "DECISION", text: (call) => call.decision, colour: (call) => call.result ? undefined : outcome(call) },
+    { title: "RESULT", text: (call) => call.result ?? "", colour: (call) => call.result ? outcome(call) : DIM },
+    { title: "DURATION", text: ({ durationMs }) => durationMs === null ? "" : spanOfTime(durationMs), right: true },
+    { title: "ID", text: (call) => shortId(call.executionId), colour: () => DIM },
+  ];
+  if (contents.hasKey) {
+    columns.push({
+      title: "TOUCHED",
+      text: (call) => opened.get(call)?.touched ?? "",
+      cut: "middle",
     });
-    if (!this.#begun) lines.unshift(titles.join("  "));
-    this.#begun = true;
-    return `${lines.join("\n")}\n`;
   }
+  const table = new Table(columns, (call) => {
+    const notes = [remark(call), deciders(call), ...findings(call)];
+    return notesAfter(call, notes.filter((note) => note !== undefined)) + (opened.get(call)?.below ?? "");
+  });
+  return async (calls) => {
+    opened.clear();
+    for (const call of contents.hasKey ? calls : []) {
+      const whole = withContent ? await contents.of(call) : undefined;
+      const args = whole ? whole.arguments : await contents.read(call, call.sent.content);
+      opened.set(call, { touched: touchedCell(args), below: whole ? contentLines(whole) : "" });
+    }
+    return table.lines(calls);
+  };
+}
 
-  #measure(column: Column, call: Call): string {
-    const whole = printable(column.text(call)) || "-";
-    const text = this.#style.cut ? shorten(whole, WIDEST) : whole;
-    column.width = Math.max(column.width, Math.min(WIDEST, cells(text)));
-    return text;
-  }
+export function eventTable(namesLog: boolean): Format {
+  const columns: TableColumn<Call>[] = [
+    ...firstColumns(namesLog),
+    { title: "EVENT", text: ({ event }) => event?.kind ?? "", colour: () => BOLD },
+    { title: "SERVER", text: ({ event }) => textMember(event?.facts, "server") ?? "" },
+    { title: "ACTOR", text: ({ actor }) => actor },
+    { title: "ID", text: ({ auditIds: [id = ""] }) => shortId(id), colour: () => DIM },
+  ];
+  const table = new Table(columns, (row) => notesAfter(row, row.event ? [summarizeEvent(row.event)] : []));
+  return (rows) => Promise.resolve(table.lines(rows));
+}
 
-  #cell({ width, right }: Column, text: string, colour: number | undefined): string {
-    const gap = " ".repeat(Math.max(0, width - cells(text)));
-    return right ? gap + this.#paint(text, colour) : this.#paint(text, colour) + gap;
-  }
+function notesAfter({ verified }: Call, notes: readonly string[]): string {
+  const painted = notes.map((note) => `  ${paint(printable(note), DIM)}`);
+  return (verified === false ? `  ${paint("NOT VERIFIED", RED)}` : "") + painted.join("");
+}
 
-  #notes(call: Call): string[] {
-    const notes = [remark(call), deciders(call)].filter((note) => note !== undefined).map(printable);
-    const painted = notes.map((note) => this.#paint(note, DIM));
-    return call.verified === false ? [this.#paint("NOT VERIFIED", RED), ...painted] : painted;
-  }
+function touchedCell(args: Content | undefined): string {
+  if (args === undefined) return "";
+  return args.text === undefined ? `(${args.state === "no_key" ? "sealed" : args.state})` : touched(args.text);
+}
 
-  #paint(text: string, colour: number | undefined): string {
-    return this.#style.colour && colour !== undefined ? `\x1b[${colour}m${text}\x1b[0m` : text;
-  }
+function contentLines({ arguments: args, result }: CallContent): string {
+  const line = (name: string, content: Content | undefined): string => {
+    if (content === undefined) return "";
+    const state = content.state === "kept" ? "" : ` (${CONTENT_STATES[content.state]})`;
+    return `\n    ${name}${state}${content.text === undefined ? "" : `: ${printable(content.text)}`}`;
+  };
+  return line("arguments", args) + line("result", result);
 }

@@ -1,4 +1,4 @@
-import { type Command, type Flag, HOME_FLAG, LOG_FLAG, SECRET_FILE_FLAG } from "../command.ts";
+import { type Command, type Flag, HOME_FLAG, JSON_FLAG, LOG_FLAG, SECRET_FILE_FLAG } from "../command.ts";
 import { STORE_FLAG } from "./fleet.ts";
 
 /** The flags that say which logs to read, and with which secret. */
@@ -7,6 +7,12 @@ export const SOURCE_FLAGS: Readonly<Record<string, Flag>> = {
   log: LOG_FLAG,
   store: STORE_FLAG,
   home: HOME_FLAG,
+};
+
+const IDENTITY_FLAG: Flag = {
+  value: "FILE",
+  multiple: true,
+  help: "An age identity that opens the calls' content (else the home's)",
 };
 
 const log: Command = {
@@ -24,17 +30,42 @@ const log: Command = {
     rule: { value: "NAME", help: "Only calls that this rule decided, or would have in observe mode" },
     since: { value: "TIME", help: "Only calls from this time on: an age such as 2h, or ISO 8601" },
     until: { value: "TIME", help: "Only calls before this time" },
+    grep: { value: "TEXT", help: "Only calls whose arguments or result hold this text, in any case" },
+    events: { help: "List what is no call: changes of policy, of tools and of coverage, logins and erasures" },
     limit: { value: "N", help: 'Only the last N calls, or "all"' },
     follow: { help: "Go on to show new calls as they are made" },
     format: { value: "FORMAT", choices: ["table", "jsonl", "csv", "ocsf"], help: "How to print (default table)" },
+    content: { help: "Add each call's arguments and result" },
+    cursor: { value: "FILE", help: "Resume where the last run with this file stopped, and miss no call" },
+    otlp: { value: "URL", help: "Send a span for each call to this OpenTelemetry receiver, and print none" },
+    "header-env": {
+      value: "NAME=VARIABLE",
+      multiple: true,
+      help: "Send this header to --otlp, with the variable's value",
+    },
+    identity: IDENTITY_FLAG,
     ...SOURCE_FLAGS,
   },
   operands: Infinity,
   notes: [
-    "A table with no filter shows the last 50 calls, and so does --follow. A search or an export shows all.\n" +
+    "A table with no filter shows the last 50 calls, and so does --follow. A search, an export or a new\n" +
+    "--cursor gives all.\n" +
     "The rows that are read are checked on the way. The exit status is 1 if the chain is broken there.",
   ],
   load: () => import("../commands/log.ts"),
 };
 
-export const READ_COMMANDS: readonly Command[] = [log];
+const show: Command = {
+  name: "show",
+  summary: "Tell one call whole: who, where, arguments, result, rule and approvers",
+  usage: ["ID [LOG...] [FLAGS]"],
+  flags: { json: JSON_FLAG, identity: IDENTITY_FLAG, ...SOURCE_FLAGS },
+  operands: Infinity,
+  notes: [
+    "ID is the id of a call, of one of its rows or of an event, or any unique start of one. For a change of policy or\n" +
+    "of tools, it gives the difference. The exit status is 1 if the rows or the content do not verify.",
+  ],
+  load: () => import("../commands/show.ts"),
+};
+
+export const READ_COMMANDS: readonly Command[] = [log, show];
