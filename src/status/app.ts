@@ -7,8 +7,9 @@
  * @module
  */
 import { causeOf } from "../std/text.ts";
-import { FILTER_NAMES, FilterError, type FilterValues, filterValues } from "../query/filter.ts";
+import { FilterError } from "../query/filter.ts";
 import { toRecord } from "../query/record.ts";
+import { QUERY_NAMES, type QueryValues, queryValues, shareable } from "./call_query.ts";
 import { localOnly, tokenOnly } from "./guard.ts";
 import { type Context, Hono } from "./hono.ts";
 import { metrics } from "./metrics.ts";
@@ -24,22 +25,23 @@ import { RANGE_NAMES } from "./timeline.ts";
 
 const PAGE_SIZE = 50;
 const MAX_PAGE_SIZE = 1000;
-const CALLS_PARAMETERS: readonly string[] = [...FILTER_NAMES, "limit", "cursor"];
+const CALLS_PARAMETERS: readonly string[] = [...QUERY_NAMES, "limit", "cursor"];
 
 type Handler = (request: Request) => Response | Promise<Response>;
 
 /** The routes of the status endpoint. Those under `/page/` serve the page alone, and may change with it. */
 export function statusApp(monitor: Monitor): Handler {
-  const { token, keys, sources, proxy } = monitor.settings;
+  const { token, keys, proxy, content } = monitor.settings;
   const app = new Hono();
-  const filters = (context: Context): FilterValues => filterValues((name) => context.req.query(name)?.trim());
+  const filters = (context: Context): QueryValues => queryValues((name) => context.req.query(name));
   const summary = async (context: Context): Promise<ReturnType<typeof overview>> =>
     overview(monitor, await monitor.snapshot(), RANGE_NAMES.find((name) => name === context.req.query("range")));
   const calls = async (context: Context): Promise<Markup> => {
     const values = filters(context);
     const { limit, cursor } = context.req.query();
     const page = await monitor.calls(values, pageSize(limit), cursor).catch(causeOf);
-    return callsView(page, values, sources.map(({ name }) => name));
+    const shared = await shareable(values, typeof page === "string" ? [] : page.calls, monitor.settings);
+    return await callsView(monitor, page, values, shared);
   };
 
   app.use(localOnly);
@@ -51,10 +53,7 @@ export function statusApp(monitor: Monitor): Handler {
     app.get(path, (context) => context.body(text, 200, { "Content-Type": type }));
   }
 
-  app.use(tokenOnly(token, keys.hashing, (context) => {
-    if (context.req.path === "/") return context.html(lockedPage(context.req.query("token") !== undefined), 401);
-    return context.json({ error: "a bearer token is required" }, 401);
-  }));
+  app.use(tokenOnly(token, keys.hashing, ["/"], lockedPage));
   app.get("/status", async (context) => context.json(statusReport(await monitor.snapshot(), proxy)));
   app.get("/metrics", async (context) => {
     return context.body(metrics(await monitor.snapshot()), 200, {
@@ -81,10 +80,10 @@ export function statusApp(monitor: Monitor): Handler {
   app.get("/page/overview", async (context) => context.html((await summary(context)).regions));
   app.get("/page/calls", async (context) => context.html(await calls(context)));
   app.get("/page/rows", async (context) => {
-    const source = sources[Number(context.req.query("log"))];
-    const places = parseSpans(context.req.query("at") ?? "");
-    if (!source || !places) throw new FilterError("log and at must name the rows of a call");
-    return context.html(rowsView(await rowsAt(source, keys, places), context.req.query("id")));
+    const { log: name, at = "", id } = context.req.query();
+    const log = monitor.logs.find(({ source }) => source.name === name), places = parseSpans(at);
+    if (!log || !places) throw new FilterError("log and at must name the rows of a call");
+    return context.html(await rowsView(log, await rowsAt(log.source, keys, places), id, content?.(log.source)));
   });
 
   app.notFound((context) => context.json({ error: "no such route" }, 404));

@@ -14,6 +14,8 @@ export interface ChainFault {
 /** What is known of one log's chain. `/status` gives these fields as they are. */
 export interface Chain {
   readonly log: string;
+  /** The machine that shipped it, for a log in a store. */
+  readonly machine?: string;
   readonly state: ChainState;
   /** How many rows have passed, up to the first fault. */
   readonly rows: number;
@@ -26,12 +28,21 @@ export interface Chain {
   readonly fault: ChainFault | null;
   /** Set if the log is unchecked because it has another secret than ours. */
   readonly otherSecret?: true;
+  /** Set if its machine's public key verified it, and no secret did: how many last rows no checkpoint covers yet. */
+  readonly unsignedRows?: number;
 }
 
-export type ChainStatus = Pick<Chain, "state" | "fault">;
+export type ChainStatus = Pick<Chain, "state" | "fault" | "unsignedRows">;
 
-/** The verdict of `verify --skip-archived` as a state. `skipped` names the archived segment, if there is one. */
-export function statusOf(verdict: VerificationReport | undefined, skipped: string | undefined): ChainStatus {
+/**
+ * The verdict of `verify --skip-archived` as a state. `skipped` names the archived segment, if there is one. A log that
+ * is `shipped` is verified by its checkpoint alone, since the store's reader does not have its machine's secret.
+ */
+export function statusOf(
+  verdict: VerificationReport | undefined,
+  skipped: string | undefined,
+  shipped: boolean,
+): ChainStatus {
   if (!verdict) return { state: "verifying", fault: null };
   if (!verdict.ok && verdict.code !== "empty") {
     const { code, line, cause, at } = verdict;
@@ -41,6 +52,9 @@ export function statusOf(verdict: VerificationReport | undefined, skipped: strin
   if (skipped !== undefined) {
     const cause = `the segment ${skipped} is missing`;
     return { state: "incomplete", fault: { code: "missing_segment", line: null, cause } };
+  }
+  if (verdict.ok && !verdict.hmac && shipped && verdict.checkpoint) {
+    return { state: "verified", fault: null, unsignedRows: verdict.checkpoint.laterRows };
   }
   return { state: !verdict.ok ? "empty" : verdict.hmac ? "verified" : "unchecked", fault: null };
 }

@@ -3,12 +3,16 @@ import type { Label } from "./labels.ts";
 
 export type Counts = Record<Outcome, number>;
 
-function noCounts(): Counts {
+export function noCounts(): Counts {
   return { success: 0, failure: 0, denied: 0, pending: 0, approved: 0, expired: 0, unknown: 0 };
 }
 
 export function total(counts: Counts): number {
   return OUTCOMES.reduce((sum, outcome) => sum + counts[outcome], 0);
+}
+
+export function addCounts(sum: Counts, more: Counts): void {
+  for (const outcome of OUTCOMES) sum[outcome] += more[outcome];
 }
 
 /** Calls by tool and outcome. */
@@ -35,7 +39,7 @@ export class ToolCounts {
 
   byOutcome(): Counts {
     const sum = noCounts();
-    for (const counts of this.byTool.values()) for (const outcome of OUTCOMES) sum[outcome] += counts[outcome];
+    for (const counts of this.byTool.values()) addCounts(sum, counts);
     return sum;
   }
 }

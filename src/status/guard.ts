@@ -1,6 +1,6 @@
 import type { Hashing } from "../std/hashing.ts";
 import { encode } from "../std/text.ts";
-import { type Context, getCookie, type MiddlewareHandler, setCookie } from "./hono.ts";
+import { getCookie, type MiddlewareHandler, setCookie } from "./hono.ts";
 
 /** The Host values that DNS rebinding cannot produce. Any port is allowed, since a tunnel may listen on another. */
 const LOOPBACK = /^(?:127\.0\.0\.1|localhost|\[::1\])(?::(\d{1,5}))?$/i;
@@ -26,11 +26,15 @@ export const localOnly: MiddlewareHandler = async (context, next) => {
   return context.text("This endpoint is read-only\n", 405, { Allow: "GET, HEAD" });
 };
 
-/** Lets through the bearer of the token, and a browser that has traded it for a cookie. */
+/** Marks the second request of a browser that came from another site. */
+const RETRIED = "retried";
+
+/** Lets through the bearer of the token, and a browser that has traded it for a cookie at one of the `pages`. */
 export function tokenOnly(
   token: string,
   hashing: Hashing,
-  refuse: (context: Context) => Response | Promise<Response>,
+  pages: readonly string[],
+  lockedPage: (url: URL) => string | Promise<string>,
 ): MiddlewareHandler {
   const session = hashing.hmac(encode(token))("warlog-status-cookie");
   // Comparing HMACs under a random key keeps the comparison's timing from revealing the token.
@@ -41,13 +45,21 @@ export function tokenOnly(
   return async (context, next) => {
     // A browser shares cookies between a host's ports.
     const cookie = `warlog_status_${LOOPBACK.exec(context.req.header("host") ?? "")?.[1] ?? 80}`;
-    if (context.req.path === "/" && await same(context.req.query("token"), token)) {
+    const url = new URL(context.req.url), isPage = pages.includes(url.pathname);
+    if (isPage && await same(url.searchParams.get("token")?.trim(), token)) {
       setCookie(context, cookie, await session, { httpOnly: true, sameSite: "Strict", path: "/" });
-      return context.redirect("/", 303);
+      url.searchParams.delete("token");
+      return context.redirect(url.pathname + url.search, 303);
     }
     const bearer = /^Bearer +(.+)$/i.exec(context.req.header("authorization") ?? "")?.[1];
     if (await same(bearer, token) || await same(getCookie(context, cookie), await session)) return await next();
     context.header("WWW-Authenticate", "Bearer");
-    return await refuse(context);
+    if (!isPage) return context.json({ error: "a bearer token is required" }, 401);
+    if (context.req.header("sec-fetch-site") === "cross-site" && !url.searchParams.has(RETRIED)) {
+      // A browser holds the cookie back when it follows another site's link, and sends it when our own page asks.
+      url.searchParams.set(RETRIED, "1");
+      context.header("Refresh", `0; url=${url.pathname}${url.search}`);
+    }
+    return context.html(await lockedPage(url), 401);
   };
 }

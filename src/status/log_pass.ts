@@ -5,7 +5,7 @@ import { Follower } from "../query/follower.ts";
 import { sizeOrAbsent } from "../query/log_size.ts";
 import { type LogSource, readRange } from "../log/source.ts";
 import { type ChainStatus, statusOf } from "./chain.ts";
-import { TimeSlice } from "./time_slice.ts";
+import type { Scheduler } from "./scheduler.ts";
 import type { EditDetector, RunningHash, Verification, VerificationReport } from "./settings.ts";
 import type { RunningTotals } from "./totals.ts";
 
@@ -15,17 +15,19 @@ interface LogPassParts {
   readonly filter: Filter;
   readonly totals: RunningTotals;
   readonly edits: EditDetector | undefined;
+  readonly scheduler: Scheduler;
 }
 
 /** One pass over a log from its start, which then follows appended rows. Each row is parsed once, to verify and count it. */
 export class LogPass {
-  readonly began: number = Date.now();
   readonly totals: RunningTotals;
   readonly verification: Verification;
   /** Undefined until the verification has reached the log's end, or a fault. */
   verdict: VerificationReport | undefined;
   /** The signature of the last row that passed. */
   head: string | undefined;
+  /** When it began to read. */
+  began: number | undefined;
   /** When the pass first reached the log's end. */
   caughtUpAt: number | undefined;
   /** Set once the log is known to have changed in a part that the pass has already read. */
@@ -33,15 +35,17 @@ export class LogPass {
   readonly #source: LogSource;
   readonly #follower: Follower;
   readonly #edits: EditDetector | undefined;
+  readonly #scheduler: Scheduler;
   /** A hash of the bytes that were verified. */
   #hashed: { readonly hash: RunningHash; readonly start: number; end: number } | undefined;
 
-  constructor({ source, verification, filter, totals, edits }: LogPassParts) {
+  constructor({ source, verification, filter, totals, edits, scheduler }: LogPassParts) {
     const add = (weight: 1 | -1) => (call: Call): void => void (filter.concerns(call) && totals.add(call, weight));
     this.#source = source;
     this.verification = verification;
     this.totals = totals;
     this.#edits = edits;
+    this.#scheduler = scheduler;
     this.#follower = new Follower(source, 0, undefined, filter, { begun: add(1), changing: add(-1), changed: add(1) });
   }
 
@@ -51,25 +55,25 @@ export class LogPass {
   }
 
   get status(): ChainStatus {
-    return statusOf(this.verdict, this.verification.skipped?.segment);
+    return statusOf(this.verdict, this.verification.skipped?.segment, this.#edits === undefined);
   }
 
   /** Reads to the log's present end, unless `cancelled` says to stop. A failure to read becomes the verdict. */
   async advance(cancelled: () => boolean): Promise<void> {
-    const slice = new TimeSlice();
+    this.began ??= Date.now();
     this.totals.now = Date.now();
     try {
       const size = await sizeOrAbsent(this.#source);
       // A folder and a pipe have size 0 too. This throws for them.
       if (size === 0) await readRange(this.#source, 0, 0);
-      const verdict = size === undefined ? await this.#verdictOnAbsentLog() : await this.#verify(slice, cancelled);
+      const verdict = size === undefined ? await this.#verdictOnAbsentLog() : await this.#verify(cancelled);
       if (cancelled()) return;
       this.verdict = verdict;
       if (!verdict.ok && verdict.code === "unreadable") return;
       if (this.verification.stopped && (size ?? 0) > this.position) {
         // The calls after a fault are still counted.
         for await (const _ of this.#follower.advance()) {
-          await slice.yieldIfDue();
+          await this.#scheduler.yieldToSearches();
           if (cancelled()) return;
         }
       }
@@ -85,19 +89,19 @@ export class LogPass {
   async bytesChanged(signal: AbortSignal): Promise<boolean> {
     if (!this.#hashed || !this.#edits) return false;
     const { hash, start, end } = this.#hashed;
-    const expected = hash.digest(), again = this.#edits.newHash(), slice = new TimeSlice();
+    const expected = hash.digest(), again = this.#edits.newHash();
     for await (const chunk of this.#source.stream(start, end)) {
       again.update(chunk);
-      await slice.yieldIfDue();
+      await this.#scheduler.yieldToSearches();
       if (signal.aborted) return false;
     }
     return again.digest() !== expected;
   }
 
-  #verify(slice: TimeSlice, cancelled: () => boolean): Promise<VerificationReport> {
+  #verify(cancelled: () => boolean): Promise<VerificationReport> {
     const follower = this.#follower;
     return this.verification.advance({
-      chunks: (chunks, start) => this.#hashing(chunks, start, slice, cancelled),
+      chunks: (chunks, start) => this.#hashing(chunks, start, cancelled),
       row: (entry, end) => {
         follower.take({ entry, start: follower.position, end, signed: null });
         [follower.position, this.head] = [end, entry.signature];
@@ -108,7 +112,6 @@ export class LogPass {
   async *#hashing(
     chunks: AsyncIterable<Uint8Array>,
     start: number,
-    slice: TimeSlice,
     cancelled: () => boolean,
   ): AsyncGenerator<Uint8Array> {
     const hashed = this.#hashed ??= this.#edits && { hash: this.#edits.newHash(), start, end: start };
@@ -121,7 +124,7 @@ export class LogPass {
         hashed.end = position;
       }
       yield chunk;
-      await slice.yieldIfDue();
+      await this.#scheduler.yieldToSearches();
       if (cancelled()) throw new Error("the pass was cancelled");
     }
   }

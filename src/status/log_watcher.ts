@@ -6,14 +6,26 @@ import { sizeOrAbsent } from "../query/log_size.ts";
 import { type LogSource, MissingSegment } from "../log/source.ts";
 import type { Chain, ChainFault, ChainStatus } from "./chain.ts";
 import type { Labels } from "./labels.ts";
+import type { Scheduler } from "./scheduler.ts";
 import type { EditDetector, StatusSettings } from "./settings.ts";
 import { LogPass } from "./log_pass.ts";
 import { RunningTotals } from "./totals.ts";
 
-const POLL_MS = 300, POLL_MS_PER_LOG = 20;
+const POLL_MS = 300, POLL_MS_PER_LOG = 10;
 /** After reading or hashing the whole log, the pause until the next time is this many times as long as that took. */
 const READ_PAUSE_FACTOR = 30, HASH_PAUSE_FACTOR = 10;
 const SHORTEST_PAUSE_MS = 2000, LONGEST_PAUSE_MS = 3_600_000;
+
+/** What the watchers of one endpoint share. */
+export interface WatcherContext {
+  readonly settings: StatusSettings;
+  /** The calls that are counted. */
+  readonly filter: Filter;
+  readonly labels: Labels;
+  readonly scheduler: Scheduler;
+  /** How many logs are watched. The pauses grow with it, so that all logs together use the CPU time of one. */
+  logCount(): number;
+}
 
 /**
  * Keeps verifying and counting one log in the background. New rows are read as they come. An edit to an old row takes
@@ -22,27 +34,32 @@ const SHORTEST_PAUSE_MS = 2000, LONGEST_PAUSE_MS = 3_600_000;
  */
 export class LogWatcher {
   readonly source: LogSource;
+  /** The machine that shipped the log, if it is in a store. */
+  readonly machine: string | undefined;
+  /** What the store's listing last said of the log. While it stays the same, the store is not asked about the log. */
+  revision: string | undefined;
+  /** Whether the log's file was not there at the last look. */
+  absent = false;
+  readonly #context: WatcherContext;
   readonly #newPass: () => LogPass;
   readonly #edits: EditDetector | undefined;
-  /** How many logs are watched. The pauses grow with it, so that all logs together use the CPU time of one. */
-  readonly #logCount: number;
-  readonly #hasSecret: boolean;
   #current: LogPass;
   /** Replaces `#current` once it has caught up, so that the counts do not fall meanwhile. */
   #next: LogPass | undefined;
   /** The furthest row that ever passed. A shorter chain would verify too, so this reveals a cut past the checkpoint. */
   #furthest: { readonly position: number; readonly head: string; readonly rows: number } | undefined;
   #loss: ChainFault | undefined;
-  #alarm: string | undefined;
+  #revisionRead: string | undefined;
   #size = 0;
   #readFailure: string | undefined;
   #lastHashing = { size: 0, nextAt: 0 };
 
-  constructor(source: LogSource, settings: StatusSettings, filter: Filter, labels: Labels) {
+  constructor(source: LogSource, machine: string | undefined, context: WatcherContext) {
+    const { settings, filter, labels, scheduler } = context;
     const edits = this.#edits = settings.editDetector(source);
     this.source = source;
-    this.#logCount = settings.sources.length;
-    this.#hasSecret = settings.keys.secrets.length > 0;
+    this.machine = machine;
+    this.#context = context;
     this.#newPass = () =>
       new LogPass({
         source,
@@ -50,6 +67,7 @@ export class LogWatcher {
         filter,
         totals: new RunningTotals(labels),
         edits,
+        scheduler,
       });
     this.#current = this.#newPass();
   }
@@ -70,13 +88,14 @@ export class LogWatcher {
     const status = this.#statusOf(pass);
     return {
       log: this.source.name,
+      machine: this.machine,
       ...status,
       rows: pass.verification.rows,
       head: pass.head ?? null,
       bytes: Math.max(this.#size, pass.position),
       bytesRead: pass.position,
-      checkedAt: this.caughtUp ? new Date(current.began).toISOString() : null,
-      otherSecret: (status.state === "unchecked" && this.#hasSecret) || undefined,
+      checkedAt: this.caughtUp ? new Date(current.began ?? 0).toISOString() : null,
+      otherSecret: (status.state === "unchecked" && this.#context.settings.keys.secrets.length > 0) || undefined,
     };
   }
 
@@ -88,11 +107,11 @@ export class LogWatcher {
 
   /** Resolves once `signal` has aborted and all reading has stopped. */
   async run(signal: AbortSignal): Promise<void> {
-    const steps = [this.#follow, this.#reread, this.#checkMetadata, this.#checkHash];
+    const steps = [this.#follow, this.#reread, ...this.#edits ? [this.#checkMetadata, this.#checkHash] : []];
     await Promise.all(steps.map(async (step) => {
       while (!signal.aborted) {
         await step.call(this, signal);
-        await sleep(Math.max(POLL_MS, POLL_MS_PER_LOG * this.#logCount), signal);
+        await sleep(Math.max(POLL_MS, POLL_MS_PER_LOG * this.#context.logCount()), signal);
       }
     }));
   }
@@ -106,38 +125,44 @@ export class LogWatcher {
   }
 
   async #follow(signal: AbortSignal): Promise<void> {
+    const { revision } = this;
+    if (revision !== undefined && revision === this.#revisionRead) return;
     try {
       const read = this.#current.position;
-      this.#size = await sizeOrAbsent(this.source) ?? 0;
+      const size = await sizeOrAbsent(this.source);
+      [this.#size, this.absent] = [size ?? 0, size === undefined];
       const loss = await this.#findLoss();
       if ((loss && !this.#loss) || this.#size < read) [this.#current, this.#next] = [this.#newPass(), undefined];
       this.#loss = loss;
-      const pass = this.#current, alarm = await this.source.alarm?.();
-      // A file's checkpoint is cheap to read each time. A store's arrives with its rows.
-      const due = this.#edits || this.#size > pass.position || alarm !== this.#alarm;
-      if (due || !this.caughtUp || pass.status.state === "unreadable") {
-        await pass.advance(() => signal.aborted || pass !== this.#current || (pass.outdated && !this.caughtUp));
-      }
+      const pass = this.#current;
+      const cancelled = (): boolean => signal.aborted || pass !== this.#current || (pass.outdated && !this.caughtUp);
+      await (this.caughtUp ? pass.advance(cancelled) : this.#fullPass(pass, cancelled));
       const { verdict, head, position, outdated, verification: { rows } } = pass;
       if (!loss && !outdated && verdict?.ok && head !== undefined) this.#furthest = { position, head, rows };
-      [this.#alarm, this.#readFailure] = [alarm, undefined];
+      this.#revisionRead = this.caughtUp && pass.status.state !== "unreadable" ? revision : undefined;
+      this.#readFailure = undefined;
     } catch (error) {
-      this.#readFailure = causeOf(error);
+      [this.#readFailure, this.#revisionRead] = [causeOf(error), undefined];
     }
   }
 
   async #reread(signal: AbortSignal): Promise<void> {
-    const { outdated, began, caughtUpAt = Infinity } = this.#current;
+    const { outdated, began = 0, caughtUpAt = Infinity } = this.#current;
     if (!outdated && Date.now() < caughtUpAt + this.#pauseAfter(caughtUpAt - began, READ_PAUSE_FACTOR)) return;
     const next = this.#next = this.#newPass();
     const cancelled = (): boolean => signal.aborted || next.outdated || this.#next !== next;
     for (let read = -1; read < next.position && !cancelled();) {
       read = next.position;
-      await next.advance(cancelled);
+      await (read === 0 ? this.#fullPass(next, cancelled) : next.advance(cancelled));
       if (next.position >= this.#current.position) break;
     }
-    if (!cancelled()) this.#current = next;
+    // The store may have got a checkpoint or an alarm since the new pass asked for them.
+    if (!cancelled()) [this.#current, this.#revisionRead] = [next, undefined];
     this.#next = undefined;
+  }
+
+  #fullPass(pass: LogPass, cancelled: () => boolean): Promise<void> {
+    return this.#context.scheduler.fullPass(() => cancelled() ? Promise.resolve() : pass.advance(cancelled));
   }
 
   async #checkMetadata(): Promise<void> {
@@ -156,7 +181,7 @@ export class LogWatcher {
   }
 
   #pauseAfter(tookMs: number, factor: number): number {
-    return Math.min(LONGEST_PAUSE_MS, Math.max(SHORTEST_PAUSE_MS, tookMs * factor * this.#logCount));
+    return Math.min(LONGEST_PAUSE_MS, Math.max(SHORTEST_PAUSE_MS, tookMs * factor * this.#context.logCount()));
   }
 
   async #findLoss(): Promise<ChainFault | undefined> {

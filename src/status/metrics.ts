@@ -2,6 +2,7 @@ import { FINAL_OUTCOMES, type Outcome } from "../query/call.ts";
 import type { PrefetchCount } from "../query/prefetch_count.ts";
 import { VERSION } from "../version.ts";
 import type { StatusSnapshot } from "./monitor.ts";
+import type { ListedMachine } from "./settings.ts";
 import { LATENCY_BOUNDS, type Totals } from "./totals.ts";
 
 type MetricLabels = Readonly<Record<string, string>>;
@@ -12,7 +13,7 @@ const OPEN: readonly Outcome[] = ["pending", "approved", "unknown"];
 
 /** The body of `/metrics`, in Prometheus's text format 0.0.4. */
 export function metrics(snapshot: StatusSnapshot): string {
-  const { chains, requests, complete } = snapshot;
+  const { chains, requests, complete, machines } = snapshot;
   const perLog = (value: (chain: typeof chains[number]) => number | boolean): Sample[] =>
     chains.map((chain) => [{ log: chain.log }, Number(value(chain))]);
   return [
@@ -26,10 +27,35 @@ export function metrics(snapshot: StatusSnapshot): string {
     typeof requests === "string"
       ? ""
       : family("approvals_pending", "gauge", "Calls that await a person.", requests.length),
+    ...machines === undefined ? [] : machineFamilies(machines),
     // Sums that climb while the log is first read would look like a burst of calls.
     ...complete ? callFamilies(snapshot) : [],
     ...complete && snapshot.prefetch.any ? prefetchFamilies(snapshot.prefetch) : [],
   ].join("");
+}
+
+function machineFamilies(machines: readonly ListedMachine[] | string): string[] {
+  const listed = typeof machines !== "string";
+  const up = family("machines_listed", "gauge", "1 if the store's machines can be listed.", Number(listed));
+  if (!listed) return [up];
+  const each = (samples: (machine: ListedMachine) => readonly (readonly [MetricLabels, number])[]): Sample[] =>
+    machines.flatMap((machine) =>
+      samples(machine).map(([labels, value]): Sample => [{ machine: machine.name, ...labels }, value])
+    );
+  const info = each(({ version, policy }) => [[{ version: version ?? "", policy: policy ?? "" }, 1]]);
+  const healthy = each(({ flags }) => [[{}, Number(flags.length === 0)]]);
+  const flags = each(({ flags }) => flags.map(({ kind }) => [{ flag: kind }, 1]));
+  const seen = each(({ lastSeenAt }) => lastSeenAt === null ? [] : [[{}, Date.parse(lastSeenAt) / 1000]]);
+  const unaudited = each(({ servers }) => servers ? [[{}, servers.all - servers.audited]] : []);
+  return [
+    up,
+    family("machines", "gauge", "Machines that are enrolled or have shipped.", machines.length),
+    family("machine_info", "gauge", "A machine's version and its policy's hash.", info),
+    family("machine_healthy", "gauge", "1 if store status has no flag for the machine.", healthy),
+    family("machine_flag", "gauge", "1 for each flag that store status has for the machine.", flags),
+    family("machine_last_seen_timestamp_seconds", "gauge", "When the store last heard from the machine.", seen),
+    family("machine_unaudited_servers", "gauge", "Servers on the machine that are not audited.", unaudited),
+  ];
 }
 
 function callFamilies({ calls, servers }: Totals): string[] {

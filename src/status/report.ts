@@ -5,7 +5,7 @@ import type { ProxyInfo } from "./settings.ts";
 
 /** The body of `/status`. */
 export function statusReport(snapshot: StatusSnapshot, proxy: ProxyInfo | undefined): object {
-  const { uptimeSeconds, writeFailure, chains, complete, servers, requests, prefetch } = snapshot;
+  const { uptimeSeconds, writeFailure, chains, complete, servers, requests, prefetch, machines } = snapshot;
   const { sent, hits, misses, wasted, savedMs } = prefetch;
   const outcomes = snapshot.calls.byOutcome();
   return {
@@ -23,6 +23,7 @@ export function statusReport(snapshot: StatusSnapshot, proxy: ProxyInfo | undefi
     servers: [...servers].map(([name, { mapping, lastCall }]) => (
       { name, mapping, lastCall: new Date(lastCall).toISOString() }
     )),
+    machines: typeof machines === "string" ? null : machines,
     prefetch: prefetch.any ? { sent, hits, misses, wasted, savedMs } : undefined,
   };
 }

@@ -1,3 +1,4 @@
+import type { ContentReader } from "../content/reader.ts";
 import type { Keys } from "../query/chain_check.ts";
 import type { Entry } from "../log/line.ts";
 import type { LogSource, MissingSegment } from "../log/source.ts";
@@ -28,7 +29,12 @@ export interface ProxyInfo {
 }
 
 /** The part of `verify`'s report that the endpoint shows. */
-export type VerificationReport = { readonly ok: true; readonly hmac: boolean } | {
+export type VerificationReport = {
+  readonly ok: true;
+  readonly hmac: boolean;
+  /** Null unless a checkpoint was checked with a public key. */
+  readonly checkpoint: { readonly laterRows: number } | null;
+} | {
   readonly ok: false;
   readonly code: string;
   readonly cause: string;
@@ -63,9 +69,35 @@ export interface EditDetector {
   newHash(): RunningHash;
 }
 
+/** A machine of a fleet, as `store status` judges it. */
+export interface ListedMachine {
+  readonly name: string;
+  /** Empty if it is healthy. An `alarm` points to tampering. */
+  readonly flags: readonly { readonly kind: string; readonly text: string; readonly alarm: boolean }[];
+  /** When the store last heard from it, in ISO 8601. */
+  readonly lastSeenAt: string | null;
+  readonly version: string | null;
+  /** The hash of its policy. */
+  readonly policy: string | null;
+  readonly servers: { readonly audited: number; readonly all: number } | null;
+}
+
+/** What a store holds at one moment. */
+export interface FleetListing {
+  /** Or why the store cannot list them. */
+  readonly machines: readonly ListedMachine[] | string;
+  /** A log's `revision` changes whenever the store gets a row, a checkpoint, an alarm or a key for it. */
+  readonly logs: readonly { readonly source: LogSource; readonly machine: string; readonly revision: string }[];
+}
+
 /** What the status endpoint needs from its caller. */
 export interface StatusSettings {
+  /** The logs in files. */
   readonly sources: readonly LogSource[];
+  /** Lists the logs in a store, and is asked again for new ones. */
+  readonly fleet?: () => Promise<FleetListing>;
+  /** Opens the sealed content of a log. Without it, no argument or result is shown. */
+  readonly content?: (source: LogSource) => ContentReader;
   readonly keys: Keys;
   readonly salt: string | undefined;
   readonly token: string;

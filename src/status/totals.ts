@@ -2,7 +2,7 @@ import { type Call, outcomeOf } from "../query/call.ts";
 import { PrefetchCount } from "../query/prefetch_count.ts";
 import { ToolCounts } from "./counts.ts";
 import type { Labels } from "./labels.ts";
-import { RANGE_NAMES, Timeline } from "./timeline.ts";
+import { Timeline } from "./timeline.ts";
 
 /** The upper bounds of the latency histogram, in milliseconds. */
 export const LATENCY_BOUNDS: readonly number[] = [
@@ -33,7 +33,7 @@ interface ServerTotals {
 /** The sums over one log's calls. A call is subtracted before a row changes it, and then added again. */
 export class RunningTotals {
   readonly calls = new ToolCounts();
-  readonly timelines: readonly Timeline[] = RANGE_NAMES.map((range) => new Timeline(range));
+  readonly timeline = new Timeline();
   readonly servers = new Map<string, ServerTotals>();
   readonly prefetch = new PrefetchCount();
   /** The present time. The caller sets it, so that the clock is not read for each row. */
@@ -49,7 +49,7 @@ export class RunningTotals {
     if (call.decision === "prefetch") return;
     const label = this.#labels.of(call), outcome = outcomeOf(call);
     this.calls.add(label, outcome, weight);
-    for (const timeline of this.timelines) timeline.add(call.at, this.now, label, outcome, weight);
+    this.timeline.add(call.at, this.now, label, outcome, weight);
     const server = serverIn(this.servers, label.server);
     if (call.at >= server.lastCall) [server.lastCall, server.mapping] = [call.at, call.mapping];
     const { durationMs } = call;

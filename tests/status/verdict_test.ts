@@ -10,6 +10,7 @@ import { Filter } from "../../src/query/filter.ts";
 import { VerifierKey } from "../../src/checkpoint/signed_note.ts";
 import { Labels } from "../../src/status/labels.ts";
 import { LogPass } from "../../src/status/log_pass.ts";
+import { Scheduler } from "../../src/status/scheduler.ts";
 import { RunningTotals } from "../../src/status/totals.ts";
 import * as fc from "fast-check";
 import { Endpoint } from "../support/endpoint.ts";
@@ -178,6 +179,7 @@ Deno.test("a hash of the verified bytes reveals an edit that an append hides", a
     verification: new LogVerification(source, TRUST),
     filter: await Filter.of({}, undefined, nodeHashing),
     totals: new RunningTotals(new Labels()),
+    scheduler: new Scheduler(),
     edits: new FileEditDetector(scratch.log),
   });
   sample.ran();

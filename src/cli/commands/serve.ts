@@ -16,6 +16,10 @@ import { variable } from "../../os/env.ts";
 import { FOR_PROXY } from "../../app/status/pipe.ts";
 import { findHome, findLog, findSecret } from "../home_flags.ts";
 
+import { UsageError } from "../../std/errors.ts";
+import type { StatusSettings } from "../../status/settings.ts";
+import type { ContentReader } from "../../content/reader.ts";
+
 const DEFAULT_PORT = 7433;
 
 export async function run(args: Arguments): Promise<number> {
@@ -24,6 +28,7 @@ export async function run(args: Arguments): Promise<number> {
   const secrets = findSecret(args)?.spellings() ?? [];
   const salt = SecretSource.find(PII_SALT, findHome(args))?.text();
   let ownKeys: Promise<VerifierKey[]> | undefined;
+  const content = await contentReaders(args);
   const sources = await findSources(args, args.operands);
   try {
     const files = sources.filter((source) => source instanceof FileLogSource).map(({ name }) => name);
@@ -35,6 +40,7 @@ export async function run(args: Arguments): Promise<number> {
       sources,
       keys: { secrets, hashing: nodeHashing, otherSecrets: args.has("store") },
       checkpointKeys: () => ownKeys ??= findSignerKey(findHome(args)).then((key) => key ? [key.verifier] : []),
+      content,
       salt,
       token,
       proxy: undefined,
@@ -51,4 +57,23 @@ export async function run(args: Arguments): Promise<number> {
   } finally {
     for (const source of sources) await source.close();
   }
+}
+
+async function contentReaders(args: Arguments): Promise<StatusSettings["content"]> {
+  if (!args.has("content")) {
+    if (args.has("identity")) throw new UsageError("--identity needs --content");
+    return undefined;
+  }
+  const identities = await (await import("../../home/content_key.ts")).findIdentities(
+    args.list("identity"),
+    findHome(args),
+  );
+  if (identities.length === 0) warn("there is no key that opens the content; pass --identity FILE");
+  const { openContentReader } = await import("../../home/content_reader.ts");
+  const readers = new Map<string, ContentReader>();
+  return (log) => {
+    const reader = readers.get(log.name) ?? openContentReader({ identities, log });
+    readers.set(log.name, reader);
+    return reader;
+  };
 }

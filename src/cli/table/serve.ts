@@ -5,7 +5,12 @@ export const SERVE_COMMAND: Command = {
   name: "serve",
   summary: "Show a log as a live page, with health and metrics, on 127.0.0.1",
   usage: ["[LOG...] [FLAGS]"],
-  flags: { port: { value: "PORT", help: "The port (default 7433; 0 takes any that is free)" }, ...SOURCE_FLAGS },
+  flags: {
+    port: { value: "PORT", help: "The port (default 7433; 0 takes any that is free)" },
+    content: { help: "Show each call's arguments and result" },
+    identity: { value: "FILE", multiple: true, help: "An age identity that opens them (else the home's)" },
+    ...SOURCE_FLAGS,
+  },
   operands: Infinity,
   notes: [
     "It prints the link to the page. All but /healthz needs the token in that link: WARLOG_STATUS_TOKEN, else a\n" +

@@ -2,10 +2,10 @@ import { count } from "../../std/text.ts";
 import { type Outcome, OUTCOMES } from "../../query/call.ts";
 import type { PrefetchCount } from "../../query/prefetch_count.ts";
 import { localTime, spanOfTime } from "../../query/format.ts";
-import { type Counts, ToolCounts, total } from "../counts.ts";
+import { type Counts, type ToolCounts, total } from "../counts.ts";
 import type { Label } from "../labels.ts";
 import type { StatusSnapshot } from "../monitor.ts";
-import { type Bar, RANGE_NAMES, type TimeRange } from "../timeline.ts";
+import { type Activity, type Bar, RANGE_NAMES, type TimeRange } from "../timeline.ts";
 import { digits, html, linkTo, type Markup, shown } from "./markup.ts";
 
 const PERIODS: Readonly<Record<TimeRange, string>> = {
@@ -41,12 +41,18 @@ function inWords(counts: Counts): string {
     .join(", ");
 }
 
+/** Lists the calls of a range that also have these values. */
+function linkWithin(range: TimeRange, values: Readonly<Record<string, string | undefined>>): string {
+  return linkTo({ ...values, since: values.since ?? (range === "all" ? undefined : range), range });
+}
+
 function chart(bars: readonly Bar[], range: TimeRange): Markup {
-  const columns = bars.map((bar) => ({ ...bar, counts: bar.counts.byOutcome() }));
-  const most = Math.max(...columns.map(({ counts }) => total(counts)));
+  const most = Math.max(...bars.map(({ counts }) => total(counts)));
   const top = ceiling(most);
-  const column = ({ start, end, counts }: typeof columns[number], at: number): Markup | false => {
-    const link = linkTo({ since: new Date(start).toISOString(), until: new Date(end).toISOString() });
+  const iso = (time: number | undefined): string | undefined =>
+    time === undefined ? undefined : new Date(time).toISOString();
+  const column = ({ time, start, end, counts }: Bar, at: number): Markup | false => {
+    const link = linkWithin(range, { since: iso(start), until: iso(end) });
     const parts = stack(counts, top).map(({ outcome, from, size }) =>
       html`
         <rect class="${outcome}" x="${at * 10 + 1}" width="8" y="${(100 - from - size).toFixed(2)}" height="${size}" />
@@ -54,14 +60,13 @@ function chart(bars: readonly Bar[], range: TimeRange): Markup {
     );
     return parts.length > 0 && html`
       <a href="${link}" tabindex="-1">
-        <title>${localTime(start).slice(0, 16)}: ${inWords(counts)}</title>
+        <title>${localTime(time).slice(0, 16)}: ${inWords(counts)}</title>
         <rect class="target" x="${at * 10}" width="10" height="100"/>${parts}
       </a>
     `;
   };
-  const first = bars[0]?.start ?? 0, span = (bars.at(-1)?.end ?? 0) - first;
   const [from, to] = range === "all" ? [0, 10] : range === "7d" ? [5, 16] : [11, 16];
-  const ticks = TICKS.map((share) => localTime(first + span * share).slice(from, to));
+  const ticks = TICKS.map((share) => localTime(bars[Math.round((bars.length - 1) * share)]?.time ?? 0).slice(from, to));
   const scale = [top, top / 2, 0].map((value) => html`<span>${digits(value)}</span>`);
   return html`
     <div class="chart">
@@ -69,22 +74,24 @@ function chart(bars: readonly Bar[], range: TimeRange): Markup {
       <svg viewBox="0 0 ${bars.length * 10} 100" preserveAspectRatio="none" role="img"
         aria-label="Calls over time by outcome, at most ${digits(most)} in one bar">
         <path class="grid" d="M0 0H${bars.length * 10}M0 50H${bars.length * 10}M0 100H${bars.length * 10}"/>
-        ${columns.map(column)}
+        ${bars.map(column)}
       </svg>
       <div class="ticks" aria-hidden="true">${[...ticks, "now"].map((tick) => html`<span>${tick}</span>`)}</div>
     </div>
   `;
 }
 
-function legend(counts: Counts): Markup {
+function legend(counts: Counts, range: TimeRange): Markup {
   const item = (outcome: Outcome): Markup => {
     const text = html`<b>${digits(counts[outcome])}</b> ${outcome}`;
-    return html`<li><a id="only-${outcome}" class="${outcome}" href="${linkTo({ outcome })}">${text}</a></li>`;
+    return html`<li><a id="only-${outcome}" class="${outcome}" href="${
+      linkWithin(range, { outcome })
+    }">${text}</a></li>`;
   };
   return html`<ul class="legend">${OUTCOMES.filter((outcome) => counts[outcome] > 0).map(item)}</ul>`;
 }
 
-function busiest(sum: ToolCounts): Markup {
+function busiest(sum: ToolCounts, range: TimeRange): Markup {
   const tools = [...sum.byTool].filter(([, counts]) => total(counts) > 0).sort((a, b) => total(b[1]) - total(a[1]));
   const most = Math.max(...tools.map(([, counts]) => total(counts)));
   const item = ([{ server, tool, query }, counts]: [Label, Counts], at: number): Markup => {
@@ -96,9 +103,7 @@ function busiest(sum: ToolCounts): Markup {
     );
     return html`
       <li title="${inWords(counts)}">
-        ${query
-          ? html`<a id="tool-${at}" href="${linkTo({ tool: "", action: "", ...query })}">${name}</a>`
-          : html`<span>${name}</span>`}
+        ${query ? html`<a id="tool-${at}" href="${linkWithin(range, query)}">${name}</a>` : html`<span>${name}</span>`}
         <b>${digits(total(counts))}</b>
         <svg viewBox="0 0 100 1" preserveAspectRatio="none" aria-hidden="true">${parts}</svg>
       </li>
@@ -134,9 +139,8 @@ function prefetchView({ sent, hits, misses, wasted, savedMs }: PrefetchCount): M
 }
 
 /** The chart, the busiest tools and what prefetching has done. */
-export function activityView({ complete, prefetch }: StatusSnapshot, range: TimeRange, bars: readonly Bar[]): Markup {
-  const sum = ToolCounts.sum(bars.map(({ counts }) => counts));
-  const counts = sum.byOutcome();
+export function activityView({ complete, prefetch }: StatusSnapshot, { range, bars, tools }: Activity): Markup {
+  const counts = tools.byOutcome();
   const period = complete ? PERIODS[range] : `${PERIODS[range]}, still counting`;
   const choice = (name: TimeRange): Markup =>
     html`<a id="range-${name}" href="${linkTo({ range: name })}" aria-current="${String(name === range)}">${name}</a>`;
@@ -146,9 +150,9 @@ export function activityView({ complete, prefetch }: StatusSnapshot, range: Time
         <h2>${count(total(counts), "call")} <span class="quiet">${period}</span></h2>
         <nav aria-label="Period">${RANGE_NAMES.map(choice)}</nav>
       </header>
-      ${chart(bars, range)} ${legend(counts)}
+      ${chart(bars, range)} ${legend(counts, range)}
     </section>
-    <section id="tools" class="card"><header><h2>Busiest tools</h2></header>${busiest(sum)}</section>
+    <section id="tools" class="card"><header><h2>Busiest tools</h2></header>${busiest(tools, range)}</section>
     <section id="prefetch" class="card" ${!prefetch.any && "hidden"}>${prefetch.any && prefetchView(prefetch)}</section>
   `;
 }

@@ -1,76 +1,140 @@
+import { count } from "../../std/text.ts";
 import { type Call, outcomeOf } from "../../query/call.ts";
-import type { FilterValues } from "../../query/filter.ts";
-import { deciders, localTime, localZone, remark, shortSubject, spanOfTime } from "../../query/format.ts";
-import { NAME } from "../../version.ts";
+import { parseTime } from "../../query/filter.ts";
+import {
+  deciders,
+  findings,
+  localTime,
+  localZone,
+  remark,
+  shortId,
+  shortSubject,
+  spanOfTime,
+} from "../../query/format.ts";
+import type { QueryValues } from "../call_query.ts";
+import type { Monitor } from "../monitor.ts";
 import type { CallPage } from "../search.ts";
-import { html, linkTo, type Markup, shown } from "./markup.ts";
+import { touchedView } from "./content.ts";
+import { html, linkTo, type Markup, shown, shownPath } from "./markup.ts";
+import { noCallsView, saltWarning } from "./no_calls.ts";
 
-const NO_CALLS = html`
-  <div class="empty welcome">
-    <h3>No calls yet</h3>
-    <p>Put the proxy in front of an MCP server. Each call that your agent makes will then appear here.</p>
-    <dl>
-      <dt>For the servers of every host on this machine</dt>
-      <dd><code>${NAME} on</code></dd>
-      <dt>For one server, as its command in a host's config</dt>
-      <dd><code>${NAME} wrap --home ~/.warlog -- COMMAND</code></dd>
-    </dl>
-  </div>
-`;
+/** Where a call's log stands among the monitor's. */
+interface LogPlace {
+  readonly index: number;
+  readonly machine: string | undefined;
+  /** What tells it from the other logs, if there are any. */
+  readonly label: string | undefined;
+}
 
-const NO_MATCH = html`
-  <div class="empty">
-    <h3>No call matches</h3>
-    <p>Names must match in full.</p>
-  </div>
-`;
+function placesOf({ logs }: Monitor): Map<string, LogPlace> {
+  const byMachine = Map.groupBy(logs, ({ machine }) => machine);
+  return new Map(logs.map(({ source: { name }, machine }, index) => {
+    const label = machine !== undefined && byMachine.get(machine)?.length === 1 ? machine : name;
+    return [name, { index, machine, label: logs.length > 1 || machine !== undefined ? label : undefined }];
+  }));
+}
 
-function callView(call: Call, logs: readonly string[]): Markup {
-  const { at, executionId, durationMs, decision, result } = call;
-  const log = logs.indexOf(call.log);
-  const key = `${log}-${call.places[0]?.[0]}`;
-  const rows = linkTo({ log: String(log), id: executionId, at: call.places.map((place) => place.join("-")).join("_") });
+/** Lists the call's conversation. */
+export function conversationLink({ context }: Call, machine: string | undefined): string | undefined {
+  return context?.conversation ? linkTo({ conversation: context.conversation, machine }) : undefined;
+}
+
+function outcomeCell(call: Call): Markup {
+  const outcome = outcomeOf(call), { result, rule, severity } = call;
+  const why = remark(call), byRule = rule === null ? undefined : `rule ${rule}`;
+  const notes = [why === "rule" && byRule ? undefined : why, why === byRule ? undefined : byRule].filter(Boolean);
+  const grave = severity === "high" || severity === "critical";
+  return html`
+    <span class="pill ${outcome}" title="${result === null ? "Not forwarded" : "Forwarded"}">${outcome}</span>
+    ${call.verified === false && html`<span class="pill failure">not verified</span>`}
+    ${severity !== null && html`<span class="severity ${grave ? "bad" : "calm"}">${shown(severity)}</span>`}
+    ${notes.length > 0 && html`<small>${shown(notes.join(", "))}</small>`}
+    ${findings(call).map((finding) => html`<small class="finding warn">${shown(finding)}</small>`)}
+  `;
+}
+
+function callView(call: Call, log: LogPlace | undefined, touched: Markup | undefined): Markup {
+  const { at, executionId, durationMs, decision } = call;
+  const start = call.places[0]?.[0], key = `${log?.index}-${start}`;
+  const rows = linkTo({ log: call.log, id: executionId, at: call.places.map((place) => place.join("-")).join("_") });
   const [day, clock] = localTime(at).split(" ");
-  const outcome = outcomeOf(call), note = remark(call), forged = call.verified === false;
   const time = html`<span class="day">${day}</span> ${clock}`;
   const subject = `${call.pseudonymized ? "Pseudonym " : ""}${shown(call.subject, 1000)}`;
   const people = deciders(call);
   const by = people !== undefined && html`<small>${shown(people)}</small>`;
+  const link = conversationLink(call, log?.machine), short = shown(shortId(call.context?.conversation ?? ""));
+  const conversation = link &&
+    html`<small><a id="conversation-${key}" href="${link}">conversation ${short}</a></small>`;
   return html`
-    <tbody id="call-${key}" data-at="${at}" data-rows="/page/rows${rows}" class="${forged && "forged"}">
+    <tbody id="call-${key}" data-at="${at}" data-log="${log?.index}" data-start="${start}"
+      data-rows="/page/rows${rows}"
+      class="${call.verified === false && "forged"}">
       <tr>
         <td class="time"><button type="button" id="open-${key}" aria-expanded="false">${time}</button></td>
-        <td class="server">${shown(call.server)}${logs.length > 1 && html`<small>${shown(call.log)}</small>`}</td>
-        <td class="tool">${shown(call.tool ?? "–")}</td>
-        <td class="action"><code>${shown(call.action)}</code></td>
-        <td class="subject" title="${subject}"><code>${shown(shortSubject(call)) || "–"}</code></td>
+        <td class="actor">${shown(call.actor)}${conversation}</td>
+        <td class="server">${shown(call.server)}${log?.label && html`<small>${shownPath(log.label)}</small>`}</td>
+        <td class="tool">${shownPath(call.tool ?? "–")}</td>
+        ${touched
+          ? html`<td class="touched">${touched}</td>`
+          : html`<td class="action"><code>${shown(call.action)}</code></td>`}
+        <td class="subject" title="${subject}"><code>${shownPath(shortSubject(call) || "–")}</code></td>
         <td class="decision">${decision}${by}</td>
-        <td class="outcome">
-          <span class="pill ${outcome}" title="${result === null ? "Not forwarded" : "Forwarded"}">${outcome}</span>
-          ${forged && html`<span class="pill failure">not verified</span>`}
-          ${note !== undefined && html`<small>${shown(note)}</small>`}
-        </td>
+        <td class="outcome">${outcomeCell(call)}</td>
         <td class="duration">${durationMs === null ? "–" : spanOfTime(durationMs)}</td>
       </tr>
     </tbody>
   `;
 }
 
-/** One page of the table, or why there is none. */
-export function callsView(page: CallPage | string, values: FilterValues, logs: readonly string[]): Markup {
+/** Changes when what was read before may no longer hold: at a restart, and whenever a fault comes or goes. */
+export function editionOf(monitor: Monitor): string {
+  const faults = monitor.chains().filter(({ fault }) => fault);
+  const times = faults.map(({ checkedAt }) => Date.parse(checkedAt ?? "") || 0);
+  return `${monitor.runId} ${count(faults.length, "fault")} ${Math.max(0, ...times)}`;
+}
+
+/**
+ * One page of the table, or why there is none. `values` are those of the request, and `shared` the same for the address
+ * bar. `table.js` reads the data attributes.
+ */
+export async function callsView(
+  monitor: Monitor,
+  page: CallPage | string,
+  values: QueryValues,
+  shared: QueryValues,
+): Promise<Markup> {
   if (typeof page === "string") {
     return html`
-      <div id="calls">
+      <div id="calls" data-address="${linkTo(shared)}">
         <p class="empty alarm" role="alert">${shown(page, 400)}</p>
       </div>
     `;
   }
-  const { calls, next, reached } = page;
-  const titles = ["Server", "Tool", "Action", "Subject", "Decision", "Outcome", "Duration"];
-  const nothing = calls.length === 0 && next === null;
+  const { calls, next, reached, sizes } = page;
+  const { content } = monitor.settings, places = placesOf(monitor), logs = monitor.logs;
+  const inOrder = values.conversation !== undefined;
+  const bodies: Markup[] = [];
+  // One at a time, since each call's arguments may be large.
+  for (const call of inOrder ? calls.toReversed() : calls) {
+    const place = places.get(call.log), source = place && logs[place.index]?.source;
+    bodies.push(callView(call, place, content && source && await touchedView(call, content(source))));
+  }
+  const titles = [
+    "Actor",
+    "Server",
+    "Tool",
+    content ? "Touched" : "Action",
+    "Subject",
+    "Decision",
+    "Outcome",
+    "Duration",
+  ];
   const searched = reached === undefined ? "" : `Read back to ${localTime(reached)}`;
   return html`
-    <div id="calls" data-reached="${reached}" data-read="${Date.now()}">
+    <div id="calls" data-address="${linkTo(shared)}" data-edition="${editionOf(monitor)}" data-sizes="${sizes.join()}"
+      data-since="${parseTime(values.since ?? "", Date.now())}" ${inOrder && "data-in-order"}>
+      ${saltWarning(monitor.settings, values)}
+      ${inOrder && html`<p class="note">This conversation, from its first call to its last.</p>`}
       <table>
         <thead>
           <tr>
@@ -78,10 +142,10 @@ export function callsView(page: CallPage | string, values: FilterValues, logs: r
             ${titles.map((title) => html`<th scope="col" class="${title.toLowerCase()}">${title}</th>`)}
           </tr>
         </thead>
-        ${calls.map((call) => callView(call, logs))}
+        ${bodies}
       </table>
       <footer>
-        ${nothing && (Object.keys(values).length === 0 ? NO_CALLS : NO_MATCH)}
+        ${calls.length === 0 && next === null && noCallsView(monitor, values)}
         ${next !== null && html`
           <button type="button" id="older" data-cursor="${next}">Show older calls</button> <span
             class="quiet">${searched}</span>

@@ -7,7 +7,7 @@ import { digits, html, type Markup, shown } from "./markup.ts";
 type Tone = "bad" | "warn" | "calm" | "good";
 
 /** Worst first. */
-const TONES: Readonly<Record<ChainState, Tone>> = {
+export const TONES: Readonly<Record<ChainState, Tone>> = {
   broken: "bad",
   unreadable: "bad",
   incomplete: "warn",
@@ -18,12 +18,19 @@ const TONES: Readonly<Record<ChainState, Tone>> = {
 };
 const ORDER = Object.keys(TONES);
 
+/** The worst come first, and `/status` has all. */
+const MAX_LISTED = 20;
+
 const ICONS: Readonly<Record<Tone, string>> = {
   good: "M7 12.5l3.5 3.5L17 9",
   bad: "M8 8l8 8M16 8l-8 8",
   warn: "M12 7v6M12 17v.01",
   calm: "M7 12h.01M12 12h.01M17 12h.01",
 };
+
+export function worstFirst(chains: readonly Chain[]): Chain[] {
+  return chains.toSorted((a, b) => ORDER.indexOf(a.state) - ORDER.indexOf(b.state));
+}
 
 export function icon(tone: Tone): Markup {
   return html`
@@ -39,10 +46,12 @@ function causeText({ cause, at }: ChainFault): string {
   return shown(cause.replace(/^line \d+: /, ""), 400) + place;
 }
 
-function headline({ state, rows, fault, otherSecret }: Chain): string {
+function headline({ state, rows, fault, otherSecret, unsignedRows }: Chain): string {
   if (fault?.code === "wrong_secret") return "Wrong secret, or no row is genuine";
+  const unsigned = unsignedRows ? `, and ${count(unsignedRows, "later row")} not signed yet` : "";
+  const byKey = unsignedRows === undefined ? "" : ` by its machine's key${unsigned}`;
   return {
-    verified: `Chain verified up to row ${digits(rows)}`,
+    verified: `Chain verified up to row ${digits(rows - (unsignedRows ?? 0))}${byKey}`,
     verifying: "Verifying the chain",
     broken: fault?.line ? `Chain broken at line ${digits(fault.line)}` : "Chain broken",
     incomplete: "Part of the log is missing",
@@ -77,17 +86,23 @@ function eachLog(chains: readonly Chain[]): Markup {
     html`<li class="${TONES[chain.state]}"><b>${shown(chain.log)}</b> ${headline(chain)}${
       chain.fault && html`: ${causeText(chain.fault)}`
     }</li>`;
-  return html`<ul class="logs" tabindex="0" aria-label="Logs">${chains.map(item)}</ul>`;
+  const more = chains.length > MAX_LISTED && html`<li class="calm">And ${digits(chains.length - MAX_LISTED)} more</li>`;
+  const items = chains.slice(0, MAX_LISTED).map(item);
+  return html`<ul id="logs" class="logs scrolls" tabindex="0" aria-label="Logs">${items}${more}</ul>`;
 }
 
 /** The banner: whether every chain verifies, and whether the log can be written. */
 export function chainBanner({ chains, writeFailure }: StatusSnapshot): Markup {
-  const sorted = chains.toSorted((a, b) => ORDER.indexOf(a.state) - ORDER.indexOf(b.state));
+  const sorted = worstFirst(chains);
   const [worst] = sorted;
   const state = worst?.state ?? "empty", tone = TONES[state];
   const alike = chains.filter((chain) => chain.state === state).length;
   const single = chains.length === 1 ? worst : undefined;
-  const title = single ? headline(single) : `${alike} of ${count(chains.length, "chain")} ${state}`;
+  const title = single
+    ? headline(single)
+    : worst
+    ? `${alike} of ${count(chains.length, "chain")} ${state}`
+    : "No logs yet";
   return html`
     <section id="verdict" class="card banner ${tone}" data-state="${state}">
       ${icon(tone)}

@@ -1,63 +1,47 @@
-// Keeps the page current. All markup comes from the server, escaped there; this script only moves it into place.
+// Keeps the page current, and keeps the form, the address and the table in step.
+import { byId, EndpointError, isUnchanged, load, remember, swap } from "./dom.js";
+import { CallTable, toggle } from "./table.js";
 
 const POLL_MS = 1000;
 /** A tab in the background still has a title to keep true. */
 const HIDDEN_POLL_MS = 10_000;
-/** A search goes further back by itself until the table has this many calls. */
-const ENOUGH = 50;
-/** New calls push out the oldest past this many, so that the page can stay open for weeks. */
-const MOST = 1000;
+/** A poll that takes longer marks the page as not current. The endpoint itself waits up to 3 s for a store. */
+const SLOW_MS = 3500;
 
 /** @type {HTMLFormElement} */
 const form = document.querySelector("#filters");
 const name = document.title;
-/** The markup that each element came with, before the reader or this script touched it. @type {WeakMap<Element, string>} */
-const received = new WeakMap();
-/** Rises with each change of the filters, so that a late answer to an earlier one is dropped. */
-let search = 0;
 let applied = query();
-let stamp = "";
-let extending = -1;
-
-/** @param {string} id @returns {HTMLElement | null} */
-const byId = (id) => document.getElementById(id);
-/** @param {ParentNode} root @returns {HTMLElement[]} */
-const callsIn = (root) => [...root.querySelectorAll("tbody[data-at]")];
+let table = new CallTable(applied, undefined);
+/** Why the overview, and why the table, is not current. */
+const problems = { overview: "", table: "" };
 
 /** @returns {URLSearchParams} */
 function query() {
-  return new URLSearchParams([...new FormData(form)].filter(([, value]) => value !== ""));
+  return new URLSearchParams([...new FormData(form)].filter(([, value]) => value.trim() !== ""));
 }
 
-/** @param {string} address @returns {Promise<HTMLElement>} */
-async function load(address) {
-  const response = await fetch(address, { signal: AbortSignal.timeout(30_000) });
-  if (!response.ok) throw new Error(response.status === 401 ? "Signed out: reload the page" : "The endpoint failed");
-  const { body } = new DOMParser().parseFromString(await response.text(), "text/html");
-  remember(body);
-  return body;
+/** Sets every field, and empties those that `values` lack. @param {URLSearchParams} values */
+function fillForm(values) {
+  for (const field of form.querySelectorAll("[name]")) field.value = values.get(field.name) ?? "";
 }
 
-/** @param {ParentNode} root */
-function remember(root) {
-  for (const element of [...root.children, ...callsIn(root)]) received.set(element, element.outerHTML);
+/** The address of what is shown. The server writes it, so that it holds a pseudonym in place of a person's name. */
+function address() {
+  const values = new URLSearchParams(byId("calls").dataset.address);
+  if (applied.has("range")) values.set("range", applied.get("range"));
+  return values.size > 0 ? `/?${values}` : "/";
 }
 
-/** Runs a change, and gives the focus back to whatever has the same id afterwards. @param {() => void} change */
-function keepingFocus(change) {
-  const id = document.activeElement?.id;
-  change();
-  if (id && document.activeElement?.id !== id) byId(id)?.focus({ preventScroll: true });
-}
-
-/** @param {unknown} [error] */
-function pulse(error) {
-  const lost = error instanceof Error && error.name === "Error" ? error.message : "Not connected";
-  const text = error ? `${lost}. This is not current.` : "Live";
-  document.body.classList.toggle("stale", Boolean(error));
+/** @param {keyof typeof problems} part @param {unknown} [error] */
+function report(part, error) {
+  problems[part] = !error ? "" : error instanceof EndpointError ? error.message : "Not connected";
+  const problem = problems.overview || problems.table;
+  const text = problem ? `${problem}. This is not current.` : "Live";
+  document.body.classList.toggle("stale", problem !== "");
   if (byId("pulse").textContent !== text) byId("pulse").textContent = text;
   const { state } = byId("verdict").dataset, { count } = byId("waiting").dataset;
-  const alarm = error ? "Not connected" : byId("verdict").classList.contains("bad") ? `Chain ${state}` : "";
+  const alarm = problem ? "Not connected" : byId("verdict").classList.contains("bad") ? `Chain ${state}` : "";
   const news = [alarm, count !== "0" && `${count} to approve`].filter(Boolean).join(" · ");
   document.title = news ? `${news} · ${name}` : name;
   if (byId("news").textContent !== news) byId("news").textContent = news;
@@ -69,94 +53,41 @@ async function refreshOverview() {
   if (value !== form.elements.range.value) return;
   for (const fresh of [...regions.children]) {
     const old = byId(fresh.id);
+    // The endpoint was started again with other flags.
+    if (!old) return location.reload();
     const selecting = !getSelection().isCollapsed && getSelection().containsNode(old, true);
-    // A selection holds a region still, but never against a change of verdict.
-    if (received.get(old) === received.get(fresh) || (selecting && old.className === fresh.className)) continue;
-    keepingFocus(() => old.replaceWith(fresh));
+    // A region with selected text is left alone, unless its verdict has changed.
+    if (!isUnchanged(old, fresh) && !(selecting && old.className === fresh.className)) swap(old, fresh);
   }
+  CallTable.stamp = byId("stamp").textContent;
 }
 
-/** Reads the table's calls anew, since a later row may have changed any of them. Calls that are open stay open. */
-async function refreshCalls() {
-  const mine = search;
-  const asked = callsIn(document).length;
-  const limit = Math.min(MOST, Math.ceil((asked || 1) / ENOUGH) * ENOUGH);
-  const fresh = (await load(`/page/calls?${applied}&limit=${limit}`)).firstElementChild;
-  if (mine !== search) return;
-  const old = byId("calls"), table = old.querySelector("table");
-  if (!table || !fresh.querySelector("table")) return old.replaceWith(fresh);
-  const before = callsIn(old), newest = callsIn(fresh), ids = new Set(newest.map(({ id }) => id));
-  const reached = Number(fresh.dataset.reached || NaN);
-  const older = before.filter((call) => !ids.has(call.id) && Number(call.dataset.at) <= reached);
-  // Older calls stay if the search ran out of time, or they were just added, or one is open. There must be no gap.
-  const needed = newest.length < limit || before.length > asked || older.some((call) => call.rows.length > 1);
-  const keepOlder = needed && reached <= Number(old.dataset.read) && newest.length + older.length <= MOST;
-  const wanted = [...newest.map(reconcile), ...keepOlder ? older : []];
-  old.dataset.read = fresh.dataset.read;
-  keepingFocus(() => {
-    for (const call of before) if (!wanted.includes(call)) call.remove();
-    let last = table.tHead;
-    for (const call of wanted) {
-      if (last.nextElementSibling !== call) last.after(call);
-      last = call;
-    }
-    const footer = old.querySelector("footer");
-    if (!keepOlder) footer.replaceWith(fresh.querySelector("footer"));
-    else if (wanted.length > 0) footer.querySelector(".empty")?.remove();
-  });
+function updateTable() {
+  table.update().then(() => report("table"), (error) => report("table", error));
 }
 
-/** The element that stands for a call: the one on the page, unless the call has changed. @param {HTMLElement} fresh */
-function reconcile(fresh) {
-  const old = byId(fresh.id);
-  if (old && received.get(old) === received.get(fresh)) return old;
-  if (!old) fresh.classList.add("arrived");
-  else if (old.rows.length > 1) toggle(fresh).catch(pulse);
-  return fresh;
-}
-
-/** Adds older calls until there are `wanted`, or the log's start is reached. @param {number} wanted */
-async function extend(wanted) {
-  const mine = search;
-  if (extending === mine) return;
-  extending = mine;
-  try {
-    for (let button; callsIn(document).length < wanted && (button = byId("older"));) {
-      button.textContent = "Searching…";
-      const page = await load(`/page/calls?${applied}&cursor=${button.dataset.cursor}`);
-      if (mine !== search) return;
-      if (!page.querySelector("table")) return byId("calls").replaceWith(page.firstElementChild);
-      if (!button.isConnected) continue;
-      byId("calls").querySelector("table").append(...callsIn(page).filter(({ id }) => !byId(id)));
-      if (callsIn(document).length > 0) page.querySelector(".empty")?.remove();
-      keepingFocus(() => button.parentElement.replaceWith(page.querySelector("footer")));
-    }
-  } finally {
-    if (extending === mine) extending = -1;
-  }
-}
-
-async function applyFilters() {
-  const mine = ++search;
+/** Shows what the form asks for. @param {"pushState" | "replaceState"} record */
+function applyForm(record = "pushState") {
+  const rangeChanged = applied.get("range") !== query().get("range");
   applied = query();
-  // A person's name does not belong in the browser's history.
-  const address = new URLSearchParams([...applied].filter(([key]) => key !== "subject"));
-  history.replaceState(null, "", address.size > 0 ? `/?${address}` : "/");
-  const page = await load(`/page/calls?${applied}`);
-  if (mine !== search) return;
-  byId("calls").replaceWith(page.firstElementChild);
-  stamp = "";
-  await extend(ENOUGH);
+  table.stop();
+  table = new CallTable(applied, () => {
+    if (address() !== location.pathname + location.search) history[record](null, "", address());
+  });
+  updateTable();
+  if (rangeChanged) refreshOverview().catch((error) => report("overview", error));
 }
 
-/** Opens a call to its rows, or closes it. @param {HTMLTableSectionElement} call */
-async function toggle(call) {
-  const opening = call.rows.length === 1;
-  call.querySelector("button").setAttribute("aria-expanded", String(opening));
-  if (!opening) return call.deleteRow(1);
-  const cell = call.insertRow().insertCell();
-  cell.colSpan = call.rows[0].cells.length;
-  cell.append((await load(call.dataset.rows)).firstElementChild);
+/** A link to a range keeps the filters. Any other lists exactly the calls that it counts. @param {Element} link */
+function follow(link) {
+  const values = new URLSearchParams(link.getAttribute("href"));
+  if (link.closest("nav")) form.elements.range.value = values.get("range");
+  else {
+    if (!values.has("range")) values.set("range", form.elements.range.value);
+    fillForm(values);
+    form.scrollIntoView({ block: "nearest" });
+  }
+  applyForm();
 }
 
 /** @param {HTMLElement} button */
@@ -168,31 +99,27 @@ async function copy(button) {
   setTimeout(() => button.textContent = "Copy", 1500);
 }
 
-/** Follows a link of the overview by changing the form. @param {URLSearchParams} changes */
-async function follow(changes) {
-  for (const [key, value] of changes) if (form.elements[key]) form.elements[key].value = value;
-  if (!changes.has("range")) form.scrollIntoView({ block: "nearest" });
-  await Promise.all([applyFilters(), refreshOverview()]);
-}
-
 /** @param {MouseEvent} event */
 async function clicked(event) {
   const { target } = event;
   const link = target.closest('a[href^="?"]');
   const row = target.closest("tbody[data-at] > tr:first-child");
-  if (link && !event.ctrlKey && !event.metaKey && !event.shiftKey) {
+  if (link) {
+    if (event.ctrlKey || event.metaKey || event.shiftKey) return;
     event.preventDefault();
-    await follow(new URLSearchParams(link.getAttribute("href")));
+    follow(link);
   } else if (row && (target.closest("button") || getSelection().isCollapsed)) await toggle(row.parentElement);
   else if (target.matches("[data-copy]")) await copy(target);
-  else if (target.id === "older") await extend(callsIn(document).length + ENOUGH);
-  else if (target.id === "clear") {
-    for (const field of form.querySelectorAll("label > *")) field.value = "";
-    await applyFilters();
+  else if (target.id === "older") {
+    table.showOlder();
+    updateTable();
+  } else if (target.id === "clear") {
+    fillForm(new URLSearchParams({ range: form.elements.range.value }));
+    applyForm();
   }
 }
 
-/** `/` goes to the filters, and the arrow keys walk the table. @param {KeyboardEvent} event */
+/** `/` goes to the filters, and the arrow keys move through the table. @param {KeyboardEvent} event */
 function pressed(event) {
   const { key, target } = event;
   const call = target.closest("tbody[data-at]");
@@ -206,27 +133,34 @@ function pressed(event) {
 }
 
 async function poll() {
-  await refreshOverview();
-  const now = byId("stamp").textContent;
-  if (now !== stamp) await refreshCalls();
-  stamp = now;
+  const slow = setTimeout(() => report("overview", new EndpointError("Not connected: no answer")), SLOW_MS);
+  await refreshOverview().then(() => report("overview"), (error) => report("overview", error));
+  clearTimeout(slow);
+  if (problems.overview === "") updateTable();
 }
 
 remember(document.querySelector("main"));
-document.addEventListener("click", (event) => clicked(event).catch(pulse));
+history.replaceState(null, "", address());
+document.addEventListener("click", (event) => clicked(event).catch((error) => report("table", error)));
 document.addEventListener("keydown", pressed);
-form.addEventListener("change", () => String(query()) !== String(applied) && applyFilters().catch(pulse));
+form.addEventListener("change", () => String(query()) !== String(applied) && applyForm());
 form.addEventListener("submit", (event) => {
   event.preventDefault();
-  applyFilters().catch(pulse);
+  applyForm();
+});
+addEventListener("popstate", () => {
+  // The link that skips to the calls changes only the fragment.
+  if (address() === location.pathname + location.search && !byId("calls").ariaBusy) return;
+  fillForm(new URLSearchParams(location.search));
+  applyForm("replaceState");
 });
 let wake = () => {};
 document.addEventListener("visibilitychange", () => wake());
-pulse();
-extend(ENOUGH).catch(pulse);
+report("overview");
+updateTable();
 (async () => {
   while (true) {
     await new Promise((resolve) => setTimeout(wake = resolve, document.hidden ? HIDDEN_POLL_MS : POLL_MS));
-    await poll().then(() => pulse(), pulse);
+    await poll();
   }
 })();

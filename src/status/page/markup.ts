@@ -1,4 +1,5 @@
-import { count, printable, shorten } from "../../std/text.ts";
+import { count, printable } from "../../std/text.ts";
+import { spanOfTime } from "../../query/format.ts";
 import { html } from "../hono.ts";
 
 /** HTML in which every value that was put in has been escaped. */
@@ -6,9 +7,24 @@ export type Markup = ReturnType<typeof html>;
 
 export { html };
 
-/** Outside text, with invisible and control characters as escapes. The `html` template escapes markup. */
+/**
+ * Outside text, with invisible and control characters as escapes. The `html` template escapes markup. A long text loses
+ * its middle, since paths and addresses differ most at their ends.
+ */
 export function shown(text: string, length = 200): string {
-  return printable(shorten(text, length));
+  if (text.length <= length) return printable(text);
+  const half = Math.floor(length / 2);
+  return printable(`${text.slice(0, half).toWellFormed()}…${text.slice(1 - half).toWellFormed()}`);
+}
+
+/** The same for a name in a narrow column, which then breaks after a slash rather than within a word. */
+export function shownPath(text: string): Markup {
+  return html`${shown(text).split(/(?<=\/)/).map((part, at) => at === 0 ? part : html`<wbr>${part}`)}`;
+}
+
+/** Outside text of any length, with its line breaks and tabs kept. */
+export function shownLines(text: string): string {
+  return text.replace(/[^\n\t]+/g, printable);
 }
 
 /** `12,345`. */
@@ -16,7 +32,13 @@ export function digits(amount: number): string {
   return count(amount, "").split(" ")[0] ?? "";
 }
 
-/** A link that sets these parameters. The script keeps the others as they are. */
-export function linkTo(parameters: Readonly<Record<string, string>>): string {
-  return `?${new URLSearchParams(parameters)}`;
+/** In whole minutes, so that a region that holds it is not replaced each second. */
+export function minutes(ms: number): string {
+  return ms < 60_000 ? "under a minute" : ms < 90_000 ? "1 min" : spanOfTime(ms);
+}
+
+/** The page's address with these parameters and no others. */
+export function linkTo(parameters: Readonly<Record<string, string | undefined>>): string {
+  const given = Object.entries(parameters).filter((entry): entry is [string, string] => entry[1] !== undefined);
+  return `?${new URLSearchParams(given)}`;
 }

@@ -1,12 +1,14 @@
 import { count } from "../../std/text.ts";
 import { OUTCOMES } from "../../query/call.ts";
-import type { FilterName, FilterValues } from "../../query/filter.ts";
 import { NAME, VERSION } from "../../version.ts";
+import type { QueryName, QueryValues } from "../call_query.ts";
 import { total } from "../counts.ts";
 import type { Monitor, StatusSnapshot } from "../monitor.ts";
 import type { StatusSettings } from "../settings.ts";
-import { RANGE_NAMES, type TimeRange } from "../timeline.ts";
+import type { TimeRange } from "../timeline.ts";
 import { activityView } from "./activity.ts";
+import { editionOf } from "./calls.ts";
+import { machinesView } from "./machines.ts";
 import { html, type Markup, shown } from "./markup.ts";
 import { requestsView } from "./requests.ts";
 import { chainBanner } from "./chain_banner.ts";
@@ -18,34 +20,27 @@ interface Overview {
   readonly range: TimeRange | undefined;
 }
 
-/** The last day, unless the last hour shows as much, or only a longer period shows anything. */
-function fittingRange(monitor: Monitor, now: number): TimeRange {
-  const calls = (range: TimeRange): number =>
-    monitor.bars(range, now).reduce((sum, { counts }) => sum + total(counts.byOutcome()), 0);
-  const day = calls("24h");
-  if (day > 0) return calls("1h") === day ? "1h" : "24h";
-  return RANGE_NAMES.slice(2).find((range) => calls(range) > 0) ?? "1h";
-}
-
 export function overview(monitor: Monitor, snapshot: StatusSnapshot, range: TimeRange | undefined): Overview {
-  const { now, chains, calls } = snapshot;
-  const period = range ?? fittingRange(monitor, now);
-  const labels = [...calls.byTool.keys()];
-  const options = (name: string): Markup => {
-    const values = new Set(labels.flatMap(({ query }) => query?.[name] ?? []));
-    const items = [...values].sort().map((value) => html`<option value="${value}"></option>`);
+  const { now, chains, calls, machines } = snapshot;
+  const activity = monitor.activity(range, now);
+  const labelled = (name: string): string[] => [...calls.byTool.keys()].flatMap(({ query }) => query?.[name] ?? []);
+  const options = (name: QueryName, values: readonly string[]): Markup => {
+    const items = [...new Set(values)].sort().map((value) => html`<option value="${value}"></option>`);
     return html`<datalist id="${name}-names">${items}</datalist>`;
   };
-  // The table is read again only when this changes.
-  const stamp = chains.map(({ bytes, state, fault, checkedAt }) => `${bytes}${state}${fault ? checkedAt : ""}`).join();
+  // The table is read again only when this changes: a log grows, or a call leaves the range.
+  const bytes = chains.reduce((sum, { bytes }) => sum + bytes, 0);
+  const stamp = `${editionOf(monitor)} ${bytes} ${total(activity.tools.byOutcome())}`;
   const regions = html`
-    ${chainBanner(snapshot)} ${requestsView(snapshot)} ${activityView(snapshot, period, monitor.bars(period, now))}
-    ${options("tool")} ${options("server")} <span id="stamp" hidden>${stamp}</span>
+    ${chainBanner(snapshot)} ${requestsView(snapshot)} ${machinesView(snapshot)} ${activityView(snapshot, activity)}
+    ${options("tool", labelled("tool"))} ${options("server", labelled("server"))}
+    ${options("machine", typeof machines === "object" ? machines.map(({ name }) => name) : [])}
+    <span id="stamp" hidden>${stamp}</span>
   `;
   return { regions, range };
 }
 
-function frame(body: Markup, live: boolean): Markup {
+export function frame(body: Markup, live: boolean): Markup {
   const script = live && html`<script type="module" src="/page/live.js"></script>`;
   const head = html`
     <meta charset="utf-8">
@@ -63,8 +58,8 @@ function frame(body: Markup, live: boolean): Markup {
   `;
 }
 
-function filterForm(values: FilterValues, range: TimeRange | undefined, oneServer: boolean): Markup {
-  const field = (name: FilterName, hint = "any"): Markup => {
+function filterForm(values: QueryValues, range: TimeRange | undefined, { proxy, fleet }: StatusSettings): Markup {
+  const field = (name: QueryName, hint = "any"): Markup => {
     const value = values[name];
     return html`<label>${name} <input name="${name}" value="${value}" placeholder="${hint}" list="${name}-names"></label>`;
   };
@@ -72,7 +67,8 @@ function filterForm(values: FilterValues, range: TimeRange | undefined, oneServe
     html`<option ${outcome === values.outcome && "selected"}>${outcome}</option>`;
   return html`
     <form id="filters" role="search" aria-label="Filter the calls" autocomplete="off" spellcheck="false">
-      ${field("tool")} ${!oneServer && field("server")} ${field("action")} ${field("subject")}
+      ${field("tool")} ${!proxy && field("server")} ${field("action")} ${field("subject")} ${field("actor")}
+      ${fleet && field("machine")} ${field("conversation")} ${field("rule")}
       <label>outcome <select name="outcome"><option value="">any</option>${OUTCOMES.map(option)}</select></label>
       ${field("since", "2h, or a date")} ${field("until", "now")}
       <input type="hidden" name="range" value="${range}">
@@ -82,14 +78,16 @@ function filterForm(values: FilterValues, range: TimeRange | undefined, oneServe
 }
 
 export function wholePage(
-  { sources, proxy }: StatusSettings,
+  settings: StatusSettings,
   { regions, range }: Overview,
-  values: FilterValues,
+  values: QueryValues,
   calls: Markup,
 ): Markup {
-  const logs = sources.length === 1 ? shown(sources[0]?.name ?? "") : count(sources.length, "log");
+  const { sources, proxy, fleet } = settings;
+  const [only] = sources.length === 1 ? sources : [];
+  const logs = fleet ? "The fleet's store" : only ? shown(only.name) : count(sources.length, "log");
   const subject = proxy ? `${shown(proxy.server)} · ${shown(proxy.upstream)} · ${logs}` : logs;
-  const form = filterForm(values, range, proxy !== undefined);
+  const form = filterForm(values, range, settings);
   const body = html`
     <a class="skip" href="#filters">Skip to the calls</a>
     <header class="top">
@@ -107,16 +105,19 @@ export function wholePage(
   return frame(body, true);
 }
 
-/** What a browser gets without the token. */
-export function lockedPage(wrongToken: boolean): Markup {
+/** What a browser gets without the token. Signing in leads to the address that it asked for. */
+export function lockedPage({ pathname, searchParams }: URL): Markup {
+  const kept = [...searchParams].filter(([name]) => name !== "token")
+    .map(([name, value]) => html`<input type="hidden" name="${name}" value="${value}">`);
   const body = html`
     <main class="locked">
-      <form class="card" action="/">
+      <form class="card" action="${pathname}">
         <img src="/page/icon.svg" alt="" width="40" height="40">
         <h1>This page needs its token</h1>
         <p>Open the link that <code>${NAME} serve</code> printed, or paste the token here. It is
           <code>WARLOG_STATUS_TOKEN</code>, or else in the file <code>LOG.status-token</code> beside the log.</p>
-        ${wrongToken && html`<p class="alarm" role="alert">That is not the token.</p>`}
+        ${searchParams.has("token") && html`<p class="alarm" role="alert">That is not the token.</p>`}
+        ${kept}
         <label>Token <input name="token" type="password" required autofocus></label>
         <button class="primary">Open</button>
       </form>

@@ -1,16 +1,10 @@
 import { count } from "../../std/text.ts";
-import { spanOfTime } from "../../query/format.ts";
 import type { StatusSnapshot } from "../monitor.ts";
 import type { ListedRequest } from "../settings.ts";
-import { html, type Markup, shown } from "./markup.ts";
+import { html, type Markup, minutes, shown } from "./markup.ts";
 import { icon } from "./chain_banner.ts";
 
 const MAX_SHOWN = 10;
-
-/** In whole minutes, so that the list does not get replaced each second. */
-function minutes(ms: number): string {
-  return ms < 60_000 ? "under a minute" : ms < 90_000 ? "1 min" : spanOfTime(ms);
-}
 
 function requestView(request: ListedRequest, now: number): Markup {
   const { tool, server, actionId, level, quorum, approvedBy, expiresAt, command } = request;

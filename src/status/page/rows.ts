@@ -1,16 +1,23 @@
 import { compactJson, isList, isObject, type Json, type JsonObject, member, textMember } from "../../std/json.ts";
-import { printable } from "../../std/text.ts";
-import { executionOf, type Row } from "../../query/call.ts";
+import { count, printable } from "../../std/text.ts";
+import type { ContentReader } from "../../content/reader.ts";
+import { type Call, executionOf, type Row } from "../../query/call.ts";
+import { addRow, beginCall } from "../../query/join.ts";
 import { signedValues } from "../../log/signed_values.ts";
-import { localTime } from "../../query/format.ts";
-import { html, type Markup, shown } from "./markup.ts";
+import { deciders, findings, localTime } from "../../query/format.ts";
+import type { LogWatcher } from "../log_watcher.ts";
+import { conversationLink } from "./calls.ts";
+import { contentView } from "./content.ts";
+import { html, linkTo, type Markup, shown } from "./markup.ts";
 
 const LONGEST_VALUE = 4000;
 
-function fact(name: string, value: Json | undefined): Markup | false {
-  return value !== undefined && value !== null && html`
+function fact(name: string, value: Json | undefined, link?: string): Markup | false {
+  if (value === undefined || value === null) return false;
+  const text = shown(typeof value === "string" ? value : compactJson(value), LONGEST_VALUE);
+  return html`
     <dt>${shown(name)}</dt>
-    <dd>${shown(typeof value === "string" ? value : compactJson(value), LONGEST_VALUE)}</dd>
+    <dd>${link === undefined ? text : html`<a href="${link}">${text}</a>`}</dd>
   `;
 }
 
@@ -65,9 +72,57 @@ function rowView({ entry, signed, start }: Row): Markup {
   `;
 }
 
-/** The rows of one call. The log may have been edited since their positions were sent to the browser. */
-export function rowsView(rows: readonly Row[], executionId: string | undefined): Markup {
+/** Who made the call, from where, and what the policy made of it. */
+function summaryView(call: Call, machine: string | undefined): Markup {
+  const { actor, context, rule, ruleFile, received } = call;
+  const ruled = [
+    fact("id", call.executionId),
+    fact("actor", actor, linkTo({ actor })),
+    fact("action", call.action),
+    fact("decision", `${call.decision} ${deciders(call) ?? ""}`.trim()),
+    fact("rule", rule, linkTo({ rule: String(rule) })),
+    fact("rule's file", ruleFile),
+    fact("severity", call.severity),
+    ...findings(call).map((finding) => fact("finding", finding)),
+    fact("result size", typeof received?.bytes === "number" ? count(received.bytes, "byte") : undefined),
+    fact("seen by", call.via),
+  ];
+  const declared = context && [
+    fact("user", context.user),
+    fact("machine", context.machine),
+    fact("host", [context.host, context.hostVersion].filter(Boolean).join(" ") || undefined),
+    fact("folder", context.cwd),
+    fact("conversation", context.conversation, conversationLink(call, machine)),
+    fact("call id", context.callId),
+    fact("model", context.model),
+    fact("traceparent", context.traceparent),
+  ];
+  return html`
+    <article class="summary">
+      <h3>Call</h3>
+      <dl>${ruled}</dl>
+    </article>
+    ${declared && html`
+      <article class="context">
+        <h3>Context <span class="quiet">declared, not proved</span></h3>
+        <dl>${declared}</dl>
+      </article>
+    `}
+  `;
+}
+
+/** One call whole. The log may have been edited since its rows' positions were sent to the browser. */
+export async function rowsView(
+  { source, machine }: LogWatcher,
+  rows: readonly Row[],
+  executionId: string | undefined,
+  content: ContentReader | undefined,
+): Promise<Markup> {
   const own = rows.filter(({ entry }) => executionOf(entry) === executionId);
-  const gone = html`<p class="alarm">These rows are no longer where they were in the log.</p>`;
-  return html`<div class="rows">${own.length === 0 ? gone : own.map(rowView)}</div>`;
+  const [first, ...later] = own;
+  if (!first) return html`<p class="rows alarm">These rows are no longer where they were in the log.</p>`;
+  const call = beginCall(source.name, first);
+  for (const row of later) addRow(call, row);
+  const sealed = content && await contentView(call, content);
+  return html`<div class="rows">${sealed}${summaryView(call, machine)}${own.map(rowView)}</div>`;
 }
