@@ -94,6 +94,7 @@ export async function openAudit(settings: AuditSettings): Promise<Audit> {
   log.onWrite(indexUpdater.wrote);
   const tasks = [await startCheckpoints(open), indexUpdater];
   if (statusPort !== undefined) tasks.push(await (await import("./status/parent.ts")).launchStatus(open, statusPort));
+  if (policy.files.length > 0 || home) tasks.unshift((await import("./notify/start.ts")).startNotifications(open));
   const expiry = await startContentExpiry(open);
   inForce.onChange(() => pipeline.pins.forget());
   if (!via) watcher.watch(inForce);

@@ -3,7 +3,8 @@
  *
  * The log's lines are the leaves of a Merkle tree (`merkle.ts`), whose root is signed as a note (`signed_note.ts`).
  * `signer.ts` grows the tree from its saved right edge (`frontier.ts`) when `schedule.ts` says so. `check.ts` checks a
- * whole log against checkpoints. `prove.ts` makes a proof of one call's rows, and `proof.ts` checks one.
+ * whole log against checkpoints. `prove.ts` makes a proof of one call's rows (`call_rows.ts`), to which
+ * `proof_content.ts` may add its content, and `proof.ts` checks one.
  *
  * @module
  */

@@ -7,9 +7,14 @@ import { openCheckpoint, ProofError, type SignedCheckpoint } from "./checkpoint.
 import { isHashList } from "./frontier.ts";
 import { type Entry, isFault, parseLine } from "../log/line.ts";
 import { type Inclusion, rootFrom, type TreeHash } from "./merkle.ts";
+import { checkDisclosures, type Disclosure, type ProvedContent } from "./proof_content.ts";
 import type { VerifierKey } from "./signed_note.ts";
 
-const VERSION = 1;
+/** The keys of each version. A proof with no content stays version 1, which every release checks. */
+const KEYS_BY_VERSION: ReadonlyMap<Json | undefined, string> = new Map([
+  [1, "auditProof,checkpoint,rows"],
+  [2, "auditProof,checkpoint,content,rows"],
+]);
 
 interface ProvedRow extends Inclusion {
   /** The leaf: the row's line without its line end. */
@@ -20,11 +25,12 @@ interface ProvedRow extends Inclusion {
 export interface Proof {
   readonly checkpoint: string;
   readonly rows: readonly ProvedRow[];
+  readonly content?: readonly Disclosure[];
 }
 
-export function proofText({ checkpoint, rows }: Proof): string {
+export function proofText({ checkpoint, rows, content }: Proof): string {
   const ordered = rows.map(({ index, line, path }) => ({ index, line, path }));
-  return `${JSON.stringify({ auditProof: VERSION, checkpoint, rows: ordered }, null, 2)}\n`;
+  return `${JSON.stringify({ auditProof: content ? 2 : 1, checkpoint, rows: ordered, content }, null, 2)}\n`;
 }
 
 /** Tells a proof from a log by the start of its text. The key stays first if a tool sorts the keys. */
@@ -37,7 +43,7 @@ function bad(cause: string): ProofError {
 }
 
 /** A key that we do not check must not pass for proved. */
-function hasKeys(value: Json | undefined, keys: string): value is Readonly<Record<string, Json>> {
+function hasKeys(value: Json | undefined, keys: string | undefined): value is Readonly<Record<string, Json>> {
   return isObject(value) && Object.keys(value).sort().join() === keys;
 }
 
@@ -46,11 +52,11 @@ function parseProof(text: string): Proof {
   if (!parsed.ok || parsed.repeats || !isObject(parsed.value)) {
     throw bad("the proof is not a JSON object with distinct keys");
   }
-  const { auditProof, checkpoint, rows } = parsed.value;
-  if (typeof auditProof === "number" && auditProof > VERSION) {
-    throw bad("the proof was written by a newer version of this program");
+  const { auditProof, checkpoint, rows, content } = parsed.value;
+  const whole = hasKeys(parsed.value, KEYS_BY_VERSION.get(auditProof));
+  if (!whole && typeof auditProof === "number" && auditProof > 1) {
+    throw bad("the proof is damaged, or was written by a newer version of this program");
   }
-  const whole = auditProof === VERSION && hasKeys(parsed.value, "auditProof,checkpoint,rows");
   if (!whole || typeof checkpoint !== "string" || !isList(rows) || rows.length === 0) throw bad("the proof is damaged");
   let before = -1;
   const read = (row: Json): ProvedRow => {
@@ -60,13 +66,23 @@ function parseProof(text: string): Proof {
     }
     return { index: before = index, line, path };
   };
-  return { checkpoint, rows: rows.map(read) };
+  return { checkpoint, rows: rows.map(read), content: content === undefined ? undefined : parseDisclosures(content) };
+}
+
+function parseDisclosures(content: Json): Disclosure[] {
+  if (!isList(content)) throw bad("the proof is damaged");
+  return content.map((item) => {
+    const { salt, text } = hasKeys(item, "salt,text") ? item : {};
+    if (typeof salt !== "string" || typeof text !== "string") throw bad("the proof is damaged");
+    return { salt, text };
+  });
 }
 
 interface CheckedProof {
   readonly checkpoint: SignedCheckpoint;
   /** Each with its number in the log, from 1. */
   readonly rows: readonly { readonly number: number; readonly entry: Entry }[];
+  readonly content: readonly ProvedContent[] | undefined;
 }
 
 /** Needs neither the log nor its secret. Throws a `ProofError`. */
@@ -88,5 +104,5 @@ export async function checkProof(
     if (!entry || isFault(entry) || fault) throw bad(`row ${number} is not valid: ${fault?.cause ?? "it is blank"}`);
     rows.push({ number, entry });
   }
-  return { checkpoint, rows };
+  return { checkpoint, rows, content: proof.content && await checkDisclosures(proof.content, rows, hashes.hashing) };
 }

@@ -3,6 +3,7 @@ import { approvals } from "./table/approvals.ts";
 import { check, draft } from "./table/audit.ts";
 import { FLEET_COMMANDS } from "./table/fleet.ts";
 import { HOST_COMMANDS } from "./table/hosts.ts";
+import { notify } from "./table/notify.ts";
 import { PROOF_COMMANDS } from "./table/proof.ts";
 import { READ_COMMANDS } from "./table/read.ts";
 import { REMOTE_COMMANDS } from "./table/remote.ts";
@@ -17,6 +18,7 @@ export const COMMANDS: readonly Command[] = [
   check,
   draft,
   approvals,
+  notify,
   ...PROOF_COMMANDS,
   ...READ_COMMANDS,
   SERVE_COMMAND,

@@ -5,6 +5,7 @@ import { AgeKeyring } from "../content/node/keyring.ts";
 import { ContentReader, type ContentSource } from "../content/reader.ts";
 import type { ContentRef } from "../content/reference.ts";
 import { type ChainKey, checkEvidence } from "../log/chain_key.ts";
+import { EVENT_PREFIX } from "../log/event.ts";
 import { isFault, MAX_LINE, parseLine } from "../log/line.ts";
 import { type LogSource, MissingSegment } from "../log/source.ts";
 import { nodeHashing, sha256 } from "../os/hashing.ts";
@@ -21,7 +22,6 @@ export interface ReaderSettings {
   readonly source?: ContentSource;
 }
 
-const EVENT_PREFIX = "x.warlog.";
 const MARKS = [FORGET_EVENT, EXPIRE_EVENT].map((kind) => Buffer.from(`"${EVENT_PREFIX}${kind}"`));
 /** A log in which much content is missing is not asked for new rows more often than this. */
 const RESCAN_MS = 50;
@@ -38,7 +38,7 @@ export function openContentReader({ identities, log, key, source }: ReaderSettin
 }
 
 /** Follows a log for the rows that erase content. It parses no other line. */
-class ErasureRows {
+export class ErasureRows {
   readonly #erasures = new Erasures();
   readonly #log: LogSource;
   readonly #key: ChainKey | undefined;

@@ -1,6 +1,7 @@
 import type { Json } from "../std/json.ts";
 import { causeOf } from "../std/text.ts";
 import { ProofError, type ProofErrorCode, type SignedCheckpoint } from "../checkpoint/checkpoint.ts";
+import type { ProvedContent } from "../checkpoint/proof_content.ts";
 import type { Entry, FaultCode } from "../log/line.ts";
 import { MissingSegment } from "../log/source.ts";
 import type { VerifierKey } from "../checkpoint/signed_note.ts";
@@ -64,6 +65,8 @@ export interface ProofReport {
   readonly approvals: ApprovalsReport | null;
   /** `number` counts from 1 in the whole log. */
   readonly proved: readonly { readonly number: number; readonly row: Json; readonly evidence: Json }[];
+  /** Only for a proof that discloses content. */
+  readonly content?: readonly ProvedContent[];
 }
 
 export interface FailureReport {

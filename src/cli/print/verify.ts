@@ -63,7 +63,7 @@ function describeLog(name: string, report: LogReport, given: boolean): string[] 
   return lines;
 }
 
-function describeProof(name: string, { rows, checkpoint, proved }: ProofReport): string[] {
+function describeProof(name: string, { rows, checkpoint, proved, content = [] }: ProofReport): string[] {
   const word = (value: Json | undefined, key: string): string => textMember(value, key) ?? "-";
   return [
     `OK ${name}: ${count(rows, "row")} proved`,
@@ -80,5 +80,6 @@ function describeProof(name: string, { rows, checkpoint, proved }: ProofReport):
         word(row, "auditId"),
       ].join("  ")
     ),
+    ...content.map(({ row, part, cut, text }) => `  ${part} of row ${row}${cut ? ", cut after this" : ""}: ${text}`),
   ];
 }

@@ -1,6 +1,8 @@
 import { type Command, type Flag, HOME_FLAG, JSON_FLAG, LOG_FLAG, SECRET_FILE_FLAG } from "../command.ts";
 import { STORE_FLAG } from "./fleet.ts";
 
+const ID_NOTE = "ID is a call's id as log prints it, the auditId of one of its rows, or any unique prefix of either.";
+
 const verify: Command = {
   name: "verify",
   summary: "Check that a log is whole and unchanged, or check a proof",
@@ -47,15 +49,32 @@ const checkpoint: Command = {
 const prove: Command = {
   name: "prove",
   summary: "Write a file that proves one call to an outsider, and shows no other",
-  usage: ["AUDIT_ID [FLAGS]"],
+  usage: ["ID [--content] [FLAGS]"],
   flags: {
-    output: { value: "FILE", help: "Where to write it, or - for stdout (default AUDIT_ID.proof.json)" },
+    content: { help: "Add the call's arguments and result, in clear" },
+    identity: { value: "FILE", multiple: true, help: "The age identity that opens the content (else the home's)" },
+    output: { value: "FILE", help: "Where to write it, or - for stdout (default ID.proof.json)" },
     "secret-file": SECRET_FILE_FLAG,
     log: LOG_FLAG,
     home: HOME_FLAG,
   },
   operands: 1,
+  notes: [ID_NOTE],
   load: () => import("../commands/prove.ts"),
+};
+
+const forget: Command = {
+  name: "forget",
+  summary: "Erase the sealed arguments and results of a call or a subject, and record that",
+  usage: ["ID... [FLAGS]", "--subject SUBJECT [FLAGS]"],
+  flags: {
+    subject: { value: "SUBJECT", help: "Every call that log --subject lists: a name, or its pseudonym" },
+    log: LOG_FLAG,
+    home: HOME_FLAG,
+  },
+  operands: Infinity,
+  notes: [ID_NOTE, "The calls' rows stay, and the log still verifies. Erased content cannot be brought back."],
+  load: () => import("../commands/forget.ts"),
 };
 
 const rotate: Command = {
@@ -70,7 +89,7 @@ const rotate: Command = {
   load: () => import("../commands/rotate.ts"),
 };
 
-export const PROOF_COMMANDS: readonly Command[] = [verify, checkpoint, prove, rotate];
+export const PROOF_COMMANDS: readonly Command[] = [verify, checkpoint, prove, forget, rotate];
 
 /** What these add to every command that writes a log. */
 export const PROOF_FLAGS: Readonly<Record<string, Flag>> = {

@@ -55,7 +55,7 @@ async function verifyProof(path: string, trust: Trust): Promise<ProofReport> {
   const keys = await trust.keys();
   if (keys.length === 0) throw new ProofError("wrong_key", "it is a proof; pass the log's verifier key as --key");
   const text = decodeFile(readSmallFile(path, MAX_LINE), path);
-  const { checkpoint, rows } = await checkProof(text, keys, { hashing: nodeHashing, treeHash });
+  const { checkpoint, rows, content } = await checkProof(text, keys, { hashing: nodeHashing, treeHash });
   const approvals = trust.approvals?.();
   for (const { entry } of rows) await approvals?.check(entry, null);
   const proved = rows.map(({ number, entry }) => ({ number, ...signedValues(entry) }));
@@ -66,5 +66,6 @@ async function verifyProof(path: string, trust: Trust): Promise<ProofReport> {
     checkpoint: describeCheckpoint(checkpoint),
     approvals: approvals?.report ?? null,
     proved,
+    content,
   };
 }
