@@ -87,7 +87,7 @@ export async function openAudit(settings: AuditSettings): Promise<Audit> {
     sealer: inForce.sealer,
     context: { ...systemContext(), ...settings.context },
     hasHome: home !== undefined,
-    openStore,
+    openStore: (path) => openStore(path, home),
   });
   const open = { ...settings, server: policy.server, policy, pipeline, log, logPath, identity };
   const indexUpdater = new IndexUpdater(log.index(new RequestIndex()));

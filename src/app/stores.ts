@@ -1,28 +1,54 @@
 import type { Database, StoreAddress } from "../fleet/node/database.ts";
-import { Failure } from "../std/errors.ts";
+import { Failure, type Warn } from "../std/errors.ts";
 import type { Home } from "../home/home.ts";
-import { SecretSource } from "../home/secrets.ts";
+import { findPolicyFile, readPolicyFile } from "../home/policy_files.ts";
+import type { RuleFile } from "../policy/policy.ts";
+import { variable } from "../os/env.ts";
+import { type SecretName, SecretSource } from "../home/secrets.ts";
 import type { ApprovalStore } from "../approval/store.ts";
 import type { OpenRequest } from "../approval/list_requests.ts";
 import { beside } from "../log/node/side_path.ts";
 
-/** Kept, so that a secret's command runs once in a process. */
-let address: StoreAddress | undefined;
+const STORE_URL: SecretName = { variable: "WARLOG_STORE_URL", keyFile: "" };
+
+/** By the home's path. A process keeps the store that it first found, so a secret's command runs once. */
+const addresses = new Map<string | undefined, StoreAddress | undefined>();
 
 /** The fleet's store, not yet connected. Undefined where none is set, and then none of its code is loaded. */
-export async function findStore(home: Home | undefined, timeoutMs: number): Promise<Database | undefined> {
-  const source = SecretSource.find({ variable: "WARLOG_STORE_URL", keyFile: "" }, undefined);
-  if (!source) return undefined;
-  address ??= (await import("../fleet/node/url.ts")).parseStoreUrl(source.text());
-  return new (await import("../fleet/node/database.ts")).Database(address, timeoutMs);
+async function findStore(home: Home | undefined, timeoutMs: number, warn?: Warn): Promise<Database | undefined> {
+  if (!addresses.has(home?.path)) addresses.set(home?.path, await findAddress(home, warn));
+  const address = addresses.get(home?.path);
+  return address && new (await import("../fleet/node/database.ts")).Database(address, timeoutMs);
+}
+
+/** From the administrator's policy, which nothing of a user's overrides; else the variables; else the home's policy. */
+async function findAddress(home: Home | undefined, warn: Warn | undefined): Promise<StoreAddress | undefined> {
+  const parse = async (source: SecretSource, origin: string): Promise<StoreAddress> =>
+    (await import("../fleet/node/url.ts")).parseStoreUrl(source.text(), origin);
+  const namedBy = async (source: RuleFile): Promise<string | undefined> => {
+    const path = findPolicyFile(source, home);
+    return path && (await readPolicyFile(path, source)).settings.storeUrlFile;
+  };
+  const managed = await namedBy("admin");
+  if (managed === undefined) {
+    const given = SecretSource.find(STORE_URL, undefined);
+    if (given) return await parse(given, STORE_URL.variable);
+  } else {
+    const ignored = ["", "_FILE", "_COMMAND"].map((ending) => STORE_URL.variable + ending).find(variable);
+    if (ignored && variable(ignored) !== managed) {
+      warn?.(`${ignored} is ignored: the administrator's policy.yml says that the store's URL is in ${managed}`);
+    }
+  }
+  const file = managed ?? await namedBy("home");
+  return file === undefined ? undefined : await parse(SecretSource.file(file), `the store's URL in ${file}`);
 }
 
 /** For the commands that no call waits for. */
-export async function requireStore(home: Home, timeoutMs = 60_000): Promise<Database> {
-  const database = await findStore(home, timeoutMs);
+export async function requireStore(home: Home, warn: Warn, timeoutMs = 60_000): Promise<Database> {
+  const database = await findStore(home, timeoutMs, warn);
   if (database) return database;
   throw new Failure("Cannot use the store: there is none", {
-    hint: "set WARLOG_STORE_URL, WARLOG_STORE_URL_FILE or WARLOG_STORE_URL_COMMAND",
+    hint: "set WARLOG_STORE_URL, WARLOG_STORE_URL_FILE or WARLOG_STORE_URL_COMMAND, or store_url_file in policy.yml",
   });
 }
 

@@ -1,5 +1,5 @@
 import type { Expectations } from "../fleet/machine_flags.ts";
-import { readSmallFile } from "../os/files.ts";
+import { readPolicyFile } from "../home/policy_files.ts";
 import { sha256 } from "../os/hashing.ts";
 import { UsageError } from "../std/errors.ts";
 import { decodeFile } from "../std/text.ts";
@@ -7,7 +7,6 @@ import { VERSION } from "../version.ts";
 import type { Arguments } from "./arguments.ts";
 
 const SILENT_AFTER_MS = 15 * 60_000;
-const MAX_POLICY = 4 * 1024 * 1024;
 
 /** Reads the flags in `EXPECTATION_FLAGS`. */
 export async function readExpectations(args: Arguments): Promise<Expectations> {
@@ -25,8 +24,7 @@ export async function readExpectations(args: Arguments): Promise<Expectations> {
 
 /** The file's own hash, and those that it has once a tool has changed its line ends or its byte order mark. */
 async function hashesOfPolicy(path: string): Promise<string[]> {
-  const bytes = readSmallFile(path, MAX_POLICY);
-  await Promise.resolve();
+  const { bytes } = await readPolicyFile(path, "admin");
   const plain = decodeFile(bytes, path).replaceAll("\r\n", "\n");
   const forms = [plain, plain.replaceAll("\n", "\r\n")].flatMap((text) => [text, `\ufeff${text}`]);
   return [bytes, ...forms].map(sha256);

@@ -4,6 +4,7 @@ import { NAME } from "../version.ts";
 import type { Arguments } from "./arguments.ts";
 import { Failure, UsageError } from "../std/errors.ts";
 import { requireStore } from "../app/stores.ts";
+import { warn } from "./terminal.ts";
 import { findHome } from "./home_flags.ts";
 
 /**
@@ -12,7 +13,7 @@ import { findHome } from "./home_flags.ts";
  */
 export async function openStoreReader(args: Arguments, names: readonly string[]): Promise<StoreReader> {
   if (args.has("log")) throw new UsageError("--log names a file, and does not go with --store");
-  const reader = new StoreReader(await requireStore(findHome(args)), names);
+  const reader = new StoreReader(await requireStore(findHome(args), warn), names);
   try {
     await reader.checkNames();
     return reader;

@@ -1,8 +1,9 @@
 import { isList, type Json, member, textMember } from "../std/json.ts";
+import { EVENT_PREFIX } from "../log/event.ts";
 import type { Entry } from "../log/line.ts";
 import { signedValues } from "../log/signed_values.ts";
 
-export const COVERAGE_ACTION = "x.warlog.coverage";
+export const COVERAGE_ACTION = `${EVENT_PREFIX}coverage`;
 
 /** One program that runs agents on a machine, such as `claude-code`. */
 export type ProgramCoverage = {

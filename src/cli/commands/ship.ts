@@ -1,4 +1,5 @@
 import { Buffer } from "node:buffer";
+import { existsSync, readdirSync } from "node:fs";
 import { resolve } from "node:path";
 import process from "node:process";
 import { causeOf, count, printable } from "../../std/text.ts";
@@ -15,6 +16,7 @@ import { keyFinder } from "../../fleet/node/machine_key.ts";
 import { link, PostgresReplica } from "../../fleet/node/replica.ts";
 import { readVerifierKeys } from "../../home/checkpoint_key.ts";
 import { settleLog } from "../../log/node/flush.ts";
+import { readVersion, versionsFolder } from "../../log/node/versions.ts";
 import { treeHash } from "../../os/hashing.ts";
 import type { Arguments } from "../arguments.ts";
 import { UsageError } from "../../std/errors.ts";
@@ -32,7 +34,7 @@ export async function run(args: Arguments): Promise<number> {
   const [key, ...moreKeys] = await readVerifierKeys(args.list("key"), "key");
   if (moreKeys.length > 0) throw new UsageError("--key takes one key");
   const home = findHome(args);
-  const database = await requireStore(home);
+  const database = await requireStore(home, warn);
   const stopping = new AbortController();
   const follow = args.has("follow");
   if (follow) { for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, () => stopping.abort()); }
@@ -66,7 +68,7 @@ async function ship(
     shipper,
     source,
     content: new FolderSource(path),
-    versions: { list: () => [], read: () => undefined },
+    versions: { list: () => listVersions(path), read: (hash) => readVersion(path, hash) },
     store: replica,
     storeIsReady: () => database.isRevised(),
     mayHaveContent: (line) => Buffer.from(line.buffer, line.byteOffset, line.length).includes(CONTENT_KEY),
@@ -99,4 +101,9 @@ async function ship(
   } finally {
     ended.abort();
   }
+}
+
+function listVersions(logPath: string): string[] {
+  const folder = versionsFolder(logPath);
+  return existsSync(folder) ? readdirSync(folder) : [];
 }

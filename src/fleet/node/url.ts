@@ -11,14 +11,26 @@ const SHARED_PARAMETERS = ["sslmode", "sslrootcert", "channel_binding"];
 const BINDINGS = ["disable", "prefer", "require"] as const;
 const MAX_PEM = 4 * 1024 * 1024;
 
+class BadUrl extends Error {}
+
 /** No message repeats any part of the text: in a URL that is written wrongly, any part may be the password. */
 function refuse(cause: string): never {
-  throw new Failure(`Cannot use WARLOG_STORE_URL: ${cause}`, {
-    hint: "its form is postgres://ROLE:PASSWORD@HOST:PORT/DATABASE, with a password's punctuation percent-encoded",
-  });
+  throw new BadUrl(cause);
 }
 
-export function parseStoreUrl(saved: string): StoreAddress {
+/** `origin` says in messages where the text came from. */
+export function parseStoreUrl(saved: string, origin = "WARLOG_STORE_URL"): StoreAddress {
+  try {
+    return parse(saved);
+  } catch (error) {
+    if (!(error instanceof BadUrl)) throw error;
+    throw new Failure(`Cannot use ${origin}: ${error.message}`, {
+      hint: "its form is postgres://ROLE:PASSWORD@HOST:PORT/DATABASE, with a password's punctuation percent-encoded",
+    });
+  }
+}
+
+function parse(saved: string): StoreAddress {
   const text = saved.trim();
   if (/\s/.test(text)) refuse("it holds a space or a second line");
   // libpq lets a socket's URL leave out the host, as in postgres://lead@/db?host=/dir. The URL parser does not.
