@@ -139,7 +139,7 @@ async function readFilter(args: Arguments): Promise<Filter> {
 async function readSearch(args: Arguments, contents: CallContents): Promise<((call: Call) => Promise<boolean>) | null> {
   const text = args.text("grep");
   if (text === undefined) return null;
-  const [secret] = (await import("../../secrets/find.ts")).findSecrets(text);
+  const [secret] = (await import("../../secrets/find.ts")).scanText(text).findings;
   if (secret) {
     warn(
       `a secret is masked before it is sealed, unless the policy says otherwise; try --grep REDACTED:${secret.kind}`,

@@ -1,14 +1,6 @@
 import { type Command, HOME_FLAG } from "../command.ts";
 import { REMOTE_FLAGS } from "./remote.ts";
 
-export const init: Command = {
-  name: "init",
-  summary: "Make a home: random keys, a mapping that records every call, and a log",
-  usage: ["[--home DIR]"],
-  flags: { home: HOME_FLAG },
-  load: () => import("../commands/init.ts"),
-};
-
 export const check: Command = {
   name: "check",
   summary: "Validate a mapping, and compare it with a server's tools",
