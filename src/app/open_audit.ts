@@ -21,10 +21,9 @@ import { startCheckpoints } from "./checkpoints.ts";
 import { openLog, openPipeline } from "./open_pipeline.ts";
 import { PolicyInForce } from "./policy_in_force.ts";
 import { openStore } from "./stores.ts";
+import type { Enforceable } from "../call/screen.ts";
 
 export interface AuditSettings extends PolicySources {
-  /** In place of `WARLOG_AUDIT_LOG` and the home's log. */
-  readonly logPath?: string;
   readonly hideRefused?: boolean;
   readonly durability: Durability;
   readonly rotateAt?: number;
@@ -33,6 +32,7 @@ export interface AuditSettings extends PolicySources {
   readonly upstream: string;
   /** Set for a process that governs one call and ends. */
   readonly via?: "hook";
+  readonly canEnforce?: Enforceable;
   /** What the caller knows of its calls, besides the user, the machine and the working folder. */
   readonly context?: CallContext;
   readonly warn: Warn;
@@ -71,7 +71,7 @@ export async function openAudit(settings: AuditSettings): Promise<Audit> {
   const watcher = await PolicyWatcher.read(settings);
   const policy = watcher.policy();
   const identity = await readIdentity(home, warn, policy.files);
-  const logPath = resolve(settings.logPath ?? variable("WARLOG_AUDIT_LOG") ?? home?.log ?? "warlog-mcp-audit.jsonl");
+  const logPath = resolve(variable("WARLOG_AUDIT_LOG") ?? home?.log ?? "warlog-mcp-audit.jsonl");
   const log = await openLog({ ...settings, identity, logPath }, policy).catch((error) => {
     const hint = blamesSideFile(error) || via ? undefined : "to use another log, set WARLOG_AUDIT_LOG";
     throw new Failure(causeOf(error), { hint });
@@ -98,6 +98,7 @@ export async function openAudit(settings: AuditSettings): Promise<Audit> {
   const expiry = await startContentExpiry(open);
   inForce.onChange(() => pipeline.pins.forget());
   if (!via) watcher.watch(inForce);
+  if (!via && home) await markForHooks(open);
   async function close(): Promise<void> {
     log.hurry();
     await watcher.close();
@@ -109,6 +110,14 @@ export async function openAudit(settings: AuditSettings): Promise<Audit> {
   }
   let closed: Promise<void> | undefined;
   return { pipeline, log, logPath, identity, close: () => closed ??= close() };
+}
+
+async function markForHooks({ logPath, server, warn }: OpenLog): Promise<void> {
+  try {
+    (await import("../hook/node/proxy_marks.ts")).markProxy(logPath, server);
+  } catch (error) {
+    warn(`a host's hook may record this server's calls a second time: ${causeOf(error)}`);
+  }
 }
 
 function systemContext(): CallContext {

@@ -32,6 +32,7 @@ import { BoundedMap } from "../std/bounded_map.ts";
 import type { Warn } from "../std/errors.ts";
 import { causeOf, encode, quote } from "../std/text.ts";
 import { approveCommand } from "./approve_command.ts";
+import type { Enforceable } from "../call/screen.ts";
 
 export interface LogSettings {
   readonly identity: Identity;
@@ -49,6 +50,7 @@ export interface PipelineSettings extends Pick<LogSettings, "identity" | "logPat
   readonly hasHome?: boolean;
   /** Set for a host's hook. It governs one call, so it opens only the stores that this call needs. */
   readonly via?: "hook";
+  readonly canEnforce?: Enforceable;
   /** Leaves tools that are always refused out of `tools/list`. */
   readonly hideRefused?: boolean;
   readonly gate?: ApprovalGate;
@@ -73,7 +75,7 @@ export async function openPipeline(settings: PipelineSettings): Promise<Pipeline
   }
   const { context = {}, sealer = () => undefined } = settings;
   const executions = new Executions({ salt: identity.salt, hashing, connector, context, via, sealer });
-  const results = new Results({ log, executions, policy, canRedact: !via, warn });
+  const results = new Results({ log, executions, policy, canEnforce: settings.canEnforce ?? "deny", warn });
   const store = toolListsBeside(logPath, server);
   const toolHistory = new ToolHistory({ log, policy, store, client: () => executions.client, warn });
   const pins = new Pins(policy, sha256, warn, (all) => toolHistory.sawPage(all, { first: true, last: true }));

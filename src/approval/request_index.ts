@@ -1,10 +1,11 @@
 import type { Terms } from "./statement.ts";
-import { canonicalJson, isList, isObject, type Json, type JsonObject, member, textMember } from "../std/json.ts";
+import { canonicalJson, isObject, type Json, type JsonObject, member, textMember } from "../std/json.ts";
 import { parseJson } from "../std/parse_json.ts";
 import type { Execution } from "../log/event.ts";
 import type { Entry } from "../log/line.ts";
 import type { Summary } from "../log/row_index.ts";
 import { type Approval, LEVELS } from "../policy/policy.ts";
+import { executionOf } from "../log/execution_of.ts";
 
 /** The state of one request for approval, according to the log. */
 export interface RequestState {
@@ -127,7 +128,6 @@ function timeOf(row: JsonObject): number {
 function toRequestState(row: JsonObject, evidence: Json): RequestState {
   const text = (holder: Json | undefined, key: string): string => textMember(holder, key) ?? "";
   const { approval, ...facts } = isObject(evidence) ? evidence : {};
-  const { subject, complianceScope } = row;
   return {
     terms: {
       tenant: text(row, "tenantId"),
@@ -139,20 +139,7 @@ function toRequestState(row: JsonObject, evidence: Json): RequestState {
       nonce: text(row, "auditId"),
       expiresAt: Date.parse(text(approval, "expiresAt")) || 0,
     },
-    execution: {
-      executionId: text(row, "executionId"),
-      idempotencyKey: text(row, "idempotencyKey"),
-      actionId: text(row, "actionId"),
-      subject: {
-        kind: text(subject, "kind"),
-        selectorType: text(subject, "selectorType"),
-        selectorValue: text(subject, "selectorValue"),
-        selectorRepresentation: text(subject, "selectorRepresentation") === "raw" ? "raw" : "sha256_salted",
-        selectorKeyId: textMember(subject, "selectorKeyId") ?? null,
-      },
-      complianceScope: isList(complianceScope) ? complianceScope.map(String) : [],
-      evidence: facts,
-    },
+    execution: executionOf(row, facts),
     needs: {
       source: text(facts, "ruleFile") === "admin" ? "admin" : undefined,
       level: LEVELS.find((level) => level === text(approval, "level")) ?? "manager",

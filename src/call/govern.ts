@@ -97,7 +97,8 @@ async function judge(
       ? round
       : undefined;
     const askedAt = before?.request?.askedAt ?? Date.now();
-    const request = approval && { open, approval, execution, askedAt, pendingRow };
+    const waitMs = Math.min(approval?.waitMs ?? 0, open.maxWaitMs ?? Infinity);
+    const request = approval && { open, approval: { ...approval, waitMs }, execution, askedAt, pendingRow };
     const allowed = { open, policy, action, execution, earlier, request };
     const result = await admitAndForward(allowed, pipeline);
     if (result === "policy changed") return await judge(open, pipeline, allowed);

@@ -84,6 +84,8 @@ export interface OpenCall {
   readonly predicted?: boolean;
   /** About how many bytes of memory the call takes. */
   readonly size: number;
+  /** The longest that the call can be held for approval, whatever the policy says. */
+  readonly maxWaitMs?: number;
   readonly lifetime: Lifetime;
   readonly place: QueuePlace;
   readonly askServer: Ask;

@@ -26,6 +26,12 @@ export const LOST: Outcome = {
   },
 };
 
+export const TOOL_ERROR: Outcome = {
+  outcome: "failure",
+  status: "tool_error",
+  error: { category: "state_conflict", message: "The tool reported an error", retryable: false },
+};
+
 /** Whether a result that does not say so is a failure all the same. Undefined where that cannot be told. */
 export type FailureTest = (result: Json) => boolean | undefined;
 
@@ -41,8 +47,7 @@ export function outcomeOf({ result, error }: Pick<Response, "result" | "error">,
     : undefined;
   if (failed === undefined) return { outcome: "expired", status: "unknown_result", content };
   if (!failed) return { outcome: "success", status: "complete", content };
-  const failure: StepError = { category: "state_conflict", message: "The tool reported an error", retryable: false };
-  return { outcome: "failure", status: "tool_error", error: failure, content };
+  return { ...TOOL_ERROR, content };
 }
 
 /**

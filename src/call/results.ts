@@ -10,7 +10,7 @@ import { afterIntent, type Executions } from "./describe.ts";
 import { type Lifetime, MAX_CALLS } from "./open_call.ts";
 import { CANCELLED, type FailureTest, LOST, type Outcome, outcomeOf, outcomeOfTask } from "./outcome.ts";
 import type { Permit } from "./rate_limiter.ts";
-import { type Findings, findingsEvidence, screen } from "./screen.ts";
+import { type Enforceable, type Findings, findingsEvidence, screen } from "./screen.ts";
 
 /** A call that went to the server. */
 export interface SentCall {
@@ -26,8 +26,8 @@ interface ResultSettings {
   readonly log: Log;
   readonly executions: Executions;
   readonly policy: () => Policy;
-  /** False for a hook, which sees a result only once the model has it. */
-  readonly canRedact: boolean;
+  /** The most that the caller can do about a secret in a result. A hook cannot do all that a proxy can. */
+  readonly canEnforce: Enforceable;
   readonly warn: Warn;
 }
 
@@ -96,7 +96,7 @@ export class Results {
     const sent = status && this.#tasks.get(textMember(params, "taskId") ?? "");
     if (!sent || !isObject(params) || this.#settings.policy().files.length === 0) return;
     const content = method === "tasks/update" ? { ...params, taskId: undefined, _meta: undefined } : undefined;
-    this.#jobs.add(this.#write(sent, "cleanup", { outcome: "success", status, content }, false));
+    this.#jobs.add(this.#write(sent, "cleanup", { outcome: "success", status, content }, "flag"));
   }
 
   /** Looks for the end of a task in the reply to a request about it. */
@@ -112,7 +112,7 @@ export class Results {
 
   /** Scans something that gets no result row, such as a passthrough tool's result, and reports any secret in it. */
   screenUnrecorded(about: { tool: string } | { method: string }, content: Json | undefined): void {
-    const { log, canRedact, warn } = this.#settings;
+    const { log, canEnforce, warn } = this.#settings;
     const policy = this.#settings.policy();
     const findings = screen(policy, content);
     if (!findings?.secrets.length) return;
@@ -120,11 +120,10 @@ export class Results {
     const key = `${name} ${findings.secrets}`;
     if ("method" in about && this.#reported.has(key)) return;
     this.#reported.set(key, true);
-    const handling = "method" in about && findings.handling === "deny" ? "redact" : findings.handling;
     const evidence = {
       server: policy.server,
       ["tool" in about ? "tool" : "method"]: name,
-      ...findingsEvidence({ ...findings, handling }, canRedact),
+      ...findingsEvidence(findings, "method" in about ? "redact" : canEnforce),
     };
     if (policy.extensions) this.#jobs.add(log.appendDeferred(eventRow("secret_found", evidence)));
     else warn(`the server sent a secret (${findings.secrets.join(", ")}) in ${quote(name)}, which gets no row`);
@@ -133,7 +132,7 @@ export class Results {
   /** Writes a call's result row. A hook calls this in another process than the one that stored the intent. */
   record(sent: SentCall, phase: Step["phase"], outcome: Outcome, prefetch?: Json): void {
     if (this.#settings.policy().recordResults) {
-      this.#jobs.add(this.#write(sent, phase, outcome, this.#settings.canRedact, prefetch));
+      this.#jobs.add(this.#write(sent, phase, outcome, this.#settings.canEnforce, prefetch));
     } else this.screenUnrecorded({ tool: textMember(sent.intent.execution.evidence, "tool") ?? "" }, outcome.content);
   }
 
@@ -173,14 +172,16 @@ export class Results {
     { intent, at }: SentCall,
     phase: Step["phase"],
     { outcome, status, error, content }: Outcome,
-    enforced: boolean,
+    canEnforce: Enforceable,
     prefetch?: Json,
   ): Promise<void> {
     const durationMs = Math.round(performance.now() - at);
     const policy = this.#settings.policy();
     const findings = screen(policy, content);
     let evidence: JsonObject = prefetch ? { prefetch, status } : { status };
-    if (content !== undefined) evidence = { ...evidence, ...await this.#describe(policy, content, findings, enforced) };
+    if (content !== undefined) {
+      evidence = { ...evidence, ...await this.#describe(policy, content, findings, canEnforce) };
+    }
     const step = { phase, outcome, error, durationMs, priorAuditId: intent.auditId, evidence };
     await this.#settings.log.appendDeferred(newEvent(afterIntent(intent.execution), step));
   }
@@ -189,7 +190,7 @@ export class Results {
     policy: Policy,
     result: Json,
     findings: Findings | undefined,
-    enforced: boolean,
+    canEnforce: Enforceable,
   ): Promise<JsonObject> {
     const { executions, warn } = this.#settings;
     const { digest, bytes, content, sealFailure } = await executions.describe(
@@ -200,7 +201,7 @@ export class Results {
     if (sealFailure !== undefined && sealFailure !== this.#sealFailure) warn(`a result was not kept: ${sealFailure}`);
     this.#sealFailure = sealFailure;
     if (policy.files.length === 0) return { result: digest };
-    return { result: digest, resultBytes: bytes, content, ...findings && findingsEvidence(findings, enforced) };
+    return { result: digest, resultBytes: bytes, content, ...findings && findingsEvidence(findings, canEnforce) };
   }
 }
 

@@ -1,5 +1,5 @@
 import { secretHandling } from "../policy/combine.ts";
-import type { Policy, SecretHandling } from "../policy/policy.ts";
+import { type Policy, SECRET_HANDLINGS, type SecretHandling } from "../policy/policy.ts";
 import { CODE, type RpcError } from "../rpc/message.ts";
 import { scanJson } from "../secrets/scan.ts";
 import { isObject, type Json, type JsonObject } from "../std/json.ts";
@@ -36,14 +36,18 @@ export function withHandlesOf(original: Json | undefined, content: Json): Json {
   return { ...content, ...Object.fromEntries(handles), task: content.task && withHandlesOf(from.task, content.task) };
 }
 
-/** The findings as evidence. `enforced` is false where the client got the message as it was. */
-export function findingsEvidence({ secrets, invisible, handling }: Findings, enforced: boolean): JsonObject {
+/** The most that can be done about a secret in one message. A stricter handling falls back to it. */
+export type Enforceable = Exclude<SecretHandling, "off">;
+
+/** The findings as evidence, with what was done about them. */
+export function findingsEvidence({ secrets, invisible, handling }: Findings, most: Enforceable): JsonObject {
   const found = secrets.length > 0;
+  const done = SECRET_HANDLINGS.find((mildest) => mildest === handling || mildest === most);
   return {
     secrets: found ? secrets : undefined,
     invisible: invisible || undefined,
-    redacted: found && enforced && handling === "redact" || undefined,
-    withheld: found && enforced && handling === "deny" || undefined,
+    redacted: found && done === "redact" || undefined,
+    withheld: found && done === "deny" || undefined,
   };
 }
 

@@ -12,7 +12,7 @@ import type { Home } from "./home.ts";
 import { HMAC_SECRET, PII_SALT, randomSecret } from "./secrets.ts";
 import { findPolicyFile } from "./policy_files.ts";
 
-const DEFAULT_MAPPING =
+export const DEFAULT_MAPPING =
   `# The mapping for every server that has none of its own. It records every call, and refuses none.
 # To govern one server, copy this file to <its name>.yml in this folder, and add tool_mappings.
 spec_version: "1.0"

@@ -15,7 +15,7 @@ export function defaultPolicy(home: Home, recipient: string): string {
     ? `~/${escapeGlob(below.replaceAll(sep, "/"))}`
     : escapeGlob(home.path.replaceAll(sep, "/"));
   return `# One policy for every server and built-in tool that is audited with this home. An edit applies within 2 seconds.
-# Try one first with: ${NAME} check --call TOOL ARGUMENTS --name SERVER
+# Try one first with: ${NAME} check --call SERVER/TOOL JSON
 version: 1
 mode: enforce # With "observe", rows say what this file would do, and it refuses nothing.
 

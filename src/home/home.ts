@@ -5,9 +5,9 @@
  * @module
  */
 
-import { existsSync } from "node:fs";
+import { existsSync, readdirSync } from "node:fs";
 import { homedir } from "node:os";
-import { join, resolve } from "node:path";
+import { dirname, join, resolve } from "node:path";
 import { NAME } from "../version.ts";
 import { Failure } from "../std/errors.ts";
 import { variable } from "../os/env.ts";
@@ -61,9 +61,22 @@ export class Home {
     return this.defaultMapping;
   }
 
-  /** Throws unless `init` has made this home. */
+  /** The servers that have a mapping of their own. */
+  mappedServers(): string[] {
+    const folder = dirname(this.defaultMapping);
+    return (existsSync(folder) ? readdirSync(folder).sort() : [])
+      .flatMap((file) => /^(?!\.|default\.yml$)(.+)\.ya?ml$/s.exec(file)?.[1] ?? [])
+      .map((stem) => stem.replace(/%([0-9A-F]{2})/g, (_, hex) => String.fromCharCode(parseInt(hex, 16))));
+  }
+
+  /** Whether `init` has made this home. */
+  exists(): boolean {
+    return existsSync(join(this.path, "keys"));
+  }
+
+  /** Throws unless the home exists. */
   require(): this {
-    if (existsSync(join(this.path, "keys"))) return this;
+    if (this.exists()) return this;
     throw new Failure(`Cannot use the home ${this.path}: it has no keys`, {
       hint: `make it with: ${NAME} init --home ${this.path}`,
     });

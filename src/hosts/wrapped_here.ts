@@ -71,17 +71,20 @@ function flattened(name: string): string {
 
 /**
  * Splits `mcp__SERVER__TOOL`, and gives the server's name as it is configured. If no configured name fits, or several
- * do, the name stays as the host wrote it and `configured` is false. Undefined for a built-in tool.
+ * do, the name stays as the host wrote it and `configured` is false. Undefined for a built-in tool. `known` is the
+ * server's name, if the host gave it.
  */
 export function splitToolName(
   reader: Reader,
   host: Host,
   toolName: string,
   cwd: string,
+  known?: string,
 ): { readonly server: string; readonly tool: string; readonly configured: boolean } | undefined {
   const [, rest = "", written, tool = ""] = /^mcp__((.+?)__(.+))$/s.exec(toolName) ?? [];
   if (written === undefined) return undefined;
-  const names = new Set(serversIn(reader, host, reader.machine.realPath(cwd) ?? cwd).map(({ name }) => name));
+  const folder = reader.machine.realPath(cwd) ?? cwd;
+  const names = new Set(known === undefined ? serversIn(reader, host, folder).map(({ name }) => name) : [known]);
   const [name, ...others] = [...names].filter((each) => flattened(rest).startsWith(`${flattened(each)}__`));
   return name === undefined || others.length > 0
     ? { server: written, tool, configured: false }

@@ -59,7 +59,7 @@ export function argumentNames(definition: ToolDefinition): string[] {
 }
 
 /** Whether a JSON Schema describes a value at these keys, in any of its branches. */
-function declares(root: Json | undefined, path: readonly string[]): boolean {
+export function declares(root: Json | undefined, path: readonly string[]): boolean {
   const queue: [schema: Json | undefined, depth: number][] = [[root, 0]];
   for (const [step, [schema, depth]] of queue.entries()) {
     if (step > MAX_SCHEMA_STEPS) break;

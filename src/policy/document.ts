@@ -17,19 +17,22 @@ interface Document {
 
 /** Parses a mapping or a policy file as YAML. `name` is the file's name in errors. */
 export function readDocument(bytes: Uint8Array, name: string): Document {
+  const { value, failure } = readYamlFile(bytes, name);
+  if (!isSection(value)) {
+    const found = value === null ? "the file is empty" : "the file must hold keys with values";
+    throw new Error(`Cannot load ${name}:1:1: ${found}`);
+  }
+  return { top: Object.fromEntries(Object.entries(value).filter(([key]) => !key.startsWith("x-"))), failure };
+}
+
+/** Parses a YAML file of any shape. */
+export function readYamlFile(bytes: Uint8Array, name: string): { value: unknown } & Pick<Document, "failure"> {
   if (bytes.length > MAX_DOCUMENT) {
     throw new Error(`Cannot load ${name}: it is larger than ${formatSize(MAX_DOCUMENT)}`);
   }
   const source = readYaml(decodeFile(bytes, name));
   if (source.problems.length > 0) throw failure(name, source.problems, (problem) => problem);
-  if (!isSection(source.value)) {
-    const found = source.value === null ? "the file is empty" : "the file must hold keys with values";
-    throw new Error(`Cannot load ${name}:1:1: ${found}`);
-  }
-  return {
-    top: Object.fromEntries(Object.entries(source.value).filter(([key]) => !key.startsWith("x-"))),
-    failure: (faults) => failure(name, faults, source.locate),
-  };
+  return { value: source.value, failure: (faults) => failure(name, faults, source.locate) };
 }
 
 function failure<T>(name: string, faults: readonly T[], locate: (fault: T) => Located): Error {

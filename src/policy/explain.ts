@@ -1,34 +1,52 @@
-import { canonicalJson, isObject } from "../std/json.ts";
-import { parseJson } from "../std/parse_json.ts";
-import { count, printable } from "../std/text.ts";
-import { decide, type Ruling } from "./decide.ts";
-import type { Policy } from "./policy.ts";
-import { UsageError } from "../std/errors.ts";
+import { canonicalJson } from "../std/json.ts";
+import { count, quote } from "../std/text.ts";
+import type { FileRule, Policy } from "./policy.ts";
+import { type Ruling, strictness } from "./ruling.ts";
 
-/** The lines that `check --call` prints: the ruling as the first word, then the rule that made it. */
-export function explainCall(policy: Policy, tool: string, json: string): string[] {
-  const parsed = parseJson(json);
-  if (!parsed.ok || !isObject(parsed.value)) throw new UsageError("the call's arguments must be a JSON object");
-  if (parsed.repeats) throw new UsageError("a key appears twice in the call's arguments");
-  const ruling = decide(policy, { tool, args: parsed.value });
-  const facts = ruling.kind === "unlogged" ? undefined : ruling.facts;
-  const rules = facts?.action.rules?.list;
-  const rule = facts?.rule === undefined ? undefined : rules?.[facts.rule - 1];
-  return [
-    verdict(ruling),
-    rule ? `  by rule ${facts?.rule}: ${rule.when}` : rules && "  by the tool's own entry; no rule decided",
-    facts?.normalized ? "  with the call's paths in normal form" : undefined,
-    ruling.kind === "refuse" && ruling.failure !== undefined ? `  the rule failed: ${ruling.failure}` : undefined,
-    facts?.recorded && `  recorded: ${canonicalJson(facts.recorded)}`,
-  ].flatMap((line) => line === undefined ? [] : [printable(line)]);
+/** A ruling in one word. `pass` is forwarded with no row. */
+export type Verdict = "allow" | "ask" | "deny" | "pass";
+
+export function verdictOf(ruling: Ruling): Verdict {
+  return ruling.kind === "unlogged" ? "pass" : (["allow", "ask", "deny"] as const)[strictness(ruling)] ?? "deny";
 }
 
-function verdict(ruling: Ruling): string {
-  if (ruling.kind === "unlogged") return "pass: forwarded with no record";
-  if (ruling.kind === "refuse") return `deny: ${ruling.message}`;
-  const recorded = `allow: recorded as ${ruling.facts.action.actionId}, then forwarded`;
+/** The file and the rule that gave a ruling. */
+export function decidedBy(policy: Policy, mappingPath: string, ruling: Ruling): string {
+  const facts = ruling.kind === "unlogged" ? undefined : ruling.facts;
+  const fileRule = facts?.fileRule ?? (ruling.kind === "refuse" ? ruling.fileRule : undefined);
+  if (fileRule) return nameOf(policy, fileRule);
+  const rules = facts?.action.rules?.list;
+  const rule = facts?.rule === undefined ? undefined : rules?.[facts.rule - 1];
+  if (rule) return `rule ${facts?.rule} of the tool in ${mappingPath}: ${rule.when}`;
+  return `${rules ? "the tool's own entry in" : "the mapping"} ${mappingPath}; no rule decided`;
+}
+
+/** The lines that `check --call` prints: the ruling as the first word, then what made it. */
+export function explainRuling(policy: Policy, mappingPath: string, ruling: Ruling): string[] {
+  const facts = ruling.kind === "unlogged" ? undefined : ruling.facts;
+  return [
+    `${verdictOf(ruling)}: ${consequence(ruling)}`,
+    `  by ${decidedBy(policy, mappingPath, ruling)}`,
+    facts?.normalized ? "  with the call's paths in normal form" : undefined,
+    ruling.kind === "refuse" && ruling.failure !== undefined ? `  the rule failed: ${ruling.failure}` : undefined,
+    ...(facts?.observed ?? []).map((rule) => `  observed: ${nameOf(policy, rule)} would ${rule.then}`),
+    facts?.secrets && `  secrets found: ${facts.secrets.join(", ")}`,
+    facts?.recorded && `  recorded: ${canonicalJson(facts.recorded)}`,
+  ].filter((line) => line !== undefined);
+}
+
+function nameOf({ files }: Policy, { name, file, forSecrets }: FileRule): string {
+  return `${forSecrets ? "the key" : "the rule"} ${quote(name)} in ${
+    files.find(({ source }) => source === file)?.path
+  }`;
+}
+
+function consequence(ruling: Ruling): string {
+  if (ruling.kind === "unlogged") return "forwarded with no record";
+  if (ruling.kind === "refuse") return ruling.message;
+  const recorded = `recorded as ${ruling.facts.action.actionId}, then forwarded`;
   if (ruling.kind === "allow" || ruling.approval.state === "approved") return recorded;
   const { state, quorum, level, rationale } = ruling.approval;
-  if (state === "denied") return `deny: ${rationale ?? "the tool's state is denied"}`;
-  return `ask: needs ${count(quorum, "approver")} at level ${level} or above`;
+  if (state === "denied") return rationale ?? "the tool's state is denied";
+  return `needs ${count(quorum, "approver")} at level ${level} or above`;
 }

@@ -28,6 +28,7 @@ interface YamlSource {
 
 /** Stops a few lines of nested aliases from expanding into gigabytes. */
 const MAX_ALIASES = 10_000;
+const UNQUOTED_GLOB = "YAML reads a leading * as an alias; put a glob in quotes";
 
 export function readYaml(saved: string): YamlSource {
   // YAML counts a lone CR as a line end, and the `yaml` package does not.
@@ -41,8 +42,11 @@ export function readYaml(saved: string): YamlSource {
     return { line, column: col, message: hasNoBreakSpace ? `${message}; the line holds a no-break space` : message };
   };
   const problems = [...document.errors, ...document.warnings].map(({ code, pos, message }) =>
-    place(pos[0], code === "MULTIPLE_DOCS" ? "a second YAML document starts here; a mapping is one" : message)
+    place(pos[0], plainCause(code, text[pos[0]], text[pos[0] - 1]) ?? message)
   );
+  // The parser's other complaints about such a file follow from the tab, and would mislead.
+  const tab = problems.length > 0 ? /^ *\t[ \t]*[^\s#]/m.exec(text) : null;
+  if (tab) problems.splice(0, Infinity, place(tab.index, "the line is indented with a tab; YAML allows only spaces"));
   let value: unknown;
   try {
     if (problems.length === 0) checkKeys(document, (offset, message) => problems.push(place(offset, message)));
@@ -51,6 +55,13 @@ export function readYaml(saved: string): YamlSource {
     problems.push(place(0, causeOf(error)));
   }
   return { value, problems, locate: ({ path, at, message }) => place(offsetOf(document, path, at), message) };
+}
+
+/** The cause of a parser's error in a user's terms, from its code and the characters at and before its place. */
+function plainCause(code: string, at: string | undefined, before: string | undefined): string | undefined {
+  if (code === "MULTIPLE_DOCS") return "a second YAML document starts here; the file must be one";
+  if (code === "BAD_DQ_ESCAPE") return "a backslash in double quotes starts an escape; use single quotes, or /";
+  return code === "BAD_ALIAS" && (at === "*" || before === "*") ? UNQUOTED_GLOB : undefined;
 }
 
 function startOf(node: unknown): number | undefined {
@@ -65,7 +76,9 @@ function checkKeys(document: Document, report: (offset: number, message: string)
   const anchors = new Set<string>();
   visit(document, {
     Alias(_, alias): void {
-      if (!anchors.has(alias.source)) report(startOf(alias) ?? 0, `no anchor ${quote(alias.source)} comes before this`);
+      if (anchors.has(alias.source)) return;
+      const isGlob = /[*/.]/.test(alias.source);
+      report(startOf(alias) ?? 0, isGlob ? UNQUOTED_GLOB : `no anchor ${quote(alias.source)} comes before this`);
     },
     Node(_, node): void {
       if (node.anchor) anchors.add(node.anchor);

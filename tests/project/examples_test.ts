@@ -3,13 +3,13 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { Ajv } from "ajv";
 import { parse } from "yaml";
-import { mappingJsonSchema, SCHEMA_PATH } from "../../scripts/schema.ts";
+import { SCHEMAS } from "../../scripts/schema.ts";
 import { readMapping } from "../../src/home/mapping_file.ts";
 import { BINARY, MOCK_SERVER, ROOT, Scratch } from "../support/scratch.ts";
 
 const example = (...parts) => join(ROOT, "examples", ...parts);
 const MAPPINGS = readdirSync(example("mappings")).filter((name) => name.endsWith(".yml"));
-const SCHEMA = JSON.parse(readFileSync(SCHEMA_PATH, "utf8"));
+const SCHEMA = SCHEMAS.mapping.schema;
 
 async function runExample(name) {
   const args = ["run", "-A", "--quiet", example(name)];
@@ -38,8 +38,27 @@ Deno.test("the library example approves one write and denies the other", async (
   for (const part of [/Successfully wrote.*notes\.md/, /Only Markdown/, /4 rows verified/]) assert.match(output, part);
 });
 
-Deno.test("the committed JSON Schema is current; if not, run: deno task schema", () => {
-  assert.deepEqual(SCHEMA, JSON.parse(JSON.stringify(mappingJsonSchema())));
+Deno.test("the committed JSON Schemas are current; if not, run: deno task schema", () => {
+  for (const { path, schema } of Object.values(SCHEMAS)) {
+    assert.deepEqual(JSON.parse(readFileSync(path, "utf8")), JSON.parse(JSON.stringify(schema)));
+  }
+});
+
+Deno.test("each example policy passes check, its own cases and the JSON Schema, which refuses slips", async () => {
+  await using scratch = new Scratch();
+  const valid = new Ajv({ strict: false }).compile(SCHEMAS.policy.schema);
+  for (const name of ["laptop", "security_team"]) {
+    const [policy, cases] = [`${name}.yml`, `${name}.cases.yml`].map((file) => example("policies", file));
+    const checked = await scratch.run(["check", "--policy", policy]);
+    assert.deepEqual([checked.status, checked.stderr], [0, ""], name);
+    const tried = await scratch.run(["check", "--policy", policy, "--cases", cases]);
+    assert.match(tried.stdout, /^\d\d cases: \d\d passed, 0 missed/, name);
+    const text = readFileSync(policy, "utf8");
+    assert.ok(valid(parse(text)), JSON.stringify(valid.errors));
+    for (const [right, wrong] of [["then: deny", "then: no"], ["paths:", "path:"], ["version: 1", ""]]) {
+      assert.ok(!valid(parse(text.replaceAll(right, wrong))), `${name}: ${wrong}`);
+    }
+  }
 });
 
 Deno.test("the example mappings pass both check and the JSON Schema, which refuses slips", async () => {

@@ -1,9 +1,7 @@
 import { Failure, UsageError } from "../../std/errors.ts";
 import { count } from "../../std/text.ts";
-import { nodeHashing } from "../../os/hashing.ts";
-import { PII_SALT, SecretSource } from "../../home/secrets.ts";
 import type { Call } from "../../query/call.ts";
-import { Filter, FILTER_NAMES, FilterError, filterValues } from "../../query/filter.ts";
+import { type Filter, FILTER_NAMES } from "../../query/filter.ts";
 import { followCalls } from "../../query/follow.ts";
 import { spanOfTime } from "../../query/format.ts";
 import type { CursorFile } from "../../query/node/cursor_file.ts";
@@ -11,10 +9,10 @@ import { PrefetchCount } from "../../query/prefetch_count.ts";
 import { allCalls, lastCallsOf } from "../../query/several.ts";
 import type { Arguments } from "../arguments.ts";
 import { CallContents } from "../call_contents.ts";
-import { findHome } from "../home_flags.ts";
 import { openOutput } from "../log_output.ts";
 import { OpenedLogs } from "../opened_logs.ts";
 import { warn } from "../terminal.ts";
+import { readFilter } from "../filter_flags.ts";
 
 const DEFAULT_LIMIT = 50;
 /** The last calls are held in memory, to be printed oldest first. */
@@ -121,19 +119,6 @@ function readLimit(args: Arguments): number | undefined {
   if (text === undefined || text === "all") return text === undefined ? undefined : Infinity;
   if (/^\d+$/.test(text) && Number(text) <= MAX_LIMIT) return Number(text);
   throw new UsageError(`--limit must be a number up to ${MAX_LIMIT}, or "all"`);
-}
-
-async function readFilter(args: Arguments): Promise<Filter> {
-  const values = filterValues((name) => args.text(name));
-  const salt = values.subject && SecretSource.find(PII_SALT, findHome(args))?.text();
-  if (values.subject && salt === undefined) {
-    warn("there is no salt, so --subject cannot find a name's pseudonym; set WARLOG_PII_SALT");
-  }
-  try {
-    return await Filter.of(values, salt, nodeHashing, args.has("events") ? "events" : "calls");
-  } catch (error) {
-    throw error instanceof FilterError ? new UsageError(`--${error.message}`) : error;
-  }
 }
 
 async function readSearch(args: Arguments, contents: CallContents): Promise<((call: Call) => Promise<boolean>) | null> {

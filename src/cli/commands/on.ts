@@ -4,7 +4,7 @@ import type { Arguments } from "../arguments.ts";
 import { report, warnOfUnknownNames } from "../print/hosts.ts";
 import { readRequest } from "../host_flags.ts";
 import { workOnHosts } from "../../hosts/node/apply.ts";
-import { makeHome } from "../../home/create.ts";
+import { setUpHome } from "../../home/create.ts";
 import { findHome } from "../home_flags.ts";
 
 export async function run(args: Arguments): Promise<number> {
@@ -14,9 +14,10 @@ export async function run(args: Arguments): Promise<number> {
   const notes: string[] = [];
   const keys = join(home.path, "keys");
   const fresh = !existsSync(keys);
-  if (!args.has("dry-run")) makeHome(home);
+  const { notice } = args.has("dry-run") ? { notice: undefined } : await setUpHome(home);
   if (fresh && args.has("dry-run")) notes.push(`A real run would first make the home ${home.path}.`);
   else if (fresh) notes.push(`Made the home ${home.path}. Back up its keys: without them the log cannot be verified.`);
+  if (notice) notes.push(notice);
   if (args.has("auto")) {
     notes.push("Claude Code runs sync as it starts, so a new server is covered from the next start.");
   }

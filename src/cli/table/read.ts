@@ -9,7 +9,7 @@ export const SOURCE_FLAGS: Readonly<Record<string, Flag>> = {
   home: HOME_FLAG,
 };
 
-const IDENTITY_FLAG: Flag = {
+export const IDENTITY_FLAG: Flag = {
   value: "FILE",
   multiple: true,
   help: "An age identity that opens the calls' content (else the home's)",

@@ -1,4 +1,4 @@
-import type { Command } from "../command.ts";
+import { type Command, HOME_FLAG } from "../command.ts";
 import { AUDIT_FLAGS, RELAY_FLAGS } from "./flags.ts";
 import { HOST_FLAGS } from "./hosts.ts";
 import { REMOTE_FLAGS } from "./remote.ts";
@@ -21,4 +21,19 @@ export const wrap: Command = {
     "The log is WARLOG_AUDIT_LOG, else the home's, else ./warlog-mcp-audit.jsonl.",
   ],
   load: () => import("../commands/wrap.ts"),
+};
+
+export const hook: Command = {
+  name: "hook",
+  summary: "Govern one of a host's own tool calls; the host runs this, after on --builtin",
+  usage: ["HOST [FLAGS]"],
+  subcommands: ["claude-code", "codex", "gemini"],
+  operands: 1,
+  flags: {
+    home: HOME_FLAG,
+    timeout: { value: "DURATION", help: "The host's timeout for this hook, within which it answers (default 60s)" },
+    managed: { help: "Ignore the WARLOG_* variables, and make the home if it is missing" },
+  },
+  notes: ["It reads the host's event on stdin. To refuse a call, it exits 2 with the reason on stderr."],
+  load: () => import("../commands/hook.ts"),
 };

@@ -31,8 +31,8 @@ export function isWrappedHere(asked: ServerInUse & { readonly host: string }): b
 
 /** See `splitToolName`. A server that is not `configured` must be taken as not wrapped. */
 export function splitMcpToolName(
-  { host: id, toolName, cwd }: { readonly host: string; readonly toolName: string; readonly cwd: string },
+  { host: id, toolName, cwd, server }: { host: string; toolName: string; cwd: string; server?: string },
 ): ReturnType<typeof splitToolName> {
   const host = hostNamed(id);
-  return host && splitToolName(reader(), host, toolName, sessionFolder(id, cwd));
+  return host && splitToolName(reader(), host, toolName, sessionFolder(id, cwd), server);
 }

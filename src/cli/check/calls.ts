@@ -1,0 +1,42 @@
+import type { PolicyTrial } from "../../app/policy_trial.ts";
+import { readSmallFile } from "../../os/files.ts";
+import { loadCases, meets } from "../../policy/cases.ts";
+import { MAX_DOCUMENT } from "../../policy/document.ts";
+import { decidedBy, explainRuling, verdictOf } from "../../policy/explain.ts";
+import { UsageError } from "../../std/errors.ts";
+import { isObject } from "../../std/json.ts";
+import { parseJson } from "../../std/parse_json.ts";
+import { count, printable } from "../../std/text.ts";
+import { print } from "../terminal.ts";
+
+/** Prints the ruling on one call, whose arguments are `json`. */
+export async function checkCall(
+  trial: PolicyTrial,
+  server: string | undefined,
+  tool: string,
+  json: string,
+): Promise<number> {
+  const parsed = parseJson(json);
+  if (!parsed.ok || !isObject(parsed.value)) throw new UsageError("the call's arguments must be a JSON object");
+  if (parsed.repeats) throw new UsageError("a key appears twice in the call's arguments");
+  const { policy, mappingPath, ruling } = await trial.judge({ server, tool, args: parsed.value });
+  for (const line of explainRuling(policy, mappingPath, ruling)) print(printable(line));
+  return 0;
+}
+
+/** Judges each case of a file, and prints those that miss. `server` is that of the cases that name none. */
+export async function checkCases(trial: PolicyTrial, server: string | undefined, path: string): Promise<number> {
+  const cases = loadCases(readSmallFile(path, MAX_DOCUMENT), path);
+  let missed = 0;
+  for (const [index, each] of cases.entries()) {
+    const call = { server: each.server ?? server, tool: each.tool, args: each.arguments };
+    const { policy, mappingPath, ruling } = await trial.judge(call);
+    if (meets(each, verdictOf(ruling))) continue;
+    missed++;
+    const title = each.name ?? `${policy.server}/${each.tool}`;
+    print(printable(`MISS case ${index + 1}, ${title}: expected ${each.expect}, got ${verdictOf(ruling)}`));
+    print(printable(`  by ${decidedBy(policy, mappingPath, ruling)}`));
+  }
+  print(`${count(cases.length, "case")}: ${cases.length - missed} passed, ${missed} missed.`);
+  return missed === 0 ? 0 : 1;
+}

@@ -1,0 +1,107 @@
+// Policy that is valid, but does not do what its author most likely meant. `check` warns of it.
+import { suggest } from "../std/suggest.ts";
+import { count, quote } from "../std/text.ts";
+import { argumentsRead } from "./cel/arguments_read.ts";
+import { argumentNames, declares, type ToolDefinition } from "./compare_tools.ts";
+import { compileNameGlob } from "./paths/globs.ts";
+import { type FileRule, peopleAt, type Policy, type PolicyFile } from "./policy.ts";
+
+/** The tools that each server is known to have. */
+export type KnownTools = ReadonlyMap<string, readonly ToolDefinition[]>;
+
+const GLOB = /[*?]/;
+
+/** `tools` are those of the mapping's server, or none if they are not known. */
+export function mappingWarnings(policy: Policy, tools: readonly ToolDefinition[]): string[] {
+  const warnings = [...policy.tools.keys(), ...policy.passthrough].filter((name) => GLOB.test(name)).map((name) =>
+    `${quote(name)} is taken as one tool's exact name; for a glob, write a rule in policy.yml`
+  );
+  for (const [name, { approval, rules }] of policy.tools) {
+    const asks = approval?.state === "pending" || rules?.list.some(({ then }) => then === "ask");
+    if (asks && policy.approvers.length === 0) {
+      warnings.push(`calls of ${quote(name)} stay pending for ever, since there are no approvers`);
+    }
+    const definitions = tools.filter((tool) => tool.name === name);
+    for (const [index, { when }] of (rules?.list ?? []).entries()) {
+      warnings.push(
+        ...argumentWarnings(when, definitions).map((text) => `rule ${index + 1} of ${quote(name)} ${text}`),
+      );
+    }
+  }
+  return warnings;
+}
+
+/**
+ * `approvers` are all who could decide on a user's rule. `servers` are the names of all configured servers, or undefined
+ * if those are not known.
+ */
+export function fileWarnings(
+  file: PolicyFile,
+  approvers: Policy["approvers"],
+  servers: readonly string[] | undefined,
+  known: KnownTools,
+): string[] {
+  return file.rules.flatMap((rule, index) => {
+    const tools = [...known].flatMap(([server, all]) =>
+      all.filter(({ name }) => rule.tools?.(`${server}/${name}`) ?? true)
+    );
+    const earlier = file.rules.slice(0, index).find((other) => covers(other, rule));
+    return [
+      ...earlier ? [`is never reached: the rule ${quote(earlier.name)} comes first, and holds for all its calls`] : [],
+      ...approverWarnings(rule, file.source === "admin" ? file.approvers : approvers),
+      ...(rule.written.tools ?? []).flatMap((glob) => globWarnings(glob, servers, known)),
+      ...rule.written.when === undefined || namesUnlisted(rule, known)
+        ? []
+        : argumentWarnings(rule.written.when, tools),
+    ].map((text) => `the rule ${quote(rule.name)} ${text}`);
+  });
+}
+
+/** Whether a rule names a tool that no known list has, such as a host's built-in one. Its arguments are unknown too. */
+function namesUnlisted({ written: { tools = [] } }: FileRule, known: KnownTools): boolean {
+  return tools.some((glob) => !matchesKnown(glob, known));
+}
+
+function matchesKnown(glob: string, known: KnownTools): boolean {
+  const matches = compileNameGlob(glob);
+  return [...known].some(([server, tools]) => tools.some(({ name }) => matches(`${server}/${name}`)));
+}
+
+function covers({ written: earlier, tools: matches }: FileRule, { written: later }: FileRule): boolean {
+  if (earlier.paths ?? earlier.when) return false;
+  // A glob that matches another glob's own text matches all that the other does, unless it has a "?".
+  return !matches || (!earlier.tools?.join().includes("?") && (later.tools ?? ["*/*"]).every(matches));
+}
+
+function approverWarnings({ approval }: FileRule, approvers: Policy["approvers"]): string[] {
+  if (!approval || peopleAt(approvers, approval.level) >= approval.quorum) return [];
+  const lack = approvers.length === 0
+    ? "there are no approvers"
+    : `it needs ${count(approval.quorum, "approver")} at level ${approval.level} or above`;
+  return [`leaves its calls pending for ever, since ${lack}`];
+}
+
+function globWarnings(glob: string, servers: readonly string[] | undefined, known: KnownTools): string[] {
+  const [, server = "", tool = ""] = /^([^/]*)\/(.*)$/s.exec(glob) ?? [];
+  if (GLOB.test(server) || server.includes("{") || matchesKnown(glob, known)) return [];
+  const names = known.get(server)?.map(({ name }) => name);
+  if (names) {
+    const isRequest = ["resources/read", "prompts/get"].some((method) => compileNameGlob(glob)(`${server}/${method}`));
+    return isRequest ? [] : [`names ${quote(glob)}, and that server has no such tool${suggest(tool, names)}`];
+  }
+  if (!servers || servers.includes(server)) return [];
+  return [`names the server ${quote(server)}, which no host is set up to run${suggest(server, servers)}`];
+}
+
+/** A condition that reads a missing argument fails, and so denies the call. One that tests for it first never holds. */
+function argumentWarnings(condition: string, tools: readonly ToolDefinition[]): string[] {
+  return [...argumentsRead(condition)].flatMap(([name, tested]) => {
+    const lacking = tools.filter(({ inputSchema }) => !declares(inputSchema, [name]));
+    const [first] = lacking;
+    if (!first || (tested && lacking.length < tools.length)) return [];
+    const others = lacking.length > 1 ? ` and ${count(lacking.length - 1, "other tool")} lack` : " lacks";
+    const effect = tested ? "" : ", so it may fail and deny those calls";
+    const hint = suggest(name, tools.flatMap(argumentNames).filter((other) => other !== name));
+    return [`reads the argument ${quote(name)}, which ${quote(first.name)}${others}${effect}${hint}`];
+  });
+}
