@@ -1,5 +1,4 @@
-import { existsSync } from "node:fs";
-import { makeHome } from "../home/create.ts";
+import { setUpHome } from "../home/create.ts";
 import type { Home } from "../home/home.ts";
 import type { HeaderMap } from "../remote/http.ts";
 import { isLoopback } from "../remote/node/http_proxy.ts";
@@ -16,6 +15,8 @@ import { causeOf } from "../std/text.ts";
 import { hasToken } from "./has_token.ts";
 import { probeServer } from "./probe_server.ts";
 import { homeTokens } from "./remote_upstream.ts";
+import { recordEvent } from "./record_event.ts";
+import type { SignInAnswer } from "../hosts/sign_in.ts";
 
 export { ClientNotAdmitted } from "../remote/oauth/registration.ts";
 
@@ -24,11 +25,6 @@ export interface SignInServer {
   readonly headers: HeaderMap;
   readonly transport?: Transport;
 }
-
-/** `host_only`: the server registers no new clients, so that only one which it knows, such as the host's, can sign in. */
-export type SignInNeed =
-  | { readonly state: "none" | "token" | "needed" }
-  | { readonly state: "host_only" | "unreachable"; readonly cause: string };
 
 export interface SignInOptions {
   readonly home: Home;
@@ -44,23 +40,27 @@ export interface SignInOptions {
 }
 
 /** Asks a server whether it needs a sign-in. It registers no client, opens no browser, and never rejects. */
-export async function probeSignIn(server: SignInServer, home: Home, settings: LoginSettings = {}): Promise<SignInNeed> {
+export async function probeSignIn(
+  server: SignInServer,
+  home: Home,
+  settings: LoginSettings = {},
+): Promise<SignInAnswer> {
   const { url, headers, transport = "auto" } = server;
   try {
     const held = !("authorization" in headers) && hasToken(home, url);
     const tokens = held ? homeTokens(url, { home, loginCommand: "login" }, () => undefined) : undefined;
     const { challenge, bearer, failure } = await probeServer({ url, headers, transport }, tokens);
-    if (failure !== undefined) return { state: "unreachable", cause: failure };
+    if (failure !== undefined) return { state: "unknown", cause: failure };
     if (!challenge) return { state: held ? "token" : "none" };
     const previous = new TokenStore(home.path, url).readIfSound();
     const found = await prepareLogin({ server: url, challenge, previous, settings }, systemNetwork);
     if (found.guessed && !bearer) {
-      return { state: "unreachable", cause: "HTTP 401, the server wants credentials and publishes no OAuth metadata" };
+      return { state: "unknown", cause: "HTTP 401, the server wants credentials and publishes no OAuth metadata" };
     }
     const obstacle = !configuredClient(found.metadata, found.settings) && registrationObstacle(found.metadata);
     return obstacle ? { state: "host_only", cause: obstacle.message } : { state: "needed" };
   } catch (error) {
-    return { state: "unreachable", cause: causeOf(error) };
+    return { state: "unknown", cause: causeOf(error) };
   }
 }
 
@@ -71,7 +71,8 @@ export async function signIn(server: SignInServer, options: SignInOptions): Prom
   const { url, transport = "auto" } = server;
   checkRedirectUri(settings.redirectUri);
   if (settings.clientKeyFile !== undefined) await readClientKey(settings.clientKeyFile);
-  if (!existsSync(home.key(""))) makeHome(home);
+  const { notice } = home.exists() ? { notice: undefined } : await setUpHome(home);
+  if (notice) say(notice);
   const store = new TokenStore(home.path, url);
   const listener = new RedirectListener(say);
   let signedIn = false;
@@ -88,6 +89,13 @@ export async function signIn(server: SignInServer, options: SignInOptions): Prom
         say,
         warn,
       });
+      // A token is kept only once the log says so.
+      const grant = result.settings.clientCredentials
+        ? "client_credentials"
+        : device
+        ? "device_code"
+        : "authorization_code";
+      await recordEvent(options, "login", { server: options.name, upstream: url.origin, grant });
       await store.locked(() => store.write(result));
       store.clearChallenge();
       signedIn = true;

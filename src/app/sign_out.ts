@@ -4,6 +4,7 @@ import { TokenStore } from "../remote/oauth/node/token_store.ts";
 import type { StoredLogin } from "../remote/oauth/stored_login.ts";
 import type { Warn } from "../std/errors.ts";
 import { causeOf } from "../std/text.ts";
+import { recordEvent } from "./record_event.ts";
 
 /** What became of the tokens at the authorization server. `ended`: the grant had ended before. */
 export type Revocation =
@@ -29,6 +30,7 @@ export async function signOut(url: URL, options: SignOutOptions): Promise<Revoca
     return last;
   });
   const revocation = await revoke(login);
+  await recordEvent(options, "logout", { server: options.name, upstream: url.origin, revocation: revocation.state });
   return revocation;
 }
 

@@ -1,7 +1,7 @@
 import { suggest } from "../std/suggest.ts";
 import { quote } from "../std/text.ts";
 import type { Goal } from "../hosts/file_review.ts";
-import { selectionOf } from "../hosts/selection.ts";
+import { NOTHING, selectionOf } from "../hosts/selection.ts";
 import { HOSTS } from "../hosts/known_hosts.ts";
 import { thisMachine } from "../hosts/node/machine.ts";
 import { isOtherProgram, ownLauncher } from "../hosts/node/own_path.ts";
@@ -13,6 +13,7 @@ import type { HostsRequest } from "../hosts/request.ts";
 import { checkReplaceable } from "../hosts/node/config_file.ts";
 import { sha256 } from "../os/hashing.ts";
 import { warn } from "./terminal.ts";
+import { HOOK_FORMS } from "../hosts/hooks/forms.ts";
 
 export function readRequest(mode: Goal["mode"], args: Arguments): HostsRequest {
   const [named, ids] = [args.list("host"), HOSTS.map(({ id }) => id)];
@@ -24,8 +25,19 @@ export function readRequest(mode: Goal["mode"], args: Arguments): HostsRequest {
   if (args.has("auto") && !hosts.some(({ id }) => id === "claude-code")) {
     throw new UsageError("--auto installs a hook in Claude Code, which --host leaves out");
   }
+  if (args.has("managed") && mode === "on" && !args.has("builtin")) {
+    throw new UsageError("--managed goes with --builtin");
+  }
+  const builtin = args.has("managed") ? "managed" : args.has("builtin") ? "user" : undefined;
+  if (builtin && !hosts.some(({ id }) => HOOK_FORMS.has(id))) {
+    throw new UsageError(`--builtin needs a host that has hooks: ${[...HOOK_FORMS.keys()].join(", ")}`);
+  }
+  const hooksAlone = mode === "off" && args.has("builtin") && !args.has("only") && !args.has("except");
   return {
     mode,
+    builtin,
+    project: args.has("project"),
+    hostsNamed: named.length > 0 && builtin !== undefined,
     named: [...args.list("only"), ...args.list("except")],
     json: args.has("json"),
     auto: args.has("auto"),
@@ -35,7 +47,7 @@ export function readRequest(mode: Goal["mode"], args: Arguments): HostsRequest {
     machine: thisMachine(variable("WARLOG_SYSTEM_ROOT")),
     home: findHome(args),
     hosts,
-    selection: selectionOf(args.list("only"), args.list("except")),
+    selection: hooksAlone ? NOTHING : selectionOf(args.list("only"), args.list("except")),
     ownLauncher,
     isOtherProgram,
     checkReplaceable,

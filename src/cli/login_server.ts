@@ -2,8 +2,12 @@ import { readUrlVariable } from "../app/server_entry.ts";
 import type { SignInServer } from "../app/sign_in.ts";
 import { parseUrlArgument } from "../remote/node/address.ts";
 import type { LoginSettings } from "../remote/oauth/stored_login.ts";
-import { UsageError } from "../std/errors.ts";
+import { Failure, UsageError } from "../std/errors.ts";
 import type { Arguments } from "./arguments.ts";
+import { findRemoteServers } from "../hosts/node/find_remote.ts";
+import { findHome } from "./home_flags.ts";
+import { quote } from "../std/text.ts";
+import { toSignInServer } from "../app/ask_remote.ts";
 
 export interface LoginServer extends SignInServer {
   /** Its name in a host's config. */
@@ -19,5 +23,20 @@ export function findLoginServer(args: Arguments): LoginServer {
     throw new UsageError("name one server: by its name in a host's config, with --url or with --url-env");
   }
   if (urlVariable !== undefined) return { ...readUrlVariable(urlVariable), settings: {} };
-  return { url: parseUrlArgument(url ?? name ?? "", "--url"), headers: {}, settings: {} };
+  if (name === undefined || /^https?:\/\//i.test(name)) {
+    return { url: parseUrlArgument(url ?? name ?? "", "--url"), headers: {}, settings: {} };
+  }
+  const found = findRemoteServers(name, findHome(args).path);
+  const [first] = found;
+  if (!first) {
+    throw new Failure(`No host has a remote server named ${quote(name)} here`, {
+      hint: 'run "status" for the names, or give the address with --url',
+    });
+  }
+  if (found.some((each) => each.url !== first.url)) {
+    const hosts = found.map(({ host }) => host).join(" and ");
+    throw new Failure(`${hosts} have different servers named ${quote(name)}`, { hint: "give the address with --url" });
+  }
+  const { host: _, ...remote } = first;
+  return { ...toSignInServer(remote), name };
 }

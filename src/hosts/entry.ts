@@ -28,6 +28,12 @@ export function argvOf(launch: JsonObject): string[] | undefined {
   return command && isList(args) && words.length === args.length ? [command, ...words] : undefined;
 }
 
+/** Whether an entry has a command or a URL. */
+export function startsServer(host: Host, entry: Json): boolean {
+  const launch = launchOf(host, entry);
+  return (member(launch, "command") ?? urlOf(host, launch)) !== undefined;
+}
+
 export function wrapperIn(host: Host, entry: Json | undefined): ParsedWrapper | undefined {
   const launch = launchOf(host, entry);
   return findWrapper(argvOf(launch) ?? [], member(launch, "env"));

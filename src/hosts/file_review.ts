@@ -14,6 +14,8 @@ export interface Goal {
   readonly selection: Selection;
   readonly launcher: readonly string[];
   readonly home: string;
+  /** Set for a file of the project in this folder. `launcher` and `home` then name no path of this machine. */
+  readonly project?: string;
   readonly fallback: boolean;
   readonly plugins: boolean;
   readonly signIns: SignInAnswers;
@@ -22,7 +24,7 @@ export interface Goal {
 }
 
 /** A server, and whether its calls are recorded once the command is done. */
-export interface Finding extends Server {
+export interface Finding extends Server, Pick<Obstacle, "remedies" | "toAsk"> {
   readonly state: "audited" | "unaudited" | "inactive";
   readonly reason?: string;
   /** The name of the server's copy, or of a copy's original. `--only` and `--except` accept it too. */
@@ -50,7 +52,7 @@ export interface FileReview {
   readonly changes: Change[];
 }
 
-export const NOT_YET = 'it is not wrapped; run "on"';
+export const NOT_YET: Obstacle = { reason: 'it is not wrapped; run "on"', remedies: ["on"] };
 
 export function wrapperFor({ goal, machine }: FileReview, name: string, fallback: boolean = goal.fallback): Wrapper {
   return { launcher: goal.launcher, home: goal.home, name, fallback, shell: fallback && machine.system !== "windows" };
@@ -78,7 +80,8 @@ export function findingOf(machine: Machine, host: Host, server: Server, obstacle
     };
   }
   if (!wrapper || obstacle.inactive) {
-    return { ...server, state: obstacle.inactive ? "inactive" : "unaudited", reason: obstacle.reason };
+    const { reason, remedies, toAsk } = obstacle;
+    return { ...server, state: obstacle.inactive ? "inactive" : "unaudited", reason, remedies, toAsk };
   }
   const problem = launchProblem(host, server.entry, wrapper);
   if (problem !== undefined) return { ...server, state: "unaudited", reason: problem, wrapper };

@@ -2,6 +2,7 @@ import { isList, isObject, type Json, type JsonObject, member } from "../std/jso
 import type { Selection } from "./selection.ts";
 import type { SignInAnswers } from "./sign_in.ts";
 import type { KeyPath, Splice } from "./syntax/syntax.ts";
+import type { HookScope } from "./hooks/forms.ts";
 
 const VERSION = 1;
 
@@ -9,6 +10,8 @@ const VERSION = 1;
 export interface SavedSelection extends Selection {
   readonly plugins: boolean;
   readonly fallback: boolean;
+  /** Where the hooks for built-in tools are kept. */
+  readonly builtin?: HookScope;
 }
 
 /** Undoes one write: the splices turn the text with this digest back into the text before. */
@@ -30,6 +33,8 @@ export interface EntryRecord {
 export interface FileRecord {
   readonly host: string;
   readonly role: "servers" | "hook";
+  /** Set for a file of the project in this folder, whose entries name no path of this machine. */
+  readonly project?: string;
   readonly originals: readonly EntryRecord[];
   /** The objects and lists that the proxy created. The empty path is the file itself. */
   readonly made: readonly KeyPath[];
@@ -63,17 +68,29 @@ const mapOf = (check: Check): Check => (value) => isObject(value) && Object.valu
 const shaped = (checks: Readonly<Record<string, Check>>): Check => (value) =>
   Object.entries(checks).every(([key, check]) => check(member(value, key)));
 
+const optional = (check: Check): Check => (value) => value === undefined || check(value);
+
 const SPLICE = shaped({ start: Number.isSafeInteger, end: Number.isSafeInteger, text });
 const JOURNAL = shaped({
   version: (value) => value === VERSION,
   launcher: listOf(text),
-  hosts: mapOf(shaped({ all: flag, names: listOf(text), plugins: flag, fallback: flag })),
+  hosts: mapOf(
+    shaped({
+      all: flag,
+      names: listOf(text),
+      plugins: flag,
+      fallback: flag,
+      builtin: optional((value) => value === "user" || value === "managed"),
+    }),
+  ),
+  signIns: optional(mapOf(shaped({ state: text, cause: optional(text) }))),
   files: mapOf(shaped({
     host: text,
     role: (value) => value === "servers" || value === "hook",
     originals: listOf(
-      shaped({ path: listOf(text), was: isObject, command: (value) => value === undefined || text(value) }),
+      shaped({ path: listOf(text), was: isObject, command: optional(text) }),
     ),
+    project: optional(text),
     made: listOf(listOf(text)),
     hidden: listOf(listOf(text)),
     undo: listOf(shaped({ sha256: text, splices: listOf(SPLICE) })),
@@ -92,8 +109,8 @@ export function parseJournal(source: string): Journal {
     throw new NewerJournal(`it has version ${version}, and this program reads version ${VERSION}`);
   }
   if (!JOURNAL(value)) throw new Error("it is not a journal");
-  const { launcher, hosts, files } = value as unknown as Journal;
-  return { launcher, hosts, files };
+  const { launcher, hosts, files, signIns } = value as unknown as Journal;
+  return { launcher, hosts, files, signIns };
 }
 
 export function formatJournal(journal: Journal): string {

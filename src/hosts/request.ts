@@ -4,6 +4,8 @@ import type { Host } from "./host.ts";
 import type { Journal, SavedSelection } from "./journal.ts";
 import type { Machine } from "./machine.ts";
 import { afterOff, afterOn, isEmpty, NOTHING, type Selection } from "./selection.ts";
+import type { HookScope } from "./hooks/forms.ts";
+import type { SignInAnswers } from "./sign_in.ts";
 
 /** What `on`, `off`, `sync` or `status` was asked to do. */
 export interface HostsRequest {
@@ -16,6 +18,13 @@ export interface HostsRequest {
   readonly dryRun: boolean;
   readonly fallback: boolean;
   readonly plugins: boolean;
+  readonly project: boolean;
+  /** What `--builtin` and `--managed` ask for. */
+  readonly builtin: HookScope | undefined;
+  /** Whether `--host` named the hosts. */
+  readonly hostsNamed: boolean;
+  /** What `--remote` has just found out. */
+  readonly signIns?: SignInAnswers;
   readonly machine: Machine;
   readonly home: { readonly path: string; readonly log: string };
   readonly hosts: readonly Host[];
@@ -32,6 +41,13 @@ export interface HostsRequest {
   readonly journalLost?: boolean;
 }
 
+/** `off` removes the hooks for built-in tools, unless it is told to restore only some servers. */
+export function dropsToolHooks(
+  { mode, selection, builtin }: Pick<HostsRequest, "mode" | "selection" | "builtin">,
+): boolean {
+  return mode === "off" && (selection.all || builtin !== undefined);
+}
+
 function savedSelectionAfter(
   { mode, selection, ...asked }: HostsRequest,
   before: SavedSelection | undefined,
@@ -42,11 +58,12 @@ function savedSelectionAfter(
     const forAll = selection.all || before === undefined;
     const plugins = before?.plugins === true || (asked.plugins && (forAll || !before?.all));
     const fallback = asked.fallback && (forAll || before?.fallback === true);
-    return { ...afterOn(before ?? NOTHING, selection), plugins, fallback };
+    return { ...afterOn(before ?? NOTHING, selection), plugins, fallback, builtin: asked.builtin ?? before?.builtin };
   }
   if (mode !== "off" || !before) return before;
   const left = afterOff(before, selection);
-  return isEmpty(left) ? undefined : { ...before, ...left };
+  const builtin = dropsToolHooks({ mode, selection, builtin: asked.builtin }) ? undefined : before.builtin;
+  return isEmpty(left) && !builtin ? undefined : { ...before, ...left, builtin };
 }
 
 /**
@@ -64,7 +81,8 @@ export function journalAfter(request: HostsRequest, journal: Journal): Journal {
   // Another copy of the program may not know the flags that this one writes.
   const fresh = request.mode === "on" ||
     (request.mode === "sync" && (gone || request.isOtherProgram(journal.launcher)));
-  return { ...journal, launcher: fresh ? request.ownLauncher() : journal.launcher, hosts };
+  const signIns = request.signIns ? { ...journal.signIns, ...request.signIns } : journal.signIns;
+  return { ...journal, launcher: fresh ? request.ownLauncher() : journal.launcher, hosts, signIns };
 }
 
 /** Undefined for a host that `sync` is not to touch. */
@@ -75,7 +93,9 @@ export function goalFor(
 ): Goal | undefined {
   const saved = journal.hosts[host.id];
   if (mode === "sync" && !saved) return undefined;
-  const wrapped = Object.values(journal.files).flatMap((file) => file.host === host.id ? file.originals : []);
+  const wrapped = Object.values(journal.files).flatMap((file) =>
+    file.host === host.id && file.role === "servers" ? file.originals : []
+  );
   return {
     mode,
     wrappedNames: mode === "off" && journalLost ? undefined : wrapped.map(({ path }) => String(path.at(-1))),

@@ -122,7 +122,9 @@ function reviewOriginal(review: FileReview, list: ServerList, original: Original
     (copyIsActive || origin === PROJECT);
   const obstacle = "reason" in wanted && !copyIsActive
     ? wanted
-    : { reason: origin === PROJECT ? NOT_YET : 'it is a plugin\'s; run "on --plugins"' };
+    : origin === PROJECT
+    ? NOT_YET
+    : { reason: 'it is a plugin\'s; run "on --plugins"', remedies: ["--plugins" as const] };
   const trustsEntry = copyIsActive || auditsItself(review, original);
   const classified = findingOf(machine, host, trustsEntry ? server : { ...server, entry: null }, obstacle, disabled);
   const finding = { ...classified, alias: copyName };
@@ -151,7 +153,7 @@ export function reviewCopies(review: FileReview, list: ServerList, originals: re
     }
     kept.add(origin);
     const copy: Server = { name, file, scope: "local", project: list.project, entry };
-    const finding = findingOf(machine, host, copy, { reason: NOT_YET });
+    const finding = findingOf(machine, host, copy, NOT_YET);
     const reason = finding.reason ?? 'it is a copy whose original is gone; run "sync"';
     review.findings.push({ ...finding, reason, alias: origin === PROJECT ? undefined : origin });
   }

@@ -1,6 +1,6 @@
 import { isObject, type JsonObject, textMember } from "../std/json.ts";
 import { NAME } from "../version.ts";
-import { launchOf, replacedMembers, rewrapEntry, unwrapEntry, wrapEntry, wrapperIn } from "./entry.ts";
+import { launchOf, replacedMembers, rewrapEntry, startsServer, unwrapEntry, wrapEntry, wrapperIn } from "./entry.ts";
 import type { Obstacle, Server, ServerList } from "./host.ts";
 import type { EntryRecord } from "./journal.ts";
 import { isOutdated, rewrapRemote, withHeaderModes, withoutBrokenWrapper } from "./later_edits.ts";
@@ -80,7 +80,9 @@ function decideOutdated(
   found: ParsedWrapper,
 ): EntryDecision {
   const { host, goal, rules } = review;
-  if (!found.plain) return { obstacle: { reason: 'it was edited after it was wrapped; run "off", then "on"' } };
+  if (!found.plain && goal.project === undefined) {
+    return { obstacle: { reason: 'it was edited after it was wrapped; run "off", then "on"' } };
+  }
   if (goal.mode === "status") return { obstacle: { reason: 'it was edited after it was wrapped; run "sync"' } };
   const wrapped = rules.obstacle?.(server, original) ??
     rewrapRemote(host, entry, original, found, wrapperFor(review, found.name), goal.signIns);
@@ -101,7 +103,8 @@ function decideWrapped(
   // Whether `on` wrapped the entry. It may have been renamed or imported into another file since, and nobody writes the
   // fallback's shell script by hand.
   const wrappedByOn = was !== undefined ||
-    (found.plain && (found.shell || (goal.wrappedNames?.includes(found.name) ?? true)));
+    ((goal.project === undefined ? found.plain : found.usualFlags) &&
+      (found.shell || (goal.wrappedNames?.includes(found.name) ?? true)));
   const selected = selects(goal.selection, server.name);
   if (goal.mode === "off") return wrappedByOn && selected ? { change: { action: "restored", entry: original } } : {};
 
@@ -145,10 +148,25 @@ function keepStdioMembers({ host, edit }: FileReview, name: string, entry: JsonO
   });
 }
 
+/** What keeps an entry unwrapped. A project's file is edited only with `--project`. */
+function withProjectRemedy({ goal, file }: FileReview, obstacle: Obstacle | undefined): Obstacle {
+  if (goal.project === undefined) return obstacle ?? NOT_YET;
+  if (!obstacle) {
+    return { reason: `${file} may be checked in, so only "on --project" edits it`, remedies: ["--project"] };
+  }
+  const reported = goal.mode === "status";
+  return {
+    ...obstacle,
+    remedies: obstacle.remedies && [...obstacle.remedies, "--project"],
+    toAsk: reported ? undefined : obstacle.toAsk,
+  };
+}
+
 function reviewEntry(review: FileReview, path: KeyPath, server: Server): void {
   const { machine, host, edit, rules } = review;
   const { name, project, entry } = server;
-  if (!isObject(entry)) return;
+  // In a project's file, an entry with no command or URL only changes the settings of a server that another declares.
+  if (!isObject(entry) || (review.goal.project !== undefined && !startsServer(host, entry))) return;
   const record = edit.original(path);
   const { change, obstacle } = decide(review, server, entry, record);
   if (change) {
@@ -163,7 +181,7 @@ function reviewEntry(review: FileReview, path: KeyPath, server: Server): void {
   // What remains of a broken wrapper can still look like a whole one.
   const broken = !change && record && withoutBrokenWrapper(host, entry, record, review.goal.launcher);
   const now = { ...server, entry: broken || (change?.entry ?? entry) };
-  const finding = findingOf(machine, host, now, obstacle ?? { reason: NOT_YET }, rules.disabled?.(server));
+  const finding = findingOf(machine, host, now, withProjectRemedy(review, obstacle), rules.disabled?.(server));
   const reasons = [finding.reason, obstacle?.reason].filter((reason) => reason !== undefined);
   const wrapped = finding.wrapper !== undefined && finding.state !== "inactive";
   review.findings.push(wrapped && reasons.length > 0 ? { ...finding, reason: reasons.join("; ") } : finding);

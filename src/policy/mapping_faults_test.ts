@@ -59,7 +59,7 @@ Deno.test("nested anchors cannot grow without end", async () => {
 });
 
 Deno.test("a mapping means the same however it was saved", async () => {
-  const meaning = async (text) => ({ ...await load(text), hash: undefined });
+  const meaning = async (text) => ({ ...await load(text), hash: undefined, bytes: undefined });
   const variants = [
     MAPPING.replaceAll("\n", "\r\n"),
     `\ufeff${MAPPING}`,

@@ -6,6 +6,7 @@ import { sleep } from "../../src/std/async.ts";
 import { numbered, SampleLog } from "../support/sample_log.ts";
 import { BINARY, ROOT, Scratch, unixTest } from "../support/scratch.ts";
 import { eventually } from "../support/session.ts";
+import { segmentPath } from "../../src/log/node/segments.ts";
 
 /** TEST_FEED_KILLS=50 gives the full run. */
 const KILLS = Number(Deno.env.get("TEST_FEED_KILLS") ?? 4);
@@ -22,7 +23,7 @@ async function drain(scratch, ...flags) {
 /** Closes the live file as a segment, as rotation does. `start` is the position of its first byte. */
 function rotate(scratch, start) {
   const end = start + statSync(scratch.log).size;
-  if (end > start) renameSync(scratch.log, `${scratch.log}.${start}-${end}`);
+  if (end > start) renameSync(scratch.log, segmentPath(scratch.log, start, end));
   appendFileSync(scratch.log, "");
   return end;
 }
@@ -105,7 +106,7 @@ Deno.test("a cursor resumes inside a call, across a rotation, and in a log that 
   for (let at = 0; at < 70; at++) longer.ran({ subject: `new${at}` });
   await longer.appendTo(scratch.path("longer"));
   rmSync(scratch.log);
-  rmSync(`${scratch.log}.0-${end}`);
+  rmSync(segmentPath(scratch.log, 0, end));
   renameSync(scratch.path("longer"), scratch.log);
   await feed.next(({ subject }) => subject === "new69");
   assert.equal(feed.lines.length, 71);

@@ -12,7 +12,9 @@ export class Endpoint {
 
   /** Starts `serve` on a free port. */
   static async serve(scratch, { flags = [], env = scratch.identity() } = {}) {
-    const session = scratch.spawn([BINARY, "serve", "--port", "0", ...flags], { env });
+    const session = scratch.spawn([BINARY, "serve", ...flags.includes("--port") ? [] : ["--port", "0"], ...flags], {
+      env,
+    });
     const link = new URL(await eventually(() => `a link; stderr: ${session.stderr}`, () => session.lines[0]));
     return Object.assign(new Endpoint(`${link.origin}/`, link.searchParams.get("token")), { session });
   }

@@ -7,12 +7,13 @@ import { FileLogSource } from "../../log/node/source.ts";
 import type { Arguments } from "../arguments.ts";
 import { Home } from "../../home/home.ts";
 import type { HostResult } from "../../hosts/host_result.ts";
-import { printJson, problemsOf, warnOfUnknownNames } from "../print/hosts.ts";
+import { builtinJson, coverageLine, printJson, problemsOf, warnOfUnknownNames } from "../print/hosts.ts";
 import { readRequest } from "../host_flags.ts";
 import { workOnHosts } from "../../hosts/node/apply.ts";
 import { type LastCalls, lastCalls, LOOK_BACK } from "../../query/last_seen.ts";
 import { print, warn } from "../terminal.ts";
 import { findHome } from "../home_flags.ts";
+import { withStartChecks } from "../../app/start_check.ts";
 
 /** Gives the time of a server's last call. `whole` says that the whole log was searched, so no time means no call. */
 type Lookup = (finding: Finding) => { readonly time: string | undefined; readonly whole: boolean };
@@ -52,7 +53,7 @@ function describe(finding: Finding, lookup: Lookup): string {
   return [last, finding.reason].filter((part) => part).join("; ");
 }
 
-function printHost({ host, findings, problems }: HostResult, lookup: Lookup): void {
+function printHost({ host, findings, problems, builtin }: HostResult, lookup: Lookup): void {
   print(host.label);
   const width = Math.min(32, Math.max(0, ...findings.map(({ name }) => printable(name).length)));
   for (const [project, group] of Map.groupBy(findings, (finding) => finding.project)) {
@@ -63,16 +64,23 @@ function printHost({ host, findings, problems }: HostResult, lookup: Lookup): vo
     }
   }
   if (findings.length + problems.length === 0) print("    no servers");
+  if (builtin) {
+    const { state, scope, reason } = builtin, how = state === "audited" ? `audited, by ${scope} hooks` : "not audited";
+    print(printable(`  built-in tools: ${[how, reason].filter(Boolean).join("; ")}`));
+  }
   for (const { file, cause } of problems) print(printable(`  cannot read ${file}: ${cause}`));
-  if (host.unreachable) print(`  out of any config's reach: ${host.unreachable.join("; ")}`);
+  const reach = builtin?.state === "audited" ? "governed by the hooks alone" : "out of any config's reach";
+  if (host.unreachable) print(`  ${reach}: ${host.unreachable.join("; ")}`);
   print("");
 }
 
 export async function run(args: Arguments): Promise<number> {
   const request = readRequest("status", args);
-  const all = await workOnHosts(request);
+  const all = await withStartChecks(await workOnHosts(request), findHome(args));
   warnOfUnknownNames(request, all);
-  const results = all.filter(({ present, findings, problems }) => present || findings.length + problems.length > 0);
+  const results = all.filter(({ present, builtin, findings, problems }) =>
+    present || builtin || findings.length + problems.length > 0
+  );
   for (const { findings } of results) findings.sort((a, b) => Number(!!a.project) - Number(!!b.project));
   const findings = results.flatMap((result) => result.findings);
   const problems = problemsOf(results);
@@ -87,6 +95,7 @@ export async function run(args: Arguments): Promise<number> {
           return { host: host.id, name, scope, project, file, state, reason, lastCall: lookup(finding).time ?? null };
         })
       ),
+      builtin: builtinJson(results),
       unreachable: results.flatMap(({ host }) => (host.unreachable ?? []).map((what) => ({ host: host.id, what }))),
       problems,
     });
@@ -96,6 +105,8 @@ export async function run(args: Arguments): Promise<number> {
     for (const result of results) printHost(result, lookup);
     const unread = problems.length > 0 ? ` ${count(problems.length, "file")} could not be read.` : "";
     print(`${total("audited")} audited, ${total("unaudited")} unaudited, ${total("inactive")} inactive.${unread}`);
+    print(coverageLine(results));
   }
-  return args.has("check") && total("unaudited") + problems.length > 0 ? 1 : 0;
+  const hooksFail = results.some(({ builtin }) => builtin?.state === "unaudited");
+  return args.has("check") && (total("unaudited") + problems.length > 0 || hooksFail) ? 1 : 0;
 }

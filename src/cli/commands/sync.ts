@@ -1,9 +1,9 @@
 import type { Arguments } from "../arguments.ts";
 import { report } from "../print/hosts.ts";
 import { readRequest } from "../host_flags.ts";
-import { workOnHosts } from "../../hosts/node/apply.ts";
+import { changeHosts } from "../change_hosts.ts";
 
 export async function run(args: Arguments): Promise<number> {
   const request = readRequest("sync", args);
-  return report(request, await workOnHosts(request));
+  return report(request, await changeHosts(request));
 }

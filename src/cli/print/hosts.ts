@@ -4,6 +4,7 @@ import type { Finding } from "../../hosts/file_review.ts";
 import type { HostResult } from "../../hosts/host_result.ts";
 import { print, warn } from "../terminal.ts";
 import type { HostsRequest } from "../../hosts/request.ts";
+import { NAME } from "../../version.ts";
 
 function titleOf({ name, project }: Pick<Finding, "name" | "project">): string {
   return project === undefined ? name : `${name} in ${project}`;
@@ -45,31 +46,51 @@ function linesOf(request: HostsRequest, result: HostResult): string[] {
       lines.push(...[...change.notes ?? [], ...diff].map((line) => `            ${line}`));
     }
   }
-  const left = skippedServers(request, result);
+  const { state, reason } = result.builtin ?? {};
+  const hooks = state === "unaudited" && !request.dryRun ? [{ name: "built-in tools", reason }] : [];
+  const left = [...skippedServers(request, result), ...hooks];
   if (files.size !== 1 && left.length > 0) lines.push(`${result.host.label}:`);
   return [...lines, ...left.map((finding) => `  left      ${titleOf(finding)}: ${finding.reason}`)];
 }
 
-function summaryOf(request: HostsRequest, results: readonly HostResult[]): string[] {
+/** The last line of `on` and `status`: how many servers are audited, and the one command that would raise that. */
+export function coverageLine(results: readonly HostResult[]): string {
+  const active = results.flatMap(({ findings }) => findings).filter(({ state }) => state !== "inactive");
+  const audited = active.filter(({ state }) => state === "audited").length;
+  const curable = active.filter(({ state, remedies }) => state === "unaudited" && remedies);
+  const flags = [...new Set(curable.flatMap(({ remedies = [] }) => remedies))].filter((flag) => flag !== "on").sort();
+  const line = `Audited: ${audited} of ${count(active.length, "server")}.`;
+  return curable.length === 0
+    ? line
+    : `${line} For up to ${curable.length} more, run: ${[NAME, "on", ...flags].join(" ")}`;
+}
+
+function summaryOf(
+  { mode, dryRun, builtin, home }: HostsRequest,
+  results: readonly HostResult[],
+  notes: readonly string[],
+): string[] {
   const changed = results.filter(({ changes }) => changes.length > 0);
-  const dry = request.dryRun;
-  const findings = results.flatMap((result) => result.findings);
-  const [audited = 0, unaudited = 0] = ["audited", "unaudited"]
-    .map((state) => findings.filter((finding) => finding.state === state).length);
-  const lines = dry
-    ? ["This was a dry run: nothing was changed."]
-    : changed.length === 0
+  if (dryRun) return ["This was a dry run: nothing was changed.", ...notes];
+  const lines = changed.length === 0
     ? ["Nothing was changed."]
-    : [];
-  if (request.mode === "on" && !dry) {
-    lines.push(
-      findings.length === 0
-        ? "No server was found."
-        : `Audited: ${count(audited, "server")}. Not audited: ${unaudited}. The log is ${request.home.log}.`,
-    );
+    : ["To apply the changes:", ...changed.map(({ host }) => `  ${host.label}: ${host.restart}`)];
+  if (mode !== "on") return [...lines, ...notes];
+  const hooks = results.filter((result) => result.builtin);
+  if (results.every(({ findings }) => findings.length === 0)) lines.push("No server was found.");
+  if (builtin && hooks.length === 0) lines.push("No host that has hooks was found; name one with --host.");
+  if (!builtin && hooks.some((result) => result.builtin?.state === "off")) {
+    lines.push(`The agents' own shell and file tools are not audited. To audit them too, run: ${NAME} on --builtin`);
   }
-  if (dry || changed.length === 0) return lines;
-  return [...lines, "To apply the changes:", ...changed.map(({ host }) => `  ${host.label}: ${host.restart}`)];
+  return [...lines, ...notes, `The log is ${home.log}.`, coverageLine(results)];
+}
+
+/** The state of each host's built-in tools, for `--json`. */
+export function builtinJson(results: readonly HostResult[]): unknown[] {
+  return results.flatMap(({ host, builtin }) => {
+    const { state, scope = null, file = null, reason = null } = builtin ?? {};
+    return state ? [{ host: host.id, state: state === "off" ? "unaudited" : state, scope, file, reason }] : [];
+  });
 }
 
 /** Says what `on`, `off` or `sync` did, and gives the exit status. `notes` follow the summary. */
@@ -90,12 +111,13 @@ export function report(request: HostsRequest, results: readonly HostResult[], no
           { host: result.host.id, file, name, project, reason }
         ))
       ),
+      builtin: mode === "on" && !request.dryRun ? builtinJson(results) : undefined,
       problems,
     });
     return problems.length > 0 ? 1 : 0;
   }
   const lines = results.flatMap((result) => linesOf(request, result)).map(printable);
-  const summary = [...summaryOf(request, results), ...notes].map(printable);
+  const summary = summaryOf(request, results, notes).map(printable);
   // What a hook prints on stdout enters the model's context.
   if (mode === "sync" && !request.dryRun) lines.forEach(warn);
   else print([...lines, ...(lines.length > 0 ? [""] : []), ...summary].join("\n"));

@@ -31,6 +31,10 @@ const on: Command = {
   usage: ["[FLAGS]"],
   flags: {
     ...SERVERS,
+    builtin: { help: "Also the built-in tools of Claude Code, Codex and Gemini CLI, through their hooks" },
+    managed: { help: "With --builtin: write the administrator's files, for all users, which no project overrides" },
+    remote: { help: "Ask remote servers whether they need a sign-in, and offer one on a terminal" },
+    project: { help: "Also the servers in this folder's own files, which may be checked in" },
     plugins: { help: "Also Claude Code's plugin servers, whose tools then get new names" },
     auto: { help: "Have Claude Code run sync at the start of each session" },
     fallback: FALLBACK,
@@ -45,7 +49,14 @@ const off: Command = {
   name: "off",
   summary: "Undo on: give the hosts their own entries back",
   usage: ["[FLAGS]"],
-  flags: { ...SERVERS, "dry-run": DRY_RUN, ...COMMON },
+  flags: {
+    ...SERVERS,
+    builtin: { help: "Only remove the hooks for built-in tools" },
+    managed: { help: "Also the administrator's hooks, even if another home installed them" },
+    project: { help: "Also this folder's own files, even if another machine wrapped them" },
+    "dry-run": DRY_RUN,
+    ...COMMON,
+  },
   notes: [HOST_NOTE],
   load: () => import("../commands/off.ts"),
 };
@@ -64,7 +75,7 @@ const status: Command = {
   summary: "List each host's servers, and whether they are audited",
   usage: ["[FLAGS]"],
   flags: {
-    check: { help: "Exit 1 if a server that a host would run is not audited, or a file cannot be read" },
+    check: { help: "Exit 1 if a server is not audited, installed hooks do not run, or a file cannot be read" },
     ...SERVERS,
     ...COMMON,
   },

@@ -8,10 +8,11 @@ import { withHostLock } from "./host_lock.ts";
 import { FileLock } from "../../os/lock.ts";
 import { Failure } from "../../std/errors.ts";
 import { type HostResult, resultsByHost } from "../host_result.ts";
-import { failure, type Plan, type Task, tasksOf, tryPlan } from "../plan.ts";
+import { failure, type Plan, tryPlan } from "../plan.ts";
 import { JournalFile } from "./journal_file.ts";
 import { journalAfter } from "../request.ts";
 import type { HostsRequest } from "../request.ts";
+import { type Task, tasksOf } from "../tasks.ts";
 
 /** How many times to plan a file again because its host wrote it meanwhile. */
 const MAX_TRIES = 20;
@@ -19,13 +20,13 @@ const RETRY_MS = 25;
 
 /** Plans and writes one file. Undefined if the host wrote the file between the plan and the write. */
 function commit(request: HostsRequest, journal: JournalFile, task: Task): Plan | undefined {
-  removeTemporaryCopy(task.file);
+  if (task.goal.mode !== "status") removeTemporaryCopy(task.file);
   const planned = tryPlan(request, journal.value, task);
   if (!planned.write) return planned;
   const before = journal.value.files[task.file];
   // A crash from here on leaves the old file or the new, each whole, and a journal that fits both.
   journal.saveRecord(task.file, planned.write.during);
-  const replaced = replaceConfig(task.file, planned.text, planned.write.text);
+  const replaced = replaceConfig(task.file, planned.text, planned.write.text, task.toolHooks?.scope === "managed");
   journal.saveRecord(task.file, replaced ? planned.write.after : before);
   return replaced ? planned : undefined;
 }
@@ -33,7 +34,9 @@ function commit(request: HostsRequest, journal: JournalFile, task: Task): Plan |
 async function commitWithRetries(request: HostsRequest, journal: JournalFile, task: Task): Promise<Plan> {
   try {
     for (let tries = 1; tries <= MAX_TRIES; tries++) {
-      const lock = task.role === "servers" && request.machine.realPath(task.file) ? task.host.lock : undefined;
+      const lock = task.role === "servers" && task.goal.mode !== "status" && request.machine.realPath(task.file)
+        ? task.host.lock
+        : undefined;
       const done = await withHostLock(task.file, lock, () => commit(request, journal, task));
       // A file that a host is writing in place does not parse for a moment.
       if (done && !(done.failed && tries < 3)) return done;
@@ -97,8 +100,8 @@ export async function workOnHosts(asked: HostsRequest): Promise<HostResult[]> {
   if (stored.damage) request.warn(`${stored.damage}; going by the hosts' files alone`);
   const journal = journalAfter(request, stored.value);
   const plans = new Map(tasksOf(request, journal).map((task) => [task, tryPlan(request, journal, task)]));
-  if (request.mode === "status" || request.dryRun) return resultsByHost(request, plans);
+  if (request.mode === "status" || request.dryRun) return resultsByHost(request, journal, plans);
   const pending = stored.differsFrom(withoutRestoredFiles(request, journal, plans)) ||
     [...plans.values()].some(({ write, failed }) => write || failed);
-  return resultsByHost(request, pending ? await underLock(request) : plans);
+  return resultsByHost(request, journal, pending ? await underLock(request) : plans);
 }

@@ -1,5 +1,6 @@
 import {
   accessSync,
+  chmodSync,
   closeSync,
   constants,
   fchmodSync,
@@ -7,6 +8,7 @@ import {
   fstatSync,
   fsyncSync,
   lstatSync,
+  mkdirSync,
   openSync,
   readFileSync,
   realpathSync,
@@ -82,6 +84,14 @@ export function removeTemporaryCopy(path: string): void {
   if (statOf(temporary)) bare(() => rmSync(temporary));
 }
 
+/** Makes the folders that are missing, readable to all whatever the umask. */
+function makeSharedFolder(path: string): void {
+  if (statOf(path)) return;
+  makeSharedFolder(dirname(path));
+  mkdirSync(path);
+  chmodSync(path, 0o755);
+}
+
 function writeTemporaryCopy(target: string, content: string | Uint8Array, like: Stats | undefined): string {
   const temporary = temporaryPathOf(target);
   rmSync(temporary, { force: true });
@@ -104,14 +114,20 @@ function writeTemporaryCopy(target: string, content: string | Uint8Array, like: 
 /**
  * Atomically replaces a file that holds `expected` with `text`, keeping its mode, its owner and symbolic links to it.
  * `undefined` stands for no file. False if someone else has written the file meanwhile, in which case their text is
- * kept.
+ * kept. A new file is private, unless it is `forAll` users to read.
  */
-export function replaceConfig(path: string, expected: string | undefined, text: string | undefined): boolean {
+export function replaceConfig(
+  path: string,
+  expected: string | undefined,
+  text: string | undefined,
+  forAll = false,
+): boolean {
   return bare(() => {
     const like = statOf(path);
     const target = like ? realpathSync(path) : path;
-    if (!like) makePrivateFolder(dirname(target));
+    if (!like) (forAll ? makeSharedFolder : makePrivateFolder)(dirname(target));
     const temporary = text === undefined ? undefined : writeTemporaryCopy(target, text, like);
+    if (temporary !== undefined && forAll && !like) chmodSync(temporary, 0o644);
     // Keep the old file open, to notice a late write to it. Windows needs no such check: it cannot rename over a file
     // that a host has open.
     const old = like && process.platform !== "win32" ? openSync(target, "r") : undefined;

@@ -16,7 +16,8 @@ export const background = (page, selector) =>
 
 export function columnIs(page, name, wanted) {
   let last;
-  const holds = async () => String(last = await column(page, name)) === String(wanted);
+  const holds = async () =>
+    String(last = await column(page, name).catch((error) => [error.message])) === String(wanted);
   return eventually(() => `the ${name}s ${wanted}; the last were ${last}`, holds);
 }
 
