@@ -15,6 +15,17 @@ export interface HttpServer {
 
 export type Servers = Readonly<Record<string, StdioServer | HttpServer>>;
 
+export interface BuiltinTools {
+  /** The arguments with which the host runs its own tools without asking. */
+  readonly args: readonly string[];
+  shell(command: string): ToolCall;
+  write(path: string, text: string): ToolCall;
+  /** Does what a user does before the host runs new hooks. */
+  trustHooks?(): Promise<void>;
+  /** Does what a project can to switch hooks off. */
+  disableInProject(): void;
+}
+
 /** How to set up and run one host. It is the default export of a file in drivers/, which is named as in `--host`. */
 export interface Driver {
   /** The host's npm package. */
@@ -32,6 +43,8 @@ export interface Driver {
   addKey(server: string, key: string, value: string): void;
   /** The arguments for one headless session that may use these servers' tools without asking. */
   sessionArgs(servers: readonly string[]): string[];
+  /** Set for a host that has hooks. */
+  readonly builtin?: BuiltinTools;
   /** How the model names a tool of an MCP server. */
   toolName(server: string, tool: string): Pick<ToolCall, "name" | "namespace">;
 }

@@ -30,7 +30,7 @@ export interface SessionOptions {
 }
 
 interface LogLine {
-  readonly row: { readonly phase: string; readonly outcome: string };
+  readonly row: { readonly actionId: string; readonly phase: string; readonly outcome: string };
   readonly evidence: { readonly server: string; readonly tool: string };
 }
 
@@ -76,9 +76,9 @@ export class Workspace {
     return Object.fromEntries(servers.map(({ name, state }) => [name, state]));
   }
 
-  /** The log's rows, each as `SERVER/TOOL PHASE/OUTCOME`. */
+  /** The rows of the log's calls, each as `SERVER/TOOL PHASE/OUTCOME`. */
   rows(): string[] {
-    return readLines<LogLine>(LOG).map(({ row, evidence }) =>
+    return readLines<LogLine>(LOG).filter(({ row }) => !row.actionId.startsWith("x.warlog.")).map(({ row, evidence }) =>
       `${evidence.server}/${evidence.tool} ${row.phase}/${row.outcome}`
     );
   }

@@ -98,6 +98,8 @@ export async function signIn(server: SignInServer, options: SignInOptions): Prom
       await recordEvent(options, "login", { server: options.name, upstream: url.origin, grant });
       await store.locked(() => store.write(result));
       store.clearChallenge();
+      // A server that asks for a token only at a call would not say again where its metadata is.
+      if (!challenge && recorded?.resourceMetadata) store.recordChallenge({ ...recorded, scopes: [] });
       signedIn = true;
       return result;
     });

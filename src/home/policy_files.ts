@@ -48,6 +48,10 @@ export function findPolicyFile(source: RuleFile, home: Home | undefined): string
 }
 
 export async function readPolicyFile(path: string, source: RuleFile): Promise<PolicyFile> {
+  return await parsePolicyFile(readSmallFile(path, MAX_DOCUMENT), path, source);
+}
+
+export async function parsePolicyFile(bytes: Uint8Array, path: string, source: RuleFile): Promise<PolicyFile> {
   const { loadPolicyFile } = await import("../policy/policy_file.ts");
   const origin = {
     source,
@@ -56,7 +60,7 @@ export async function readPolicyFile(path: string, source: RuleFile): Promise<Po
     realPath,
     resolve: (named: string): string => resolve(dirname(path), expandTilde(named)),
   };
-  return await loadPolicyFile(readSmallFile(path, MAX_DOCUMENT), origin, nodeHashing);
+  return await loadPolicyFile(bytes, origin, nodeHashing);
 }
 
 /** The administrator's file and the home's, as far as they exist. `inPlaceOfHomes` is read in place of the home's. */

@@ -3,7 +3,7 @@ import { causeOf } from "../std/text.ts";
 import { ProofError, type ProofErrorCode, type SignedCheckpoint } from "../checkpoint/checkpoint.ts";
 import type { ProvedContent } from "../checkpoint/proof_content.ts";
 import type { Entry, FaultCode } from "../log/line.ts";
-import { MissingSegment } from "../log/source.ts";
+import { type LogSource, MissingSegment } from "../log/source.ts";
 import type { VerifierKey } from "../checkpoint/signed_note.ts";
 import type { Verified } from "../log/verifier.ts";
 
@@ -30,7 +30,8 @@ export interface Trust {
   /** Checkpoints to use in place of the log's own. */
   readonly checkpoints: readonly { readonly name: string; readonly text: string }[];
   readonly head: string | undefined;
-  readonly approvals: (() => ApprovalCheck) | undefined;
+  /** Makes the check of one log's approvals, or without a source, of a proof's. */
+  readonly approvals: ((source?: LogSource) => ApprovalCheck) | undefined;
   readonly skipArchived: boolean;
   /** Whether a log with no row signed by our secret is checked as if there were no secret, rather than failed. */
   readonly otherSecrets?: boolean;

@@ -16,3 +16,7 @@ export const EVERYTHING_SERVER = withPackages(
 );
 
 export const MODERN_SERVER = withPackages(join(ROOT, "tests", "support", "modern_server.js"));
+
+export const MEMORY_SERVER = withPackages(
+  fileURLToPath(import.meta.resolve("@modelcontextprotocol/server-memory/dist/index.js")),
+);

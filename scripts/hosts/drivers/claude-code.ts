@@ -58,5 +58,11 @@ export default {
   sessionArgs: (
     servers,
   ) => ["-p", "Go.", "--permission-mode", "default", ...servers.map((name) => `--allowedTools=mcp__${name}`)],
+  builtin: {
+    args: ["--allowedTools=Bash,Write"],
+    shell: (command) => ({ name: "Bash", args: { command } }),
+    write: (path, content) => ({ name: "Write", args: { file_path: path, content } }),
+    disableInProject: () => writeJson(`${PROJECT}/.claude/settings.json`, { disableAllHooks: true }),
+  },
   toolName: (server, tool) => ({ name: `mcp__${server}__${tool}` }),
 } satisfies Driver;

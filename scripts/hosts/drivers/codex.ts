@@ -3,6 +3,8 @@ import type { Driver } from "../driver.ts";
 import { writeText } from "../files.ts";
 import { MODEL_URL, type ModelApi, textOf } from "../model.ts";
 import { HOME, PROJECT } from "../paths.ts";
+import { spawn } from "node:child_process";
+import { createInterface } from "node:readline";
 
 interface ResponsesRequest {
   readonly input: readonly { readonly output?: unknown }[];
@@ -43,6 +45,26 @@ function table(name: string, members: object): string[] {
   return ["", `[${name}]`, ...assignments(members)];
 }
 
+/** Saves each hook's hash, as Codex itself gives it, where its trust prompt would. */
+async function trustHooks(): Promise<void> {
+  const server = spawn("codex", ["app-server"], { stdio: ["pipe", "pipe", "ignore"] });
+  const send = (message: object): boolean => server.stdin.write(`${JSON.stringify(message)}\n`);
+  send({ id: 1, method: "initialize", params: { clientInfo: { name: "test", version: "1" } } });
+  for await (const line of createInterface(server.stdout)) {
+    const { id, result } = JSON.parse(line);
+    if (id === 1) send({ id: 2, method: "hooks/list", params: { cwds: [PROJECT] } });
+    if (id !== 2) continue;
+    for (const { key, currentHash } of result.data[0].hooks) {
+      appendFileSync(
+        CONFIG,
+        `${table(`hooks.state.${JSON.stringify(key)}`, { trusted_hash: currentHash }).join("\n")}\n`,
+      );
+    }
+    break;
+  }
+  server.kill();
+}
+
 export default {
   package: "@openai/codex",
   version: "0.177.3",
@@ -72,5 +94,15 @@ export default {
   },
   addKey: (_server, key, value) => appendFileSync(CONFIG, `${assignments({ [key]: value })}\n`),
   sessionArgs: () => ["exec", "Go."],
+  builtin: {
+    args: ["--sandbox", "danger-full-access"],
+    shell: (cmd) => ({ name: "exec_command", args: { cmd } }),
+    write: (path, text) => ({
+      name: "exec_command",
+      args: { cmd: `apply_patch <<'END'\n*** Begin Patch\n*** Add File: ${path}\n+${text}\n*** End Patch\nEND` },
+    }),
+    trustHooks,
+    disableInProject: () => writeText(`${PROJECT}/.codex/config.toml`, "[features]\nhooks = false\n"),
+  },
   toolName: (server, tool) => ({ namespace: `mcp__${server}`, name: tool }),
 } satisfies Driver;

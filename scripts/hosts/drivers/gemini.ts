@@ -44,5 +44,11 @@ export default {
   },
   addKey: (server, key, value) => setJsonKey(CONFIG, server, key, value),
   sessionArgs: () => ["-p", "Go."],
+  builtin: {
+    args: ["--yolo", "--include-directories", HOME],
+    shell: (command) => ({ name: "run_shell_command", args: { command } }),
+    write: (path, content) => ({ name: "write_file", args: { file_path: path, content } }),
+    disableInProject: () => writeJson(`${PROJECT}/.gemini/settings.json`, { hooksConfig: { enabled: false } }),
+  },
   toolName: (server, tool) => ({ name: `mcp_${server}_${tool}` }),
 } satisfies Driver;

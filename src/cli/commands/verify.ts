@@ -2,7 +2,7 @@ import { compactJson, type JsonObject } from "../../std/json.ts";
 import { decodeFile, printable } from "../../std/text.ts";
 import type { VerifierKey } from "../../checkpoint/signed_note.ts";
 import { readSmallFile } from "../../os/files.ts";
-import { MAX_CHECKPOINT } from "../../log/node/source.ts";
+import { FileLogSource, MAX_CHECKPOINT } from "../../log/node/source.ts";
 import type { Arguments } from "../arguments.ts";
 import { findSignerKey, readVerifierKeys } from "../../home/checkpoint_key.ts";
 import { Failure, UsageError } from "../../std/errors.ts";
@@ -10,7 +10,7 @@ import { findSources } from "../log_sources.ts";
 import { withProgress } from "../print/progress.ts";
 import { print } from "../terminal.ts";
 import { verify } from "../../verify/node/verify.ts";
-import type { ApprovalCheck, Trust } from "../../verify/report.ts";
+import type { Trust } from "../../verify/report.ts";
 import { describe } from "../print/verify.ts";
 import { findHome, findSecret } from "../home_flags.ts";
 
@@ -82,9 +82,8 @@ function readSecrets(args: Arguments): Uint8Array[] {
 }
 
 /** Gives a function that makes a new check of approvals for each log. */
-async function readApprovers(paths: readonly string[]): Promise<() => ApprovalCheck> {
-  const { readMapping } = await import("../../home/mapping_file.ts");
-  const { MappingCheck } = await import("../../verify/approvals.ts");
-  const policies = await Promise.all(paths.map(readMapping));
-  return () => new MappingCheck(policies);
+async function readApprovers(paths: readonly string[]): Promise<Trust["approvals"]> {
+  const versionsOf = await (await import("../../verify/node/policy_versions.ts")).readTrustedPolicies(paths);
+  const { ApproverCheck } = await import("../../verify/approvals.ts");
+  return (source) => new ApproverCheck(versionsOf(source instanceof FileLogSource ? source.name : undefined));
 }

@@ -54,7 +54,7 @@ export class LogVerification {
     this.#source = source;
     this.#trust = trust;
     this.#secrets = trust.secrets();
-    this.#approvals = trust.approvals?.();
+    this.#approvals = trust.approvals?.(source);
   }
 
   /** How many rows have passed. */

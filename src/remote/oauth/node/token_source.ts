@@ -122,7 +122,14 @@ export class TokenSource implements AccessTokens {
     this.#stamp = "";
   }
 
-  #record(challenge: Challenge): void {
+  #record({ resourceMetadata, scopes }: Challenge): void {
+    const isClean = (text: string | undefined): boolean =>
+      text !== undefined && this.#settings.mask.text(text) === text;
+    // A server may echo the token in its challenge, and the next login would put that in a URL.
+    const challenge = {
+      resourceMetadata: isClean(resourceMetadata) ? resourceMetadata : undefined,
+      scopes: scopes.filter(isClean),
+    };
     try {
       if (existsSync(this.#settings.homePath)) this.#store.recordChallenge(challenge);
     } catch (error) {
