@@ -3,6 +3,7 @@
 # "log --rule NAME" for a week before you enforce it.
 version: 1
 mode: enforce
+actor: "{user}@example.com"
 store_url_file: /etc/warlog/store-url
 approvers:
   - {

@@ -1,5 +1,5 @@
 import { existsSync } from "node:fs";
-import { hostname, userInfo } from "node:os";
+import { hostname } from "node:os";
 import { resolve } from "node:path";
 import process from "node:process";
 import { RequestIndex } from "../approval/request_index.ts";
@@ -11,7 +11,7 @@ import { eventRow } from "../log/event.ts";
 import { IndexUpdater } from "../log/index_updater.ts";
 import { beside } from "../log/node/side_path.ts";
 import type { Durability, LogWriter } from "../log/writer.ts";
-import { variable } from "../os/env.ts";
+import { userName, variable } from "../os/env.ts";
 import { blamesSideFile } from "../os/errors.ts";
 import { machineSettings } from "../policy/combine.ts";
 import type { Policy } from "../policy/policy.ts";
@@ -124,15 +124,6 @@ function systemContext(): CallContext {
   // Claude Code tells a server its conversation only here. After /clear, that is the first one of the process.
   const conversation = variable("CLAUDE_CODE_SESSION_ID")?.slice(0, 200);
   return { user: userName(), machine: hostname(), cwd: process.cwd(), conversation };
-}
-
-function userName(): string | undefined {
-  try {
-    return userInfo().username;
-  } catch {
-    // A container may run under a number that no account has.
-    return process.getuid?.().toString();
-  }
 }
 
 /** Content is deleted after `keep` by whichever proxy runs, also once the policy has stopped keeping any. */

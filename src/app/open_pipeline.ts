@@ -94,6 +94,7 @@ export async function openPipeline(settings: PipelineSettings): Promise<Pipeline
       hashing,
       warn,
       command,
+      requester: identity.actorId,
       store: await settings.openStore(logPath),
     });
   });

@@ -1,20 +1,20 @@
 import { type Json, member, textMember } from "../std/json.ts";
 import { readStatement } from "./statement.ts";
-import { countVote, type Signer } from "./vote.ts";
+import { type CountedVote, countVote, signatureIn, type VotingRules } from "./vote.ts";
 
 /** Checks a person's row by its own statement and signature, with no secret. Gives the cause if it does not hold. */
 export async function checkDecision(
   row: Json,
   evidence: Json | undefined,
-  signers: readonly Signer[],
-): Promise<string | undefined> {
+  rules: VotingRules,
+): Promise<CountedVote | string> {
   const approval = member(evidence, "approval");
   const statement = readStatement(textMember(approval, "statement") ?? "");
   if (!statement) return "a person's row holds no approval statement";
-  const { verdict, terms } = statement;
+  const { decision, terms } = statement;
   const pairs = [
     [member(row, "phase"), "approval"],
-    [member(row, "outcome"), verdict === "approve" ? "success" : "denied"],
+    [member(row, "outcome"), decision.verdict === "approve" || decision.verdict === "grant" ? "success" : "denied"],
     [member(row, "tenantId"), terms.tenant],
     [member(row, "actionId"), terms.action],
     [member(row, "priorAuditId"), terms.nonce],
@@ -25,7 +25,9 @@ export async function checkDecision(
   if (pairs.some(([found, signed]) => found !== signed)) {
     return "the row says something other than its signed statement";
   }
-  const vote = await countVote({ verdict, signature: textMember(approval, "signature") ?? "" }, terms, signers);
+  // Where the row that opened the request was archived, a grant's own statement names the requester.
+  const requester = rules.requester ?? (decision.verdict === "grant" ? decision.limits.requester : undefined);
+  const vote = await countVote({ decision, signature: signatureIn(approval) }, terms, { ...rules, requester });
   if (typeof vote === "string") return vote;
-  return vote.approver === member(member(row, "actor"), "id") ? undefined : "the key belongs to another approver";
+  return vote.approver === member(member(row, "actor"), "id") ? vote : "the key belongs to another approver";
 }

@@ -1,4 +1,4 @@
-import type { Terms } from "./statement.ts";
+import { readStatement, type Terms } from "./statement.ts";
 import { canonicalJson, isObject, type Json, type JsonObject, member, textMember } from "../std/json.ts";
 import { parseJson } from "../std/parse_json.ts";
 import type { Execution } from "../log/event.ts";
@@ -6,6 +6,13 @@ import type { Entry } from "../log/line.ts";
 import type { Summary } from "../log/row_index.ts";
 import { type Approval, LEVELS } from "../policy/policy.ts";
 import { executionOf } from "../log/execution_of.ts";
+import { signatureIn, type Vote } from "./vote.ts";
+import { recordedLimits } from "./grant.ts";
+
+/** A vote, and when its row was written. */
+export interface RecordedVote extends Vote {
+  readonly at: number;
+}
 
 /** The state of one request for approval, according to the log. */
 export interface RequestState {
@@ -13,10 +20,18 @@ export interface RequestState {
   /** The execution of the call that opened the request. The rows of decisions and of the expiry belong to it. */
   readonly execution: Execution;
   /** What the policy asked for when the request was opened. A call may use the request only if its own terms are these. */
-  readonly needs: Pick<Approval, "source" | "level" | "quorum" | "self">;
+  readonly needs: Pick<Approval, "source" | "level" | "quorum" | "self" | "grant">;
+  /** The actor who made the call. */
+  readonly requester: string;
   readonly requestedAt: number;
-  /** The approvers' signatures. The reader checks them against its mapping, so the HMAC secret alone approves nothing. */
-  readonly signatures: string[];
+  /** Approvals and grants. The reader checks them against its policy, so the HMAC secret alone approves nothing. */
+  readonly votes: RecordedVote[];
+  /** How many calls have run under the grant on this request. A grant outlives its request. */
+  used: number;
+  /** Set once the grant was revoked, or its request denied. */
+  revoked?: boolean;
+  /** The reason that came with a denial. */
+  reason?: string;
   end: "spent" | "denied" | "expired" | undefined;
   /** False once a later row is missing or unverified. That row may have spent the request, so it grants nothing. */
   intact: boolean;
@@ -37,22 +52,25 @@ const KEEP_DENIAL_MS = 24 * 60 * 60 * 1000;
  * their timestamps say. A request that is unknown or not intact grants nothing.
  */
 export class RequestIndex implements Summary {
-  #cases = new Map<string, RequestState>();
-  /** The requests that are intact and have not ended. */
+  #requests = new Map<string, RequestState>();
+  /** The requests that are intact, and have not ended or have a grant. */
   #open = new Set<RequestState>();
   #sizeAfterPruning = 0;
 
   get(nonce: string): RequestState | undefined {
-    return this.#cases.get(nonce);
+    return this.#requests.get(nonce);
   }
 
   /** Oldest first. */
   all(): RequestState[] {
-    return [...this.#cases.values()];
+    return [...this.#requests.values()];
   }
 
   get atStake(): boolean {
-    for (const { terms } of this.#open) if (terms.expiresAt > Date.now()) return true;
+    const now = Date.now();
+    for (const found of this.#open) {
+      if ((!found.end && found.terms.expiresAt > now) || grantEnd(found) > now) return true;
+    }
     return false;
   }
 
@@ -61,15 +79,24 @@ export class RequestIndex implements Summary {
     if (!parsed?.ok || !matters(row, parsed.value)) return;
     if (row.outcome === "pending_approval") return this.#add(toRequestState(row, parsed.value));
     const approval = member(parsed.value, "approval");
-    const found = this.#cases.get(textMember(approval, "nonce") ?? "");
+    const [used, revoked, found] = ["grant", "revokes", "nonce"].map((key) =>
+      this.get(textMember(approval, key) ?? "")
+    );
+    if (used) used.used++;
+    if (revoked) revoked.revoked = true;
     if (!found || found.end) return;
+    const decision = readStatement(textMember(approval, "statement") ?? "")?.decision;
     if (row.outcome === "success" && member(row.actor, "kind") === "human") {
-      found.signatures.push(textMember(approval, "signature") ?? "");
+      if (decision) found.votes.push({ decision, signature: signatureIn(approval), at: timeOf(row) });
       return;
     }
     found.end = row.outcome === "success" ? "spent" : row.outcome === "denied" ? "denied" : "expired";
-    found.forgetAt = found.end === "denied" ? found.terms.expiresAt + KEEP_DENIAL_MS : timeOf(row) + KEEP_ENDED_MS;
-    this.#open.delete(found);
+    if (found.end === "denied") {
+      [found.revoked, found.reason] = [true, decision?.verdict === "deny" ? decision.reason : undefined];
+    }
+    const keptUntil = found.end === "denied" ? found.terms.expiresAt + KEEP_DENIAL_MS : timeOf(row) + KEEP_ENDED_MS;
+    found.forgetAt = Math.max(keptUntil, grantEnd(found) + KEEP_ENDED_MS);
+    if (grantEnd(found) === 0) this.#open.delete(found);
   }
 
   interrupt(): void {
@@ -87,7 +114,7 @@ export class RequestIndex implements Summary {
   }
 
   restore(saved: string | undefined): void {
-    const cases = (JSON.parse(saved ?? "[]") as SavedRequest[]).map(
+    const requests = (JSON.parse(saved ?? "[]") as SavedRequest[]).map(
       ({ execution, evidence: text, ...rest }): RequestState => {
         const parsed = parseJson(text);
         return {
@@ -96,22 +123,38 @@ export class RequestIndex implements Summary {
         };
       },
     );
-    this.#cases = new Map(cases.map((found) => [found.terms.nonce, found]));
-    this.#open = new Set(cases.filter(({ end, intact }) => intact && !end));
+    this.#requests = new Map(requests.map((found) => [found.terms.nonce, found]));
+    this.#open = new Set(requests.filter((found) => found.intact && (!found.end || grantEnd(found) > 0)));
   }
 
   #add(opened: RequestState): void {
-    if (this.#cases.has(opened.terms.nonce)) return;
-    if (this.#cases.size > 2 * this.#sizeAfterPruning) this.#prune();
-    this.#cases.set(opened.terms.nonce, opened);
+    if (this.#requests.has(opened.terms.nonce)) return;
+    if (this.#requests.size > 2 * this.#sizeAfterPruning) this.#prune();
+    this.#requests.set(opened.terms.nonce, opened);
     this.#open.add(opened);
   }
 
   #prune(): void {
     const now = Date.now();
-    for (const [nonce, { forgetAt = Infinity }] of this.#cases) if (forgetAt < now) this.#cases.delete(nonce);
-    this.#sizeAfterPruning = this.#cases.size;
+    for (const [nonce, found] of this.#requests) {
+      if ((found.forgetAt ?? Infinity) >= now) continue;
+      this.#requests.delete(nonce);
+      this.#open.delete(found);
+    }
+    this.#sizeAfterPruning = this.#requests.size;
   }
+}
+
+/** The latest time at which a grant on the request could allow a call. 0 if none could. */
+export function grantEnd({ votes, used, revoked }: RequestState): number {
+  return Math.max(
+    0,
+    ...votes.map(({ decision, at }) =>
+      decision.verdict === "grant" && !revoked && used < decision.limits.calls
+        ? recordedLimits(decision.limits, at).until
+        : 0
+    ),
+  );
 }
 
 /** A retry that is told to wait, or that it is denied, changes nothing. */
@@ -125,9 +168,10 @@ function timeOf(row: JsonObject): number {
   return Date.parse(textMember(row, "completedAt") ?? "");
 }
 
-function toRequestState(row: JsonObject, evidence: Json): RequestState {
+export function toRequestState(row: JsonObject, evidence: Json): RequestState {
   const text = (holder: Json | undefined, key: string): string => textMember(holder, key) ?? "";
   const { approval, ...facts } = isObject(evidence) ? evidence : {};
+  const grant = member(approval, "grant");
   return {
     terms: {
       tenant: text(row, "tenantId"),
@@ -145,9 +189,12 @@ function toRequestState(row: JsonObject, evidence: Json): RequestState {
       level: LEVELS.find((level) => level === text(approval, "level")) ?? "manager",
       quorum: Number(member(approval, "quorum")) || 1,
       self: member(approval, "self") !== false,
+      grant: isObject(grant) ? { calls: Number(grant.calls), forMs: Number(grant.forMs) } : undefined,
     },
+    requester: text(row.actor, "id"),
     requestedAt: timeOf(row),
-    signatures: [],
+    votes: [],
+    used: 0,
     end: undefined,
     intact: true,
   };

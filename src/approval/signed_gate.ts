@@ -1,13 +1,22 @@
-import { MAX_ARGUMENTS_TEXT, writeArgumentsText } from "./statement.ts";
-import type { Hashing } from "../std/hashing.ts";
-import { Condition, sleep, within } from "../std/async.ts";
-import { causeOf, count, quote } from "../std/text.ts";
-import { type Event, newEvent } from "../log/event.ts";
-import { type ApprovalDeps, VoteRecorder } from "./vote_recorder.ts";
+/**
+ * Approvals that people sign. The log alone says which requests and grants exist (`request_index.ts`), and a store
+ * (`store.ts`) only carries them to approvers and their votes back. This file is the proxy's side: it opens a request,
+ * holds the call, and spends an approval or one call of a grant. `vote_recorder.ts` moves votes into the log, `vote.ts`
+ * checks a signature over a `statement.ts`, and `submit_vote.ts` is the approver's side.
+ *
+ * @module
+ */
 import type { Executions } from "../call/describe.ts";
 import type { Gate, GateDecision, GateRequest } from "../call/gate.ts";
-import type { RequestState } from "./request_index.ts";
+import { type Event, newEvent } from "../log/event.ts";
 import { termsOf } from "../policy/policy.ts";
+import { Condition, sleep, within } from "../std/async.ts";
+import type { Hashing } from "../std/hashing.ts";
+import { causeOf, count, quote } from "../std/text.ts";
+import { type CoveringGrant, findGrant } from "./find_grant.ts";
+import type { RequestState } from "./request_index.ts";
+import { MAX_ARGUMENTS_TEXT, writeArgumentsText } from "./statement.ts";
+import { type RecorderSettings, VoteRecorder } from "./vote_recorder.ts";
 
 const MAX_OPEN_REQUESTS = 1000;
 /** How often the store is read while a call is held, and otherwise. */
@@ -17,70 +26,63 @@ const PROGRESS_MS = 1000;
 /** How long a shutdown waits for its last look at the store. The next proxy records what it misses. */
 const LAST_LOOK_MS = 100;
 
-interface SignedGateSettings extends ApprovalDeps {
+interface SignedGateSettings extends RecorderSettings {
   readonly executions: Executions;
   readonly hashing: Hashing;
+  /** The actor of this process's calls. */
+  readonly requester: string;
   /** What a person runs to approve a request. */
   readonly command: (requestId: string) => string;
 }
 
 const FAILED = "the approval store or the log failed";
 
-function clamp(ms: number, most: number): number {
-  return Math.min(Math.max(ms, 0), most);
-}
-
 /** A refusal whose words are safe for the client. */
 class RequestRefused extends Error {}
 
-/** The gate of a mapping with approvers: opens requests, waits for their decisions, and spends each approval once. */
+/** The gate of a policy with approvers. */
 export class SignedGate {
   readonly #settings: SignedGateSettings;
-  readonly #clerk: VoteRecorder;
+  readonly #recorder: VoteRecorder;
   readonly #swept = new Condition();
   readonly #polling: Promise<void>;
   #turn: Promise<unknown> = Promise.resolve();
-  #nap = new AbortController();
+  #pause = new AbortController();
+  #sweeps = 0;
   #held = 0;
   #closed = false;
   #gone = false;
-  #trouble: string | undefined;
+  #lastFailure: string | undefined;
   #failedEntries = 0;
 
   constructor(settings: SignedGateSettings) {
     this.#settings = settings;
-    this.#clerk = new VoteRecorder(settings);
+    this.#recorder = new VoteRecorder(settings);
     this.#polling = this.#poll();
   }
 
-  readonly gate: Gate = async (question) => {
-    if (question.approval.state !== "pending") return question.approval;
+  readonly gate: Gate = async (call) => {
+    if (call.approval.state !== "pending") return call.approval;
+    const { waitMs } = call.approval;
     // On the monotonic clock, so that setting the time back does not prolong the wait.
-    const deadline = performance.now() + question.approval.waitMs -
-      clamp(Date.now() - question.askedAt, question.approval.waitMs);
-    question.open.place.standAside();
+    const deadline = performance.now() + waitMs - Math.min(Math.max(Date.now() - call.askedAt, 0), waitMs);
+    call.open.place.standAside();
     try {
-      if (!await this.#sheet(question, "")) {
-        throw new RequestRefused(`its arguments take more than ${count(MAX_ARGUMENTS_TEXT, "character")} to show`);
-      }
       for (;;) {
-        const nonce = await this.#enterInTurn(question);
-        await this.#wait(question, nonce, deadline);
-        const answer = await this.#inTurn(() => Promise.resolve(this.#answer(question, nonce)));
+        const nonce = await this.#enterInTurn(call);
+        await this.#wait(call, nonce, deadline);
+        const answer = await this.#inTurn(() => this.#answer(call, nonce));
         if (answer) return answer;
       }
     } catch (error) {
       if (!(error instanceof RequestRefused)) this.#report(error);
-      return {
-        state: "failed",
-        cause: error instanceof RequestRefused ? error.message : FAILED,
-      };
+      return { state: "failed", cause: error instanceof RequestRefused ? error.message : FAILED };
     }
   };
 
   async close(): Promise<void> {
     this.#closed = true;
-    this.#nap.abort();
+    this.#pause.abort();
     await within(LAST_LOOK_MS, this.#polling);
     this.#gone = true;
     // A job that waits for a slow store fails when the store closes. The exit waits for neither.
@@ -88,12 +90,12 @@ export class SignedGate {
   }
 
   /** A store may take many seconds to fail. The calls that were in line meanwhile do not each wait that long again. */
-  #enterInTurn(question: GateRequest): Promise<string> {
+  #enterInTurn(call: GateRequest): Promise<string> {
     const failedBefore = this.#failedEntries;
     return this.#inTurn(async () => {
       if (this.#failedEntries !== failedBefore) throw new RequestRefused(FAILED);
       try {
-        return await this.#enter(question);
+        return await this.#enter(call);
       } catch (error) {
         if (!(error instanceof RequestRefused)) this.#failedEntries++;
         throw error;
@@ -101,81 +103,86 @@ export class SignedGate {
     });
   }
 
-  /** Finds the call's request or opens one, gives the call its pending row if it must wait, and gives the nonce. */
-  async #enter(question: GateRequest): Promise<string> {
-    const { store } = this.#settings;
-    const { execution, approval: { level, quorum } } = question;
-    await this.#clerk.sweep(await store.due(Date.now()));
-    let nonce = "";
+  /**
+   * Finds the call's request or opens one, gives the call its pending row if it must wait, and gives the nonce. That is
+   * empty for a call that a grant covers, and that has no request of its own.
+   */
+  async #enter(call: GateRequest): Promise<string> {
+    const { store } = this.#settings, { execution } = call;
+    // A revocation that is in the store reaches the log here, before any grant is used.
+    await this.#recorder.sweep(await store.due(Date.now()));
+    let nonce = "", refusal: string | undefined;
     let row: Event | undefined;
-    await this.#clerk.write(async () => {
-      const found = await this.#find(question);
-      const evidence = { approval: { nonce: found?.terms.nonce } };
-      const step = { phase: "approval", outcome: "pending_approval", priorAuditId: question.pendingRow } as const;
-      row = undefined;
-      if (!found) row = await this.#opening(question, newEvent(execution, step));
-      else if (this.#stateOf(found, quorum) === "pending") row = newEvent(execution, { ...step, evidence });
-      nonce = found?.terms.nonce ?? row?.auditId ?? "";
+    await this.#recorder.write(async () => {
+      const found = await this.#find(call);
+      const step = { phase: "approval", outcome: "pending_approval", priorAuditId: call.pendingRow } as const;
+      [row, refusal, nonce] = [undefined, undefined, found?.terms.nonce ?? ""];
+      if ((found && this.#stateOf(found) !== "pending") || await this.#grantFor(call)) return [];
+      const next = found
+        ? newEvent(execution, { ...step, evidence: { approval: { nonce } } })
+        : await this.#opening(call, newEvent(execution, step));
+      if (typeof next === "string") refusal = next;
+      else [row, nonce] = [next, nonce || next.auditId];
       return row ? [row] : [];
     });
-    const found = this.#clerk.ledger.get(nonce);
-    if (!nonce) throw new RequestRefused(`${count(MAX_OPEN_REQUESTS, "request")} are open already`);
-    if (!found) throw new Error("the log does not hold the request's row");
+    if (refusal !== undefined) throw new RequestRefused(refusal);
     if (!row) return nonce;
-    question.pendingRow = row.auditId;
+    const found = this.#recorder.requests.get(nonce);
+    if (!found) throw new Error("the log does not hold the request's row");
+    call.pendingRow = row.auditId;
     // Each retry posts the request anew, which mends a store that was lost or altered.
-    const { terms, requestedAt } = found;
-    const signers = this.#clerk.signersOf(found);
-    const notice = { ...terms, requestId: execution.idempotencyKey, requestedAt, level, quorum, signers };
-    await store.post(notice, await this.#sheet(question, nonce));
-    await this.#clerk.read();
-    if (this.#clerk.ledger.get(nonce)?.end) await store.remove(nonce);
+    await store.post(this.#recorder.describe(found), await this.#argumentsText(call, nonce) ?? "");
+    await this.#recorder.read();
+    await this.#recorder.updateStore(nonce);
     return nonce;
   }
 
   /** The request for this very call that is neither spent nor expired. A denial stands until its expiry. */
-  async #find(question: GateRequest): Promise<RequestState | undefined> {
-    const live = this.#clerk.ledger.all().filter((found) =>
-      found.execution.idempotencyKey === question.execution.idempotencyKey && this.#clerk.isOurs(found) &&
-      termsOf(found.needs) === termsOf(question.approval) &&
-      this.#stateOf(found, question.approval.quorum) !== "over"
+  async #find({ execution, approval, open }: GateRequest): Promise<RequestState | undefined> {
+    const live = this.#recorder.requests.all().filter((found) =>
+      found.execution.idempotencyKey === execution.idempotencyKey && this.#recorder.isOurs(found) &&
+      termsOf(found.needs) === termsOf(approval) && this.#stateOf(found) !== "over" &&
+      // Otherwise an actor could approve another's request for the same call, and then use it.
+      (approval.self || found.requester === this.#settings.requester)
     );
     // After a step of the clock there can be several.
     const found = live.find(({ end }) => end === "denied") ?? live.at(-1);
     if (!found) return undefined;
     const { tool, nonce, digest } = found.terms;
-    return tool === question.open.call.tool && digest === await this.#digest(question, nonce) ? found : undefined;
+    return tool === open.call.tool && digest === await this.#digest({ open }, nonce) ? found : undefined;
   }
 
-  /** The row that opens a request: its id is the nonce. Undefined if too many are open. */
-  async #opening(question: GateRequest, row: Event): Promise<Event | undefined> {
-    const open = this.#clerk.ledger.all().filter(({ end, terms }) => !end && terms.expiresAt > row.time);
-    if (open.length >= MAX_OPEN_REQUESTS) return undefined;
-    const { level, quorum, expiresMs, self } = question.approval;
-    const digest = await this.#digest(question, row.auditId);
-    const approval = {
-      digest,
-      expiresAt: new Date(row.time + expiresMs).toISOString(),
-      level,
-      quorum,
-      self: self ? undefined : false,
-    };
+  /** The row that opens a request, whose id is the nonce. Or why none can be opened. */
+  async #opening(call: GateRequest, row: Event): Promise<Event | string> {
+    const open = this.#recorder.requests.all().filter(({ end, terms }) => !end && terms.expiresAt > row.time);
+    if (open.length >= MAX_OPEN_REQUESTS) return `${count(MAX_OPEN_REQUESTS, "request")} are open already`;
+    const digest = await this.#digest(call, row.auditId);
+    if (digest === undefined) return `its arguments take more than ${count(MAX_ARGUMENTS_TEXT, "character")} to show`;
+    const { level, quorum, expiresMs, self, grant } = call.approval;
+    const expiresAt = new Date(row.time + expiresMs).toISOString();
+    const approval = { digest, expiresAt, level, quorum, self: self ? undefined : false, grant };
     return { ...row, step: { ...row.step, evidence: { approval } } };
   }
 
-  async #sheet({ open: { call } }: GateRequest, nonce: string): Promise<string> {
-    return writeArgumentsText(call.args, await this.#settings.executions.blind(nonce)) ?? "";
+  async #argumentsText({ open }: Pick<GateRequest, "open">, nonce: string): Promise<string | undefined> {
+    return writeArgumentsText(open.call.args, await this.#settings.executions.blind(nonce));
   }
 
-  async #digest(question: GateRequest, nonce: string): Promise<string> {
-    return await this.#settings.hashing.sha256(await this.#sheet(question, nonce));
+  async #digest(call: Pick<GateRequest, "open">, nonce: string): Promise<string | undefined> {
+    const text = await this.#argumentsText(call, nonce);
+    return text && await this.#settings.hashing.sha256(text);
   }
 
-  async #wait({ approval, open }: GateRequest, nonce: string, deadline: number): Promise<void> {
-    const pending = (): boolean => this.#stateOf(this.#clerk.ledger.get(nonce), approval.quorum) === "pending";
+  #grantFor(call: GateRequest, now: number = Date.now()): Promise<CoveringGrant | undefined> {
+    return findGrant(this.#recorder, call, this.#settings.requester, now);
+  }
+
+  async #wait(call: GateRequest, nonce: string, deadline: number): Promise<void> {
+    const { open } = call;
+    const pending = (): boolean => this.#stateOf(this.#recorder.requests.get(nonce)) === "pending";
     const left = (): number => open.lifetime.ending || !pending() ? 0 : deadline - performance.now();
     if (left() <= 0) return;
-    if (this.#held++ === 0) this.#nap.abort();
+    if (this.#held++ === 0) this.#pause.abort();
     const done = new AbortController();
     const wake = (): void => this.#swept.changed();
     open.lifetime.signal.addEventListener("abort", wake, { signal: done.signal });
@@ -183,60 +190,61 @@ export class SignedGate {
     const ticker = setInterval(progress, PROGRESS_MS);
     const timer = setTimeout(wake, left() + 1);
     progress();
-    await this.#swept.until(() => left() <= 0);
+    for (let seen = this.#sweeps; left() > 0 && !await this.#grantFor(call); seen = this.#sweeps) {
+      await this.#swept.until(() => left() <= 0 || this.#sweeps !== seen);
+    }
     clearInterval(ticker);
     clearTimeout(timer);
     done.abort();
     this.#held--;
   }
 
-  /** Undefined where another call took the approval, and this one should ask anew. */
-  #answer(question: GateRequest, nonce: string): GateDecision | undefined {
-    const { approval: { quorum, rationale }, execution, open } = question;
-    const found = this.#clerk.ledger.get(nonce);
-    const state = this.#stateOf(found, quorum);
-    const evidence = { approval: { nonce } };
-    if (state === "approved") {
-      return {
-        state,
-        spend: (intent) => this.#inTurn(() => this.#spend(question, nonce, intent)),
-      };
-    }
+  /** Undefined where another call took the approval or the grant's last call, and this one should ask anew. */
+  async #answer(call: GateRequest, nonce: string): Promise<GateDecision | undefined> {
+    const { approval: { rationale }, execution, open } = call;
+    const found = this.#recorder.requests.get(nonce);
+    const state = this.#stateOf(found), tool = quote(open.call.tool);
     if (state === "denied") {
-      return { state, rationale: `An approver denied the call to ${quote(open.call.tool)}`, evidence };
+      const reason = found?.reason === undefined ? "" : `, with this reason: ${found.reason}`;
+      return { state, rationale: `An approver denied the call to ${tool}${reason}`, evidence: { approval: { nonce } } };
     }
-    if (!open.lifetime.ending && (found?.end === "spent" || question.pendingRow === undefined)) return undefined;
-    const reason = rationale ?? `The call to ${quote(open.call.tool)} awaits approval.`;
+    if (state === "approved" || await this.#grantFor(call)) {
+      return { state: "approved", spend: (intent) => this.#inTurn(() => this.#spend(call, nonce, intent)) };
+    }
+    if (!open.lifetime.ending && (found?.end === "spent" || call.pendingRow === undefined)) return undefined;
     const next = state === "over"
       ? "The request has expired; the same call opens a new one."
       : `Ask an approver to run: ${this.#settings.command(execution.idempotencyKey)}`;
     const expiresAt = state === "over" ? undefined : found?.terms.expiresAt;
-    return { state: "pending", rationale: reason, next, expiresAt, auditId: question.pendingRow };
+    const reason = rationale ?? `The call to ${tool} awaits approval.`;
+    return { state: "pending", rationale: reason, next, expiresAt, auditId: call.pendingRow };
   }
 
-  /** The row that spends the approval and the call's intent are stored together, or neither is. */
-  async #spend({ execution, approval, pendingRow }: GateRequest, nonce: string, intent: Event): Promise<boolean> {
-    let spent = false;
-    await this.#clerk.write(() => {
-      const found = this.#clerk.ledger.get(nonce);
-      spent = this.#stateOf(found, approval.quorum) === "approved";
-      if (!found || !spent) return [];
-      const evidence = { approval: { nonce, approvers: [...this.#clerk.approversOf(found)] } };
-      return [
-        newEvent(execution, { phase: "approval", outcome: "success", priorAuditId: pendingRow, evidence }),
-        intent,
-      ];
+  /** The row that spends the approval, or one call of a grant, is stored together with the intent, or neither is. */
+  async #spend(call: GateRequest, nonce: string, intent: Event): Promise<boolean> {
+    let spent: string[] = [];
+    await this.#recorder.write(async () => {
+      const row = newEvent(call.execution, { phase: "approval", outcome: "success", priorAuditId: call.pendingRow });
+      const found = this.#recorder.requests.get(nonce), state = this.#stateOf(found);
+      const grant = state === "pending" || state === "over" ? await this.#grantFor(call, row.time) : undefined;
+      // A call that runs under a grant also ends its own request, which could otherwise run it again.
+      const approval = found && state === "approved"
+        ? { nonce, approvers: [...this.#recorder.approversOf(found)] }
+        : grant && { ...grant, nonce: state === "pending" ? nonce : undefined };
+      spent = [approval?.nonce, grant?.grant].filter((each) => each !== undefined);
+      return approval ? [{ ...row, step: { ...row.step, evidence: { approval } } }, intent] : [];
     });
-    // If this fails, or we die first, the entry grants nothing and is wiped by its expiry.
-    if (spent) await this.#settings.store.remove(nonce).catch((error) => this.#report(error));
-    return spent;
+    // If this fails, or we die first, the store is only behind: it grants nothing, and its entry expires.
+    for (const each of new Set(spent)) await this.#recorder.updateStore(each).catch((error) => this.#report(error));
+    return spent.length > 0;
   }
 
   async #poll(): Promise<void> {
     for (let first = true; !this.#closed; first = false) {
-      this.#nap = new AbortController();
-      await sleep(first || this.#held > 0 ? POLL_MS : IDLE_POLL_MS, this.#nap.signal);
+      this.#pause = new AbortController();
+      await sleep(first || this.#held > 0 ? POLL_MS : IDLE_POLL_MS, this.#pause.signal);
       await this.#look().catch((error) => this.#report(error));
+      this.#sweeps++;
       this.#swept.changed();
     }
   }
@@ -246,10 +254,10 @@ export class SignedGate {
     const due = await this.#settings.store.due(Date.now());
     if (this.#gone) return;
     await this.#inTurn(async () => {
-      await this.#clerk.sweep(due);
+      await this.#recorder.sweep(due);
       // Another proxy may have recorded the decision.
-      if (this.#held > 0) await this.#clerk.read();
-      this.#trouble = undefined;
+      if (this.#held > 0) await this.#recorder.read();
+      this.#lastFailure = undefined;
     });
   }
 
@@ -261,14 +269,16 @@ export class SignedGate {
 
   #report(error: unknown): void {
     const cause = causeOf(error);
-    if (cause !== this.#trouble && !this.#gone) this.#settings.warn(`calls that need approval are refused: ${cause}`);
-    this.#trouble = cause;
+    if (cause !== this.#lastFailure && !this.#gone) {
+      this.#settings.warn(`calls that need approval are refused: ${cause}`);
+    }
+    this.#lastFailure = cause;
   }
 
-  #stateOf(found: RequestState | undefined, quorum: number): "pending" | "approved" | "denied" | "over" {
+  #stateOf(found: RequestState | undefined): "pending" | "approved" | "denied" | "over" {
     if (!found || found.terms.expiresAt <= Date.now()) return "over";
     if (found.end === "denied") return "denied";
     if (found.end || !found.intact) return "over";
-    return this.#clerk.approversOf(found).size >= quorum ? "approved" : "pending";
+    return this.#recorder.approversOf(found).size >= found.needs.quorum ? "approved" : "pending";
   }
 }

@@ -12,14 +12,14 @@ const END = "-----END SSH SIGNATURE-----";
 const HASHES: ReadonlyMap<string, string> = new Map([["sha256", "SHA-256"], ["sha512", "SHA-512"]]);
 const USER_PRESENT = 0x01;
 
-interface GoodSignature {
+interface VerifiedSshSignature {
   readonly key: SshKey;
-  /** As `ssh-keygen` writes it, whatever its way here did to the line ends. */
+  /** As `ssh-keygen` writes it, whatever line ends it arrived with. */
   readonly armored: string;
 }
 
 /** Checks what `ssh-keygen -Y sign` wrote (OpenSSH's PROTOCOL.sshsig), and says who signed. Throws the cause if not. */
-export async function verifySshSignature(armored: string, message: string): Promise<GoodSignature> {
+export async function verifySshSignature(armored: string, message: string): Promise<VerifiedSshSignature> {
   const bytes = unarmor(armored);
   const reader = new SshReader(bytes);
   if (decode(reader.take(MAGIC.length)) !== MAGIC || reader.uint32() !== 1) throw new Error("it is no SSH signature");

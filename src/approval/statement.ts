@@ -1,16 +1,35 @@
 import { canonicalJson, isList, isObject, type Json } from "../std/json.ts";
+import { parseJson } from "../std/parse_json.ts";
 import { escapeCharacter } from "../std/text.ts";
 
-export const VERDICTS = ["approve", "deny"] as const;
-export type Verdict = (typeof VERDICTS)[number];
+export const VERDICTS = ["approve", "deny", "grant", "revoke"] as const;
+export type ApproverVerdict = (typeof VERDICTS)[number];
 
-/** All that a signature binds, besides the decision. */
+/** How far one approver allows further calls of a request's tool. Times are milliseconds since 1970. */
+export interface GrantLimits {
+  /** The actor whose calls are allowed. */
+  readonly requester: string;
+  readonly calls: number;
+  /** When the approver signed. */
+  readonly from: number;
+  readonly until: number;
+  /** A CEL condition that each call must meet. */
+  readonly when?: string;
+}
+
+/** What an approver decides on a request. `revoke` ends the grant that was signed on it. */
+export type ApproverDecision =
+  | { readonly verdict: "approve" | "revoke" }
+  | { readonly verdict: "deny"; readonly reason?: string }
+  | { readonly verdict: "grant"; readonly limits: GrantLimits };
+
+/** The facts of a request that every signature on it binds. */
 export interface Terms {
   readonly tenant: string;
   readonly server: string;
   readonly tool: string;
   readonly action: string;
-  /** The SHA-256 of the call's sheet. */
+  /** The SHA-256 of the arguments as `writeArgumentsText` gives them. */
   readonly digest: string;
   /** The SHA-256 of the mapping file. */
   readonly mapping: string;
@@ -23,10 +42,15 @@ export interface Terms {
 /** The most characters that a person is asked to approve. */
 export const MAX_ARGUMENTS_TEXT = 1024 * 1024;
 
+/** Whether the decision is an approval, or a denial with no reason. Only those have a statement of version 1. */
+export function isPlain(decision: ApproverDecision): boolean {
+  return decision.verdict === "approve" || (decision.verdict === "deny" && decision.reason === undefined);
+}
+
 /** The text that an approver signs. */
-export function writeStatement(verdict: Verdict, terms: Terms): string {
-  return `warlog-approval/v1
-decision: ${verdict}
+export function writeStatement(decision: ApproverDecision, terms: Terms): string {
+  return `warlog-approval/v${isPlain(decision) ? 1 : 2}
+decision: ${decision.verdict}
 tenant: ${asciiJson(terms.tenant)}
 server: ${asciiJson(terms.server)}
 tool: ${asciiJson(terms.tool)}
@@ -35,37 +59,76 @@ arguments: sha256:${terms.digest}
 mapping: sha256:${terms.mapping}
 nonce: ${terms.nonce}
 expires: ${new Date(terms.expiresAt).toISOString()}
-`;
+${detailLines(decision)}`;
+}
+
+function detailLines(decision: ApproverDecision): string {
+  if (decision.verdict === "deny" && decision.reason !== undefined) return `reason: ${asciiJson(decision.reason)}\n`;
+  if (decision.verdict !== "grant") return "";
+  const { requester, calls, from, until, when } = decision.limits;
+  return `requester: ${asciiJson(requester)}
+calls: ${calls}
+from: ${new Date(from).toISOString()}
+until: ${new Date(until).toISOString()}
+${when === undefined ? "" : `when: ${asciiJson(when)}\n`}`;
 }
 
 /** Undefined unless the text is, to the byte, what `writeStatement` gives for some decision and terms. */
-export function readStatement(text: string): { verdict: Verdict; terms: Terms } | undefined {
-  const [, decision, ...fields] = text.split("\n", 10).map((line) => line.replace(/^[a-z]+: (?:sha256:)?/, ""));
-  const verdict = VERDICTS.find((known) => known === decision);
+export function readStatement(text: string): { decision: ApproverDecision; terms: Terms } | undefined {
+  const lines = text.split("\n", 16);
+  const has = (name: string): string | undefined => lines.find((line) => line.startsWith(`${name}: `));
+  const field = (name: string): string => has(name)?.slice(name.length + 2) ?? "";
+  const json = (name: string): string => `${JSON.parse(field(name))}`;
+  const hash = (name: string): string => field(name).slice("sha256:".length);
+  const time = (name: string): number => Date.parse(field(name));
+  const limits = (): GrantLimits => ({
+    requester: json("requester"),
+    calls: Number(field("calls")),
+    from: time("from"),
+    until: time("until"),
+    ...has("when") && { when: json("when") },
+  });
+  const verdict = VERDICTS.find((known) => known === field("decision"));
   if (verdict === undefined) return undefined;
   try {
-    const [tenant = "", server = "", tool = "", action = ""] = fields.slice(0, 4).map((json) => `${JSON.parse(json)}`);
-    const [digest = "", mapping = "", nonce = "", expires = ""] = fields.slice(4);
-    const terms = { tenant, server, tool, action, digest, mapping, nonce, expiresAt: Date.parse(expires) };
-    return writeStatement(verdict, terms) === text ? { verdict, terms } : undefined;
+    const decision: ApproverDecision = verdict === "grant"
+      ? { verdict, limits: limits() }
+      : verdict === "deny" && has("reason")
+      ? { verdict, reason: json("reason") }
+      : { verdict };
+    const terms = {
+      tenant: json("tenant"),
+      server: json("server"),
+      tool: json("tool"),
+      action: json("action"),
+      digest: hash("arguments"),
+      mapping: hash("mapping"),
+      nonce: field("nonce"),
+      expiresAt: time("expires"),
+    };
+    return writeStatement(decision, terms) === text ? { decision, terms } : undefined;
   } catch {
     return undefined;
   }
 }
 
 /**
- * A call's arguments exactly as the approver sees them; the statement holds the hash of this very text. It is ASCII, so
- * that no character can steer a terminal, reorder text or pass for another. The statement ends up in the log, and
- * `blind` keeps its readers from guessing the arguments by their hash. Undefined past `MAX_SHEET`.
+ * A call's arguments as the text whose hash the statement holds. It is ASCII, so that it is safe to print and crosses
+ * an air gap unchanged. The statement ends up in the log, and `blind` keeps the log's readers from guessing the
+ * arguments by their hash. Undefined past `MAX_ARGUMENTS_TEXT`.
  */
 export function writeArgumentsText(args: Json, blind: string): string | undefined {
-  let sheet = "";
-  for (const line of layOut(args, "", "", "")) if ((sheet += `${line}\n`).length > MAX_ARGUMENTS_TEXT) return undefined;
-  return `${sheet}blind: ${blind}\n`;
+  let text = "";
+  for (const line of layOut(args, "", "", "")) if ((text += `${line}\n`).length > MAX_ARGUMENTS_TEXT) return undefined;
+  return `${text}blind: ${blind}\n`;
 }
 
-export function isSheet(text: string): boolean {
-  return !/[^\n -~]/.test(text);
+/** The arguments in such a text. Undefined unless the text is, to the byte, what `writeArgumentsText` gives for them. */
+export function readArgumentsText(text: string): Json | undefined {
+  const split = text.lastIndexOf("blind: ");
+  const blind = /^blind: ([0-9a-f]+)\n$/.exec(text.slice(split))?.[1];
+  const parsed = parseJson(text.slice(0, split));
+  return blind && parsed.ok && writeArgumentsText(parsed.value, blind) === text ? parsed.value : undefined;
 }
 
 function* layOut(value: Json, indent: string, label: string, comma: string): Generator<string> {

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import * as fc from "fast-check";
 import { parseJson } from "../std/parse_json.ts";
-import { isSheet, readStatement, writeArgumentsText, writeStatement } from "./statement.ts";
+import { isPlain, readArgumentsText, readStatement, writeArgumentsText, writeStatement } from "./statement.ts";
 
 const TEXT = fc.oneof(fc.string({ unit: "binary" }), fc.constantFrom('"\ndecision: approve', "\ud800", "sha256:"));
 const TERMS = fc.record({
@@ -15,23 +15,41 @@ const TERMS = fc.record({
   expiresAt: fc.integer({ min: 0, max: 4e12 }),
 }, { noNullPrototype: true });
 
-Deno.test("a statement is ten lines of ASCII, and reads back as what was signed", () => {
-  const property = fc.property(fc.constantFrom("approve", "deny"), TERMS, (verdict, terms) => {
-    const text = writeStatement(verdict, terms);
-    assert.match(text, /^(?:[ -~]+\n){10}$/);
-    assert.deepEqual(readStatement(text), { verdict, terms });
-    for (const other of [`${text}\n`, text.replace("/v1", "/v2"), text.replace("tool: ", "tool:  ")]) {
+const TIME = fc.integer({ min: 0, max: 4e12 });
+const PLAIN = { noNullPrototype: true };
+const LIMITS = fc.record({ requester: TEXT, calls: fc.nat(), from: TIME, until: TIME, when: TEXT }, {
+  ...PLAIN,
+  requiredKeys: ["requester", "calls", "from", "until"],
+});
+const DECISION = fc.oneof(
+  fc.record({ verdict: fc.constantFrom("approve", "deny", "revoke") }, PLAIN),
+  fc.record({ verdict: fc.constant("deny"), reason: TEXT }, PLAIN),
+  fc.record({ verdict: fc.constant("grant"), limits: LIMITS }, PLAIN),
+);
+
+Deno.test("a statement is ASCII, and reads back as what was signed", () => {
+  const property = fc.property(DECISION, TERMS, (decision, terms) => {
+    const text = writeStatement(decision, terms);
+    assert.match(
+      text,
+      isPlain(decision) ? /^warlog-approval\/v1\n(?:[ -~]+\n){9}$/ : /^warlog-approval\/v2\n[ -~\n]+$/,
+    );
+    assert.deepEqual(readStatement(text), { decision, terms });
+    const otherVersion = text.replace(/\d/, (digit) => 3 - digit);
+    for (const other of [`${text}\n`, `${text}calls: 1\n`, otherVersion, text.replace("tool: ", "tool:  ")]) {
       assert.equal(readStatement(other), undefined);
     }
   });
   fc.assert(property, { seed: 7, numRuns: 300 });
 });
 
-Deno.test("a sheet is ASCII, and holds all of the arguments", () => {
+Deno.test("the text of the arguments is ASCII, and holds all of the arguments", () => {
   const property = fc.property(fc.json({ stringUnit: "binary" }), (json) => {
-    const sheet = writeArgumentsText(parseJson(json).value, "00");
-    assert.ok(isSheet(sheet));
-    assert.deepEqual(JSON.parse(sheet.replace(/blind: 00\n$/, "")), JSON.parse(json));
+    const text = writeArgumentsText(parseJson(json).value, "00");
+    assert.match(text, /^[ -~\n]+$/);
+    assert.equal(writeArgumentsText(readArgumentsText(text), "00"), text);
+    assert.equal(readArgumentsText(` ${text}`), undefined);
+    assert.deepEqual(JSON.parse(text.replace(/blind: 00\n$/, "")), JSON.parse(json));
   });
   fc.assert(property, { seed: 7, numRuns: 300 });
   assert.equal(

@@ -1,26 +1,37 @@
-import { causeOf } from "../std/text.ts";
-import { MAX_SIGNATURE, verifySshSignature } from "./ssh_signature.ts";
-import { type Terms, type Verdict, VERDICTS, writeStatement } from "./statement.ts";
+import { compactJson, type Json, type JsonObject, member, textMember } from "../std/json.ts";
+import { parsePasskeyLine } from "../std/passkey_line.ts";
+import { causeOf, count } from "../std/text.ts";
+import { formatDuration, type GrantOffer } from "./grant.ts";
+import { readAssertion, verifyAssertion } from "./passkey_assertion.ts";
+import { verifySshSignature } from "./ssh_signature.ts";
+import { type ApproverDecision, type Terms, writeStatement } from "./statement.ts";
+import { UNDECLARED } from "../log/event.ts";
 
-/** An approver of the mapping, as far as one request is concerned. Any of them may deny it. */
+/** One key of an approver, as far as one request is concerned. Any approver may deny it, or revoke its grant. */
 export interface Signer {
   readonly id: string;
-  /** The public key's base64. */
+  /** An SSH public key in base64, or a passkey's line. */
   readonly key: string;
+  /** Whether the approver's level is high enough to approve or grant. */
   readonly mayApprove: boolean;
+}
+
+/** Who may decide what on one request. */
+export interface VotingRules {
+  readonly signers: readonly Signer[];
+  /** The actor who made the call, if that is known. */
+  readonly requester?: string;
+  /** False if the requester may not approve or grant. */
+  readonly self?: boolean;
+  /** Undefined if no grant is possible. */
+  readonly grant?: GrantOffer;
 }
 
 /** What an approver hands in. */
 export interface Vote {
-  readonly verdict: Verdict;
+  readonly decision: ApproverDecision;
+  /** An armored SSH signature, or the JSON of a passkey's assertion. */
   readonly signature: string;
-}
-
-/** Reads a row of a store. Undefined if it is no vote. */
-export function readVote({ verdict: word, signature }: Readonly<Record<string, unknown>>): Vote | undefined {
-  const verdict = VERDICTS.find((known) => known === word);
-  const fits = typeof signature === "string" && signature.length <= MAX_SIGNATURE;
-  return verdict && fits ? { verdict, signature } : undefined;
 }
 
 export interface CountedVote extends Vote {
@@ -28,19 +39,93 @@ export interface CountedVote extends Vote {
   readonly statement: string;
 }
 
+export const MAX_REASON = 500;
+export const MAX_CONDITION = 500;
+
+/** Ids are mostly e-mail addresses, which people write in either case. */
+export function isSamePerson(one: string, other: string): boolean {
+  const fold = (id: string): string => id.normalize("NFKC").trim().toLowerCase();
+  return fold(one) === fold(other);
+}
+
 /**
  * Gives the vote with its signer, or the reason why it counts for nothing. The statement is rebuilt from the terms, so
  * a signature over anything else is void.
  */
-export async function countVote(vote: Vote, terms: Terms, signers: readonly Signer[]): Promise<CountedVote | string> {
-  const statement = writeStatement(vote.verdict, terms);
+export async function countVote(vote: Vote, terms: Terms, rules: VotingRules): Promise<CountedVote | string> {
+  const { decision } = vote;
+  const objection = objectionTo(decision, terms, rules);
+  if (objection !== undefined) return objection;
+  const statement = writeStatement(decision, terms);
   try {
-    const { key, armored } = await verifySshSignature(vote.signature, statement);
-    const signer = signers.find((known) => known.key === key.blob);
+    const { signer, signature } = await findSigner(vote.signature, statement, rules.signers);
     if (!signer) return "the key is not among the mapping's approvers";
-    if (vote.verdict === "approve" && !signer.mayApprove) return "the key's level is too low to approve this call";
-    return { verdict: vote.verdict, signature: armored, approver: signer.id, statement };
+    return whyNotAllowed(signer, decision, rules) ?? { decision, signature, approver: signer.id, statement };
   } catch (error) {
     return `the signature is not valid: ${causeOf(error)}`;
   }
+}
+
+/** Why this approver may not make this decision. Undefined if they may. */
+export function whyNotAllowed(signer: Signer, { verdict }: ApproverDecision, rules: VotingRules): string | undefined {
+  if (verdict === "deny" || verdict === "revoke") return undefined;
+  if (!signer.mayApprove) return "the key's level is too low to approve this call";
+  if (rules.self !== false) return undefined;
+  if ((rules.requester ?? UNDECLARED) === UNDECLARED) {
+    return 'the approval says self: false, and the requester is unknown; set "actor" in policy.yml';
+  }
+  return isSamePerson(signer.id, rules.requester ?? "")
+    ? "the key is the requester's own, and the approval says self: false"
+    : undefined;
+}
+
+/** Why nobody may make this decision on this request. Undefined if the request's terms allow it. */
+export function objectionTo(decision: ApproverDecision, terms: Terms, rules: VotingRules): string | undefined {
+  if (decision.verdict === "deny" && decision.reason !== undefined) {
+    const { reason } = decision;
+    if (reason.length > MAX_REASON) return `the reason is longer than ${count(MAX_REASON, "character")}`;
+    return /[^\P{Cc}\n\t]|\p{Cs}/u.test(reason) ? "the reason holds control characters" : undefined;
+  }
+  if (decision.verdict !== "grant") return undefined;
+  const { requester, calls, from, until, when = "" } = decision.limits;
+  const { grant } = rules;
+  if (!grant) return "this approval's terms allow no grant: they lack grant: { calls: N, for: DURATION }";
+  if (!Number.isInteger(calls) || calls < 1 || calls > grant.calls) {
+    return `this approval's terms allow a grant of 1 to ${count(grant.calls, "call")}`;
+  }
+  if (until <= from || until - from > grant.forMs) {
+    return `this approval's terms allow a grant that lasts up to ${formatDuration(grant.forMs)}`;
+  }
+  if (from > terms.expiresAt) return "the grant was signed after the request expired";
+  if (when.length > MAX_CONDITION) return `the condition is longer than ${count(MAX_CONDITION, "character")}`;
+  return requester === rules.requester ? undefined : "the grant names another requester than the request";
+}
+
+async function findSigner(
+  signature: string,
+  statement: string,
+  signers: readonly Signer[],
+): Promise<{ signer: Signer | undefined; signature: string }> {
+  const assertion = readAssertion(signature);
+  if (!assertion) {
+    const { key, armored } = await verifySshSignature(signature, statement);
+    return { signer: signers.find((known) => known.key === key.blob), signature: armored };
+  }
+  const passkeys = signers.flatMap((signer) => {
+    const passkey = parsePasskeyLine(signer.key);
+    return passkey ? [{ ...passkey, signer }] : [];
+  });
+  return { signer: (await verifyAssertion(assertion, statement, passkeys)).signer, signature };
+}
+
+/** A vote's signature as its row's `evidence.approval` holds it. */
+export function signatureEvidence({ signature }: Vote): JsonObject {
+  const passkey = readAssertion(signature);
+  return passkey ? { passkey } : { signature };
+}
+
+/** The reverse of `signatureEvidence`. */
+export function signatureIn(approval: Json | undefined): string {
+  const passkey = member(approval, "passkey");
+  return passkey === undefined ? textMember(approval, "signature") ?? "" : compactJson(passkey);
 }

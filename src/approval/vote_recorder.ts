@@ -1,62 +1,96 @@
-import type { ApprovalStore, Posted } from "./store.ts";
-import { type CountedVote, countVote, type Signer, type Vote } from "./vote.ts";
-import { BoundedMap } from "../std/bounded_map.ts";
-import { quote } from "../std/text.ts";
 import { type Event, type Log, newEvent } from "../log/event.ts";
 import type { RowIndex } from "../log/row_index.ts";
+import { approvalNamed } from "../policy/combine.ts";
 import { type Policy, signersFor } from "../policy/policy.ts";
-import { RequestIndex, type RequestState } from "./request_index.ts";
+import { BoundedMap } from "../std/bounded_map.ts";
+import type { Warn } from "../std/errors.ts";
+import { textMember } from "../std/json.ts";
+import { quote } from "../std/text.ts";
+import { agreedLimit, approversIn, type GrantVote, recordedLimits, votesInForce } from "./grant.ts";
+import { grantEnd, RequestIndex, type RequestState } from "./request_index.ts";
+import type { ApprovalStore, Posted } from "./store.ts";
+import type { StoredRequest } from "./stored_request.ts";
+import { type CountedVote, countVote, signatureEvidence, type Vote, type VotingRules } from "./vote.ts";
 
 const MAX_SEEN = 10_000;
 
-export interface ApprovalDeps {
+export interface RecorderSettings {
   readonly policy: () => Policy;
   readonly server: string;
   readonly log: Log;
   readonly store: ApprovalStore;
-  readonly warn: (message: string) => void;
+  readonly warn: Warn;
 }
 
-/** Carries votes from the untrusted store into the log, and wipes the requests that have ended. One job at a time. */
+/** A request's votes in the log that hold under one policy. */
+interface Tally {
+  readonly policy: Policy;
+  readonly approvers: Set<string>;
+  readonly grants: (GrantVote & { readonly statement: string })[];
+  /** How many of the request's votes have been checked. */
+  checked: number;
+}
+
+/** Carries votes from the untrusted store into the log, and keeps the store in step with the log. One job at a time. */
 export class VoteRecorder {
-  readonly ledger = new RequestIndex();
-  readonly #office: ApprovalDeps;
+  readonly requests = new RequestIndex();
+  readonly #settings: RecorderSettings;
   readonly #index: RowIndex;
-  /** For each request, who made its signatures, and how many of those have been checked. */
-  readonly #checked = new WeakMap<RequestState, { policy: Policy; approvers: Set<string>; signatures: number }>();
+  readonly #tallies = new WeakMap<RequestState, Tally>();
   /** Votes that need no second look: they are in the log, or void. */
   #seen = new BoundedMap<string, true>(MAX_SEEN);
   #seenUnder: Policy | undefined;
 
-  constructor(office: ApprovalDeps) {
-    this.#office = office;
-    this.#index = office.log.index(this.ledger);
-  }
-
-  /** Nobody, for a request that this proxy cannot serve. */
-  signersOf(request: RequestState): readonly Signer[] {
-    const { level, source } = request.needs;
-    return this.isOurs(request) ? signersFor(this.#office.policy(), level, source) : [];
+  constructor(settings: RecorderSettings) {
+    this.#settings = settings;
+    this.#index = settings.log.index(this.requests);
   }
 
   /** A request that a mapping given by `--mapping` asked for belongs to that very version of the file. */
   isOurs({ terms: { server, mapping }, execution }: RequestState): boolean {
-    const policy = this.#office.policy();
+    const policy = this.#settings.policy();
     const survivesEdits = policy.editable || (policy.files.length > 0 && execution.evidence.ruleFile !== undefined);
-    return server === this.#office.server && (mapping === policy.hash || survivesEdits);
+    return server === this.#settings.server && (mapping === policy.hash || survivesEdits);
   }
 
-  /** The approvers whose signatures for a request are in the log, and hold under the policy in force. */
+  /** The approvers whose approvals of a request are in the log, and hold under the policy in force. */
   approversOf(found: RequestState): ReadonlySet<string> {
-    const checked = this.#checked.get(found);
-    return checked?.policy === this.#office.policy() ? checked.approvers : new Set();
+    return this.#tallyOf(found)?.approvers ?? new Set();
   }
 
-  /** Appends the rows that `choose` gives once the ledger is current, with no other proxy in between. */
+  /** The votes that allow one more call at `now` under the grant on a request. Their conditions are not looked at. */
+  grantVotesOf(found: RequestState, now: number): GrantVote[] {
+    return found.revoked || !found.intact ? [] : votesInForce(this.#tallyOf(found)?.grants ?? [], found.used, now);
+  }
+
+  /** A request as approvers are to see it. */
+  describe(found: RequestState): StoredRequest {
+    const { terms, requestedAt, needs: { level, quorum }, execution: { idempotencyKey, subject, evidence } } = found;
+    const policy = this.#settings.policy(), action = policy.tools.get(terms.tool);
+    const { rule, ruleFile, context } = evidence;
+    return {
+      ...terms,
+      ...this.#rulesOf(found),
+      requestId: idempotencyKey,
+      requestedAt,
+      level,
+      quorum,
+      subject: subject.selectorValue || undefined,
+      subjectPath: action?.pseudonymize ? action.subject?.text : undefined,
+      user: textMember(context, "user"),
+      machine: textMember(context, "machine"),
+      host: textMember(context, "host") ?? textMember(evidence, "client"),
+      conversation: textMember(context, "conversation"),
+      rule: typeof rule === "number" ? action?.rules?.list[rule - 1]?.when : textMember(evidence, "rule"),
+      rationale: approvalNamed(policy, { tool: terms.tool, rule, ruleFile })?.rationale,
+    };
+  }
+
+  /** Appends the rows that `choose` gives once `requests` is current, with no other proxy in between. */
   async write(choose: () => readonly Event[] | Promise<readonly Event[]>): Promise<void> {
     // Any long read comes first, so that the lock is held for the newest rows only.
     await this.read();
-    await this.#office.log.appendAfter(async (tail) => {
+    await this.#settings.log.appendAfter(async (tail) => {
       await this.#index.reach(tail);
       await this.#checkSignatures();
       return await choose();
@@ -64,25 +98,10 @@ export class VoteRecorder {
     await this.read();
   }
 
-  /** Brings the ledger up to date with the log. */
+  /** Brings `requests` up to date with the log. */
   async read(): Promise<void> {
     await this.#index.update();
     await this.#checkSignatures();
-  }
-
-  async #checkSignatures(): Promise<void> {
-    for (const found of this.ledger.all()) {
-      const { end, signatures, terms } = found;
-      if (end || signatures.length === 0 || !this.isOurs(found)) continue;
-      const policy = this.#office.policy(), known = this.#checked.get(found), signers = this.signersOf(found);
-      const checked = known?.policy === policy ? known : { policy, approvers: new Set<string>(), signatures: 0 };
-      this.#checked.set(found, checked);
-      for (const signature of signatures.slice(checked.signatures)) {
-        const vote = await countVote({ verdict: "approve", signature }, terms, signers);
-        if (typeof vote !== "string") checked.approvers.add(vote.approver);
-        checked.signatures++;
-      }
-    }
   }
 
   /**
@@ -90,64 +109,101 @@ export class VoteRecorder {
    * Throws if the store fails.
    */
   async sweep(posted: readonly Posted[]): Promise<void> {
-    const { store, server, policy } = this.#office;
+    const { server, policy } = this.#settings;
     // A vote that was void under the last policy may count under this one.
     if (this.#seenUnder !== policy()) this.#seen = new BoundedMap(MAX_SEEN);
     this.#seenUnder = policy();
     const now = Date.now();
-    const due = posted.filter(({ notice, votes }) =>
-      notice.server === server &&
-      (notice.expiresAt <= now || votes.some((vote) => !this.#seen.has(voteKey(notice.nonce, vote))))
+    const due = posted.filter(({ request, used, votes }) =>
+      request.server === server && (
+        (used === undefined ? request.expiresAt <= now : !this.#hasGrant(this.requests.get(request.nonce))) ||
+        votes.some((vote) => !this.#seen.has(voteKey(request.nonce, vote)))
+      )
     );
     if (due.length === 0 && this.#expired(now).length === 0) return;
     await this.read();
     const votes = await this.#count(due);
     await this.write(() => this.#rowsFor(votes, now));
-    for (const { notice: { nonce }, votes } of due) {
-      const found = this.ledger.get(nonce);
-      // A request is in the log before it is in the store, so one that the log lacks is forged or left from another log.
-      if (!found || found.end) await store.remove(nonce);
-      else for (const vote of votes) this.#seen.set(voteKey(nonce, vote), true);
+    for (const { request: { nonce }, used, votes } of due) {
+      await this.updateStore(nonce, used);
+      for (const vote of votes) this.#seen.set(voteKey(nonce, vote), true);
+    }
+  }
+
+  /** Makes a request's entry say what the log says. `used` is the count in the entry, if that is a grant's. */
+  async updateStore(nonce: string, used?: number): Promise<void> {
+    const { store } = this.#settings, found = this.requests.get(nonce), now = Date.now();
+    if (found && this.#hasGrant(found)) {
+      const until = agreedLimit(this.grantVotesOf(found, now), found.needs.quorum, "until");
+      if (used !== found.used) await store.postGrant(this.describe(found), found.used, until);
+      return;
+    }
+    // Another policy's grant is left to its own proxies.
+    if (found && !this.isOurs(found) && grantEnd(found) > now) return;
+    // A request is in the log before it is in the store, so one that the log lacks is forged or left from another log.
+    if (!found || found.end || used !== undefined) await store.remove(nonce);
+  }
+
+  #hasGrant(found: RequestState | undefined): boolean {
+    return found !== undefined && approversIn(this.grantVotesOf(found, Date.now())).length >= found.needs.quorum;
+  }
+
+  /** Nobody may decide on a request that this proxy cannot serve. */
+  #rulesOf(found: RequestState): VotingRules {
+    const { requester, needs: { level, source, self, grant } } = found;
+    const signers = this.isOurs(found) ? signersFor(this.#settings.policy(), level, source) : [];
+    return { signers, requester, self, grant };
+  }
+
+  #tallyOf(found: RequestState): Tally | undefined {
+    const tally = this.#tallies.get(found);
+    return tally?.policy === this.#settings.policy() ? tally : undefined;
+  }
+
+  async #checkSignatures(): Promise<void> {
+    for (const found of this.requests.all()) {
+      if (found.votes.length === 0 || (found.end && grantEnd(found) === 0) || !this.isOurs(found)) continue;
+      const tally = this.#tallyOf(found) ??
+        { policy: this.#settings.policy(), approvers: new Set(), grants: [], checked: 0 };
+      const rules = this.#rulesOf(found);
+      this.#tallies.set(found, tally);
+      for (const recorded of found.votes.slice(tally.checked)) {
+        const vote = await countVote(recorded, found.terms, rules);
+        tally.checked++;
+        if (typeof vote === "string") continue;
+        const { decision, approver, statement } = vote;
+        if (decision.verdict === "approve") tally.approvers.add(approver);
+        if (decision.verdict === "grant") {
+          tally.grants.push({ approver, statement, limits: recordedLimits(decision.limits, recorded.at) });
+        }
+      }
     }
   }
 
   async #count(due: readonly Posted[]): Promise<Map<string, CountedVote[]>> {
     const counted = new Map<string, CountedVote[]>();
-    for (const { notice: { nonce }, votes } of due) {
-      const found = this.ledger.get(nonce);
-      if (!found || found.end || !this.isOurs(found)) continue;
+    for (const { request: { nonce }, votes } of due) {
+      const found = this.requests.get(nonce);
+      if (!found || (found.end && grantEnd(found) === 0) || !this.isOurs(found)) continue;
       const { terms } = found;
       counted.set(nonce, []);
       for (const vote of votes.filter((vote) => !this.#seen.has(voteKey(nonce, vote)))) {
-        const result = await countVote(vote, terms, this.signersOf(found));
+        const result = await countVote(vote, terms, this.#rulesOf(found));
         if (typeof result !== "string") counted.get(nonce)?.push(result);
-        else this.#office.warn(`a decision on a call to ${quote(terms.tool)} counts for nothing: ${result}`);
+        else this.#settings.warn(`a decision on a call to ${quote(terms.tool)} counts for nothing: ${result}`);
       }
     }
     return counted;
   }
 
   #rowsFor(counted: ReadonlyMap<string, readonly CountedVote[]>, now: number): Event[] {
-    const rows: Event[] = [];
-    const denied = new Set<string>();
-    for (const [nonce, votes] of counted) {
-      const found = this.ledger.get(nonce);
-      if (!found || found.end) continue;
-      const approvedBy = new Set(this.approversOf(found));
-      const { quorum } = found.needs;
-      for (const { verdict, approver, statement, signature } of votes) {
-        if (denied.has(nonce) || (verdict === "approve" && approvedBy.has(approver))) continue;
-        if (verdict === "approve") approvedBy.add(approver);
-        else denied.add(nonce);
-        rows.push(newEvent(found.execution, {
-          phase: "approval",
-          outcome: verdict === "approve" ? "success" : "denied",
-          human: approver,
-          priorAuditId: nonce,
-          evidence: { approval: { nonce, quorum, statement, signature } },
-        }));
-      }
-    }
+    const rows = [...counted].flatMap(([nonce, votes]) => {
+      const found = this.requests.get(nonce);
+      return found ? this.#voteRows(found, votes) : [];
+    });
+    const denied = new Set(
+      rows.map(({ step }) => step.outcome === "denied" && textMember(step.evidence?.approval, "nonce")),
+    );
     for (const { execution, terms: { nonce } } of this.#expired(now)) {
       if (denied.has(nonce)) continue;
       const evidence = { approval: { nonce }, status: "expired" };
@@ -156,13 +212,46 @@ export class VoteRecorder {
     return rows;
   }
 
+  /** A row for each vote that the log lacks. Once a request has ended, only its grant can still be ended. */
+  #voteRows(found: RequestState, votes: readonly CountedVote[]): Event[] {
+    const { execution, end, terms: { nonce }, needs: { quorum } } = found;
+    const grants = this.#tallyOf(found)?.grants ?? [];
+    const recorded = new Set([
+      ...this.approversOf(found),
+      ...grants.map(({ approver, statement }) => approver + statement),
+    ]);
+    const rows: Event[] = [];
+    let revoked = found.revoked;
+    for (const vote of votes) {
+      const { decision: { verdict }, approver, statement } = vote;
+      const allows = verdict === "approve" || verdict === "grant", revokes = verdict === "revoke" || (!allows && end);
+      const key = verdict === "approve" ? approver : approver + statement;
+      if (revokes ? revoked : end || recorded.has(key)) continue;
+      recorded.add(key);
+      revoked ||= !allows;
+      const approval = { ...revokes ? { revokes: nonce } : { nonce, quorum }, statement, ...signatureEvidence(vote) };
+      const outcome = allows ? "success" : "denied";
+      rows.push(
+        newEvent(execution, {
+          phase: "approval",
+          outcome,
+          human: approver,
+          priorAuditId: nonce,
+          evidence: { approval },
+        }),
+      );
+      if (!allows && !revokes) break;
+    }
+    return rows;
+  }
+
   #expired(now: number): RequestState[] {
-    return this.ledger.all().filter(({ end, terms }) =>
-      !end && terms.expiresAt <= now && terms.server === this.#office.server
+    return this.requests.all().filter(({ end, terms }) =>
+      !end && terms.expiresAt <= now && terms.server === this.#settings.server
     );
   }
 }
 
-function voteKey(nonce: string, { verdict, signature }: Vote): string {
-  return `${nonce} ${verdict} ${signature}`;
+function voteKey(nonce: string, { decision, signature }: Vote): string {
+  return `${nonce} ${JSON.stringify(decision)} ${signature}`;
 }

@@ -9,25 +9,43 @@ import { findSecret } from "./home_flags.ts";
 import { findSources } from "./log_sources.ts";
 import { warn } from "./terminal.ts";
 
+/** Gives the same object for a log each time. */
+interface LogOrigin {
+  sources(): Promise<readonly LogSource[]>;
+  close(): Promise<void>;
+}
+
+/** A reader that follows a store also reads the logs that come to it later, so the store may hold none yet. */
+async function openOrigin(args: Arguments, names: readonly string[]): Promise<LogOrigin> {
+  if (args.has("store") && (args.has("follow") || args.has("cursor"))) {
+    return await (await import("./shipped_sources.ts")).openStoreReader(args, names);
+  }
+  const sources = await findSources(args, names);
+  return {
+    sources: () => Promise.resolve(sources),
+    close: async () => void await Promise.all(sources.map((source) => source.close())),
+  };
+}
+
 /** The logs that `log` or `show` reads, and what was found wrong with them. */
 export class OpenedLogs {
   readonly keys: Keys;
   readonly all: OpenedLog[] = [];
-  readonly #sources: readonly LogSource[];
+  readonly #origin: LogOrigin;
   readonly #told = new Set<string>();
   #alarmed = false;
 
-  private constructor(keys: Keys, sources: readonly LogSource[]) {
+  private constructor(keys: Keys, origin: LogOrigin) {
     this.keys = keys;
-    this.#sources = sources;
+    this.#origin = origin;
   }
 
   static async open(args: Arguments, names: readonly string[]): Promise<OpenedLogs> {
     const secrets = findSecret(args)?.spellings() ?? [];
     const keys = { secrets, hashing: nodeHashing, otherSecrets: args.has("store") };
-    const logs = new OpenedLogs(keys, await findSources(args, names));
+    const logs = new OpenedLogs(keys, await openOrigin(args, names));
     try {
-      await logs.#add(logs.#sources);
+      await logs.added();
       return logs;
     } catch (error) {
       await logs.close();
@@ -41,8 +59,14 @@ export class OpenedLogs {
   }
 
   /** Opens the logs that have come to the store since the last time. */
-  added(): Promise<OpenedLog[]> {
-    return this.#add([]);
+  async added(): Promise<OpenedLog[]> {
+    const known = new Set(this.all.map(({ source }) => source));
+    const added: OpenedLog[] = [];
+    for (const source of await this.#origin.sources()) {
+      if (!known.has(source)) added.push({ source, check: await ChainCheck.open(source, this.keys) });
+    }
+    this.all.push(...added);
+    return added;
   }
 
   /** The logs that exist. A reader that does not `wait` fails for any other. */
@@ -80,14 +104,7 @@ export class OpenedLogs {
     }
   }
 
-  async close(): Promise<void> {
-    for (const source of this.#sources) await source.close();
-  }
-
-  async #add(sources: readonly LogSource[]): Promise<OpenedLog[]> {
-    const added: OpenedLog[] = [];
-    for (const source of sources) added.push({ source, check: await ChainCheck.open(source, this.keys) });
-    this.all.push(...added);
-    return added;
+  close(): Promise<void> {
+    return this.#origin.close();
   }
 }

@@ -15,10 +15,10 @@ export interface ReaderSettings {
   /** From `findIdentities`. With none, content that is there is `no_key`, and the other states are still told apart. */
   readonly identities: readonly string[];
   /** The log whose rows are being read. It is searched for rows that erase content only when some is gone. */
-  readonly log: LogSource;
+  readonly log: LogSource & { content?(): ContentSource };
   /** With the HMAC secret, a row that erases content counts only if its signature holds. */
   readonly key?: ChainKey;
-  /** Without it, the files beside the path that is the log's name. */
+  /** Without it, a store's copies, or the files beside the path that is the log's name. */
   readonly source?: ContentSource;
 }
 
@@ -30,7 +30,7 @@ const RESCAN_MS = 50;
 export function openContentReader({ identities, log, key, source }: ReaderSettings): ContentReader {
   const rows = new ErasureRows(log, key);
   return new ContentReader({
-    source: source ?? new FolderSource(log.name),
+    source: source ?? log.content?.() ?? new FolderSource(log.name),
     keyring: new AgeKeyring(identities),
     sha256,
     erasure: (ref) => rows.of(ref),

@@ -1,12 +1,12 @@
 import { fromBase64 } from "../std/encodings.ts";
 import { encode } from "../std/text.ts";
-import type { Agent, Author } from "../log/event.ts";
+import { type Agent, type Author, UNDECLARED } from "../log/event.ts";
 import { nodeHashing } from "../os/hashing.ts";
 import { NAME } from "../version.ts";
 import { Failure, type Warn } from "../std/errors.ts";
 import type { Home } from "./home.ts";
 import { HMAC_SECRET, PII_SALT, SecretSource } from "./secrets.ts";
-import { variable } from "../os/env.ts";
+import { userName, variable } from "../os/env.ts";
 import type { PolicyFile, RuleFile } from "../policy/policy.ts";
 
 /** Who acts, and the keys with which that is recorded. */
@@ -29,7 +29,7 @@ export async function readIdentity(
     if (!source) missing.push(name.variable);
     return source;
   });
-  const declared = (name: string, undeclared = "undeclared"): string => {
+  const declared = (name: string, undeclared = UNDECLARED): string => {
     const value = variable(name);
     if (value === undefined && !home) missing.push(name);
     return value ?? undeclared;
@@ -42,7 +42,7 @@ export async function readIdentity(
     toolsManifestHash: variable("WARLOG_AGENT_TOOLS_MANIFEST_HASH")?.toLowerCase(),
   };
   const actorIn = (source: RuleFile): string | undefined =>
-    files.find((file) => file.source === source)?.settings.actor;
+    files.find((file) => file.source === source)?.settings.actor?.replaceAll("{user}", () => userName() ?? UNDECLARED);
   const actorId = actorIn("admin") ?? declared("WARLOG_ACTOR_ID", actorIn("home"));
   if (!secret || !salt || missing.length > 0) {
     throw new Failure(`Cannot start: these variables are unset or empty: ${missing.join(", ")}`, {

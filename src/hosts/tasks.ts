@@ -82,7 +82,9 @@ function toolHookTasks(request: HostsRequest, journal: Journal, host: Host, scop
   const { file, syntax } = form.file(machine, scope), asked = journal.hosts[host.id]?.builtin;
   const task = { host, goal, file, syntax, role: "hook", toolHooks: { scope, asked } } as const;
   if (mode !== "off") {
-    const wanted = scope === "user" ? asked && (hostsNamed || isInUse(machine, host, form)) : asked === scope;
+    const wanted = scope === "user"
+      ? asked && (hostsNamed || isInUse(machine, host, form))
+      : asked === scope && (builtin === scope || journal.files[file]);
     return wanted ? [task] : [];
   }
   if (!dropsToolHooks(request)) return [];

@@ -3,6 +3,8 @@ import type { ChainPoint } from "./file.ts";
 import type { RowIndex, Summary } from "./row_index.ts";
 
 export const EVIDENCE_VERSION = 1;
+/** Stands for an actor or a model that nobody has named. */
+export const UNDECLARED = "undeclared";
 
 export interface Subject extends JsonObject {
   readonly kind: string;

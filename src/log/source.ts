@@ -28,6 +28,8 @@ export interface LogSource {
   frontierAt?(position: number): Promise<string | undefined>;
   /** For a shipped copy: the fault that `ship` found in the original log. */
   alarm?(): Promise<string | undefined>;
+  /** A kept version of a policy, a mapping or a list of tools. Undefined unless there are bytes with that hash. */
+  version?(hash: string): Promise<Uint8Array | undefined>;
   close(): Promise<void>;
 }
 

@@ -1,6 +1,7 @@
 import type { JsonObject } from "../std/json.ts";
 import { count, encode } from "../std/text.ts";
 import type { Notification, NotifyKind } from "./notification.ts";
+import { UNDECLARED } from "../log/event.ts";
 
 /** What a command reads on stdin: the first notification's facts, and the others that share its message. */
 export interface Message extends Notification {
@@ -45,7 +46,7 @@ function describe({ server, tool, rule, requester, user, machine, reason }: Noti
     tool !== null && `tool ${inert(tool)}`,
     rule !== null && `rule ${ownName(rule)}`,
     reason !== null && reason !== "rule" && inert(reason),
-    `by ${ownName(requester === "undeclared" ? user ?? requester : requester)}${
+    `by ${ownName(requester === UNDECLARED ? user ?? requester : requester)}${
       machine === null ? "" : ` on ${inert(machine)}`
     }`,
   ].filter((part) => part !== false).join(", ");

@@ -1,5 +1,6 @@
 import process from "node:process";
 import type { Environment } from "./server_process.ts";
+import { userInfo } from "node:os";
 
 /** A variable that is empty counts as unset. */
 export function variable(name: string): string | undefined {
@@ -18,4 +19,14 @@ export function childEnvironment(withheld: readonly string[] = []): Environment 
     !/^WARLOG_/i.test(name) && !hidden.has(name.toUpperCase())
   );
   return Object.fromEntries(kept);
+}
+
+/** The name of the account that runs this process. */
+export function userName(): string | undefined {
+  try {
+    return userInfo().username;
+  } catch {
+    // A container may run under a number that no account has.
+    return process.getuid?.().toString();
+  }
 }

@@ -25,7 +25,7 @@ Deno.test("each fault of a mapping is fatal, and has its line, its column and it
     [`${HEADER}passthrough: list_users\n`, /^4:14: passthrough must be a list/],
     [`${HEADER}tool_mappings: [a]\n`, /^4:1: tool_mappings must hold tool names/],
     [`${HEADER}tool_mappings:\n  t:\n`, /^5:3: t must hold keys/],
-    [`${HEADER}tool_mappings:\n\tt: {}\n`, /^5:1: Tabs are not allowed/],
+    [`${HEADER}tool_mappings:\n\tt: {}\n`, /^5:1: the line is indented with a tab/],
     [`${HEADER}tool_mappings: *nowhere\n`, /^4:16: no anchor "nowhere"/],
     [`${HEADER}---\nunmapped: refuse\n`, /^4:1: a second YAML document/],
     [`${HEADER}unmapped: !!js/function refuse\n`, /^4:11: Unresolved tag/],

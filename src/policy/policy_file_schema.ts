@@ -67,7 +67,7 @@ export const POLICY_FILE = v.strictObject({
     about("observe records what this file would do, and refuses nothing.", oneOf(["enforce", "observe"])),
     "enforce",
   ),
-  actor: v.optional(about("Whom the agent acts for, in place of WARLOG_ACTOR_ID.", TEXT)),
+  actor: v.optional(about("Whom the agent acts for, in place of WARLOG_ACTOR_ID. {user} is the account's name.", TEXT)),
   store_url_file: v.optional(about("A file that holds the URL of the fleet's store.", TEXT)),
   approvers: v.nullish(about("The people who may decide on calls that need approval.", listOf(APPROVER))),
   rules: v.nullish(about("The first rule that holds for a call decides.", listOf(RULE))),

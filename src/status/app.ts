@@ -22,7 +22,9 @@ import { rowsView } from "./page/rows.ts";
 import { statusReport } from "./report.ts";
 import { parseSpans, rowsAt } from "./search.ts";
 import { RANGE_NAMES } from "./timeline.ts";
+import { approvalsApp } from "./approvals/app.ts";
 
+const APPROVER_SESSION_SECONDS = 30 * 86_400;
 const PAGE_SIZE = 50;
 const MAX_PAGE_SIZE = 1000;
 const CALLS_PARAMETERS: readonly string[] = [...QUERY_NAMES, "limit", "cursor"];
@@ -31,7 +33,7 @@ type Handler = (request: Request) => Response | Promise<Response>;
 
 /** The routes of the status endpoint. Those under `/page/` serve the page alone, and may change with it. */
 export function statusApp(monitor: Monitor): Handler {
-  const { token, keys, proxy, content } = monitor.settings;
+  const { token, keys, proxy, content, approvals } = monitor.settings;
   const app = new Hono();
   const filters = (context: Context): QueryValues => queryValues((name) => context.req.query(name));
   const summary = async (context: Context): Promise<ReturnType<typeof overview>> =>
@@ -44,7 +46,7 @@ export function statusApp(monitor: Monitor): Handler {
     return await callsView(monitor, page, values, shared);
   };
 
-  app.use(localOnly);
+  app.use(localOnly(approvals));
   app.get("/healthz", async (context) => {
     const failed = await monitor.settings.writeFailure() !== undefined;
     return failed ? context.text("the log cannot be written\n", 503) : context.text("ok\n");
@@ -53,7 +55,14 @@ export function statusApp(monitor: Monitor): Handler {
     app.get(path, (context) => context.body(text, 200, { "Content-Type": type }));
   }
 
-  app.use(tokenOnly(token, keys.hashing, ["/"], lockedPage));
+  // An approver follows links from notifications, which hold no token.
+  const cookie = approvals && { maxAge: APPROVER_SESSION_SECONDS, secure: approvals.origin?.startsWith("https:") };
+  app.use(
+    tokenOnly(token, keys.hashing, approvals ? ["/", "/approvals", "/approvals/enrol"] : ["/"], lockedPage, cookie),
+  );
+  if (approvals) app.route("/approvals", approvalsApp(approvals));
+  else {app.get("/approvals", (context) =>
+      context.text("Requests are decided here only with: serve --approvals\n", 404));}
   app.get("/status", async (context) => context.json(statusReport(await monitor.snapshot(), proxy)));
   app.get("/metrics", async (context) => {
     return context.body(metrics(await monitor.snapshot()), 200, {

@@ -15,16 +15,28 @@ const HEADERS: Readonly<Record<string, string>> = {
   "X-Content-Type-Options": "nosniff",
 };
 
-/** Refuses requests from other sites, and every method but GET and HEAD. */
-export const localOnly: MiddlewareHandler = async (context, next) => {
-  for (const [name, value] of Object.entries(HEADERS)) context.header(name, value);
-  const host = context.req.header("host") ?? "";
-  const origin = context.req.header("origin");
-  if (!LOOPBACK.test(host)) return context.text("Forbidden: the Host is not this machine\n", 403);
-  if (origin !== undefined && origin !== `http://${host}`) return context.text("Forbidden: foreign Origin\n", 403);
-  if (context.req.method === "GET" || context.req.method === "HEAD") return await next();
-  return context.text("This endpoint is read-only\n", 405, { Allow: "GET, HEAD" });
-};
+/**
+ * Refuses requests from other sites, and every method but GET and HEAD. With `approvals`, that page may be posted to, and
+ * its origin is no other site.
+ */
+export const localOnly =
+  (approvals?: { readonly origin: string | undefined }): MiddlewareHandler => async (context, next) => {
+    for (const [name, value] of Object.entries(HEADERS)) context.header(name, value);
+    const host = context.req.header("host") ?? "";
+    const origin = context.req.header("origin");
+    const proxied = approvals?.origin;
+    if (!LOOPBACK.test(host) && (proxied === undefined || host !== new URL(proxied).host)) {
+      return context.text("Forbidden: the Host is not this machine\n", 403);
+    }
+    if (origin !== undefined && origin !== `http://${host}` && origin !== proxied) {
+      return context.text("Forbidden: foreign Origin\n", 403);
+    }
+    const { method, path } = context.req;
+    if (method === "GET" || method === "HEAD" || (approvals && method === "POST" && path.startsWith("/approvals/"))) {
+      return await next();
+    }
+    return context.text("This endpoint is read-only\n", 405, { Allow: "GET, HEAD" });
+  };
 
 /** Marks the second request of a browser that came from another site. */
 const RETRIED = "retried";
@@ -35,6 +47,7 @@ export function tokenOnly(
   hashing: Hashing,
   pages: readonly string[],
   lockedPage: (url: URL) => string | Promise<string>,
+  cookieOptions: { readonly maxAge?: number; readonly secure?: boolean } = {},
 ): MiddlewareHandler {
   const session = hashing.hmac(encode(token))("warlog-status-cookie");
   // Comparing HMACs under a random key keeps the comparison's timing from revealing the token.
@@ -47,7 +60,7 @@ export function tokenOnly(
     const cookie = `warlog_status_${LOOPBACK.exec(context.req.header("host") ?? "")?.[1] ?? 80}`;
     const url = new URL(context.req.url), isPage = pages.includes(url.pathname);
     if (isPage && await same(url.searchParams.get("token")?.trim(), token)) {
-      setCookie(context, cookie, await session, { httpOnly: true, sameSite: "Strict", path: "/" });
+      setCookie(context, cookie, await session, { ...cookieOptions, httpOnly: true, sameSite: "Strict", path: "/" });
       url.searchParams.delete("token");
       return context.redirect(url.pathname + url.search, 303);
     }

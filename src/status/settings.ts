@@ -2,6 +2,7 @@ import type { ContentReader } from "../content/reader.ts";
 import type { Keys } from "../query/chain_check.ts";
 import type { Entry } from "../log/line.ts";
 import type { LogSource, MissingSegment } from "../log/source.ts";
+import type { ApprovalsSettings } from "./approvals/app.ts";
 
 /** A request that can still be decided or spent. Times are ISO 8601. */
 export interface ListedRequest {
@@ -98,6 +99,8 @@ export interface StatusSettings {
   readonly fleet?: () => Promise<FleetListing>;
   /** Opens the sealed content of a log. Without it, no argument or result is shown. */
   readonly content?: (source: LogSource) => ContentReader;
+  /** With this, requests can be read and decided at `/approvals`. */
+  readonly approvals?: ApprovalsSettings;
   readonly keys: Keys;
   readonly salt: string | undefined;
   readonly token: string;

@@ -6,6 +6,13 @@ import { approvalNamed, combine } from "../policy/combine.ts";
 import { type Approver, type Policy, type PolicyFile, type RuleFile, signersFor } from "../policy/policy.ts";
 import { type Json, member, textMember } from "../std/json.ts";
 import type { ApprovalCheck, ApprovalsReport } from "./report.ts";
+import { BoundedMap } from "../std/bounded_map.ts";
+import { type RequestState, toRequestState } from "../approval/request_index.ts";
+import { approversIn, type GrantVote, votesInForce } from "../approval/grant.ts";
+
+const MAX_REQUESTS = 20_000;
+/** For a grant whose terms are in no file and no row at hand. */
+const UNBOUNDED = { calls: Infinity, forMs: Infinity };
 
 /** The mappings and policy files of one log, by the hashes that its rows name. */
 export interface PolicyVersions {
@@ -20,6 +27,8 @@ export interface PolicyVersions {
 /** Holds each person's row against the approvers of the policy under which it was written. */
 export class ApproverCheck implements ApprovalCheck {
   readonly #versions: PolicyVersions;
+  /** The requests that the rows so far have opened, with the votes of their grants. */
+  readonly #requests = new BoundedMap<string, RequestState & { readonly grants: GrantVote[] }>(MAX_REQUESTS);
   #checked = 0;
   #underOtherMapping = 0;
 
@@ -32,7 +41,25 @@ export class ApproverCheck implements ApprovalCheck {
   }
 
   check(entry: Entry, line: number | null): Promise<void> | undefined {
-    return textMember(entry.row.actor, "kind") === "human" ? this.#checkPerson(entry, line) : undefined;
+    if (textMember(entry.row.actor, "kind") === "human") return this.#checkPerson(entry, line);
+    if (entry.row.phase !== "approval") return undefined;
+    const { evidence } = signedValues(entry), approval = member(evidence, "approval");
+    if (member(approval, "digest") !== undefined) {
+      this.#requests.set(String(entry.row.auditId), { ...toRequestState(entry.row, evidence), grants: [] });
+    } else if (entry.row.outcome === "success") this.#checkUse(entry, evidence, line);
+    return undefined;
+  }
+
+  /** A call that ran under a grant must be within what a quorum signed. Its condition needs the arguments, and is not checked. */
+  #checkUse({ row }: Entry, evidence: Json, line: number | null): void {
+    const found = this.#requests.get(textMember(member(evidence, "approval"), "grant") ?? "");
+    if (!found) return;
+    const { terms, requester, revoked, grants, needs } = found;
+    const alike = member(evidence, "server") === terms.server && member(evidence, "tool") === terms.tool &&
+      member(row.actor, "id") === requester;
+    const votes = votesInForce(grants, found.used++, Date.parse(textMember(row, "completedAt") ?? ""));
+    if (alike && !revoked && approversIn(votes).length >= needs.quorum) return;
+    throw new ProofError("bad_approval", "a call ran under a grant that does not cover it", line);
   }
 
   async #checkPerson(entry: Entry, line: number | null): Promise<void> {
@@ -45,11 +72,17 @@ export class ApproverCheck implements ApprovalCheck {
       .filter(({ id, key }) => trustsKept || approvers.some((given) => given.id === id && given.key === key));
     // The level that an unknown version asked for is unknown.
     const signers = inForce ?? approvers.map(({ id, key }) => ({ id, key, mayApprove: true }));
-    const cause = await checkDecision(entry.row, evidence, signers);
-    if (cause !== undefined) {
+    const found = this.#requests.get(textMember(entry.row, "priorAuditId") ?? "");
+    const self = !found || (found.needs.self && approval?.self !== false);
+    const grant = approval ? approval.grant : found?.needs.grant ?? UNBOUNDED;
+    const vote = await checkDecision(entry.row, evidence, { signers, requester: found?.requester, self, grant });
+    if (typeof vote === "string") {
       const version = policy ? "" : " (the row was written under another mapping: pass that one as --mapping too)";
-      throw new ProofError("bad_approval", `an approver's decision does not hold: ${cause}${version}`, line);
+      throw new ProofError("bad_approval", `an approver's decision does not hold: ${vote}${version}`, line);
     }
+    const { decision, approver } = vote;
+    if (decision.verdict === "grant") found?.grants.push({ approver, limits: decision.limits });
+    else if (found && decision.verdict !== "approve") found.revoked = true;
     this.#checked++;
     if (!policy) this.#underOtherMapping++;
   }

@@ -102,3 +102,14 @@ export function failureOf(error: unknown): FailureReport {
 export function describeCheckpoint({ origin, rows, root, signer }: SignedCheckpoint): CheckpointReport {
   return { origin, rows, root, key: signer.label };
 }
+
+/** For a log in a store, the checkpoint is checked with the keys that its machine registered, if it has any. */
+export function withMachineKeys(trust: Trust, source: LogSource & { keys?(): Promise<readonly VerifierKey[]> }): Trust {
+  return {
+    ...trust,
+    async keys(): Promise<readonly VerifierKey[]> {
+      const registered = await source.keys?.();
+      return registered?.length ? registered : await trust.keys();
+    },
+  };
+}

@@ -57,7 +57,7 @@ unixTest(
 
     const proof = scratch.write(
       "proof.json",
-      (await scratch.ok("prove", read.executionId.slice(0, 8), "--content")).stdout,
+      (await scratch.ok("prove", read.executionId.slice(0, 8), "--content", "--output", "-")).stdout,
     );
     const key = (await scratch.ok("checkpoint", "--print-key")).stdout.trim();
     const outsider = (text) =>
@@ -109,7 +109,7 @@ unixTest(
     await proxy.call("note", { text: "x".repeat(500) });
     await proxy.close();
     const states = async (...flags) =>
-      (await scratch.calls("--content", ...flags)).map(({ argumentsState }) => argumentsState);
+      (await scratch.calls("--content", ...flags)).map(({ content }) => content.argumentsState);
     assert.deepEqual(await states(), ["no_key", "no_key", "no_key"]);
     await scratch.ok("forget", "--subject", "zoe");
     assert.deepEqual(await states("--identity", identity), ["forgotten", "kept", "cut"]);

@@ -254,7 +254,7 @@ unixTest(
     await proxy.call("add");
     await proxy.close();
     await before("project");
-    assert.deepEqual(await governed(), ["my.notes/add hook", "my.notes/add null", "my.notes/add hook"]);
+    assert.deepEqual(await governed(), ["my.notes/add hook", "my.notes/add undefined", "my.notes/add hook"]);
   },
 );
 

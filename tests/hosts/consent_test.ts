@@ -128,7 +128,7 @@ Deno.test("the other hosts' policies, switches and project files are respected",
   assert.equal((await run("on")).status, 0);
   const { servers } = JSON.parse((await run("status", "--json")).stdout);
   assert.deepEqual(Object.fromEntries(servers.map(({ name, state, reason }) => [name, `${state}: ${reason}`])), {
-    shared: `unaudited: ${shared} may be checked in, and so is never edited`,
+    shared: `unaudited: ${shared} may be checked in, so only "on --project" edits it`,
     off: "inactive: it is disabled in the host, and wrapped",
     org: "unaudited: an organisation manages it",
     denied: `unaudited: a deny list in ${scratch.path(FILES.vscode, "..", "settings.json")} may match its command`,

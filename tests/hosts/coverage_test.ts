@@ -39,7 +39,8 @@ unixTest(
     await logIn(scratch, ["guarded"]);
     await scratch.ok("on", "--remote");
     assert.equal(lastLine(await scratch.ok("status")), "Audited: 2 of 4 servers.");
-    assert.ok((await scratch.launch(scratch.servers("cursor").guarded).request("tools/list")).result);
+    const hello = { protocolVersion: "2025-11-25", capabilities: {}, clientInfo: { name: "t", version: "1" } };
+    assert.ok((await scratch.launch(scratch.servers("cursor").guarded).request("initialize", hello)).result);
     assert.match((await scratch.ok("logout", "guarded")).stdout, /revoked/);
     assert.match((await scratch.run(["login", "gaurded"])).stderr, /No host has a remote server named/);
     await scratch.ok("off");

@@ -177,7 +177,7 @@ Deno.test("off finds a file that only a variable led on to", async () => {
   scratch.write("work/.claude.json", fixture("original", "claude-code"));
   const before = scratch.snapshot();
   const env = { CODEX_HOME: scratch.path("codex"), CLAUDE_CONFIG_DIR: scratch.path("work") };
-  assert.match((await scratch.run(["on", "--auto"], { env })).stdout, /Audited: 4 servers/);
+  assert.match((await scratch.run(["on", "--auto"], { env })).stdout, /Audited: 4 of 4 servers/);
   assert.ok(scratch.get("work/settings.json").hooks.SessionStart);
   await scratch.ok("off");
   assert.deepEqual(scratch.snapshot(), before);

@@ -20,7 +20,7 @@ Deno.test("on wraps every host once, and off gives back every byte", async () =>
   await using scratch = furnished();
   const before = scratch.snapshot();
   const { stdout } = await scratch.ok("on", "--auto");
-  assert.match(stdout, /Audited: 15 servers\. Not audited: 0\./);
+  assert.match(stdout, /Audited: 15 of 15 servers\.\n$/);
   assert.match(stdout, /Made the home/);
   assert.match(stdout, /Claude Desktop: quit it and open it again/);
   assert.deepEqual(scratch.servers("claude-code").notes, {

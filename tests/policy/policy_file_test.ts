@@ -74,7 +74,13 @@ tool_mappings: { blocked: { action_id: x.bank.blocked, approval: { state: denied
   ], ["blocked", {}, -32011]];
   for (const [tool, args, expected] of rulings) assert.equal(await codeOf(proxy.call(tool, args)), expected, tool);
   await proxy.close();
-  assert.deepEqual((await scratch.calls()).map(({ rule }) => rule), ["small", "payments", "small", "deletes", null]);
+  assert.deepEqual((await scratch.calls()).map(({ rule }) => rule), [
+    "fine",
+    "payments",
+    "small",
+    "deletes",
+    undefined,
+  ]);
   assert.equal(calls(scratch).length, 1);
 });
 
@@ -116,7 +122,10 @@ Deno.test("a secret is refused in arguments and redacted in a result, whose othe
   assert.deepEqual([error.code, error.message.includes(TOKEN), calls(scratch)], [-32011, false, []]);
   const reply = (text) =>
     `{"id":2, "jsonrpc":"2.0","result":{"n":1.0,"content":[{"type":"text","text":"\\u00e9 ${text}"}]}}`;
-  await proxy.call("read", { raw: `${reply(TOKEN.replace("p", "\\u0070"))}\n`, silent: true });
+  await proxy.request("tools/call", {
+    name: "read",
+    arguments: { raw: `${reply(TOKEN.replace("p", "\\u0070"))}\n`, silent: true },
+  }, 2);
   assert.match(
     proxy.lines.at(-1).replace(/\[REDACTED:github[^\]]*\]/, "MASK"),
     new RegExp(`^${RegExp.escape(reply("MASK"))}$`),

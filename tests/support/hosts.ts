@@ -99,11 +99,11 @@ export class HostScratch extends Scratch {
     return this.spawn([command, ...args], { env: { ...bare, SystemRoot: Deno.env.get("SystemRoot"), ...env } });
   }
 
-  /** The server of each row in the home's log. */
+  /** The server of each call's row in the home's log. */
   audited() {
     const log = join(this.home, "audit.jsonl");
     const lines = existsSync(log) ? this.read(relative(this.folder, log)).split("\n").slice(0, -1) : [];
-    return lines.map((line) => JSON.parse(line).evidence.server);
+    return lines.map((line) => JSON.parse(line).evidence).filter(({ tool }) => tool).map(({ server }) => server);
   }
 }
 

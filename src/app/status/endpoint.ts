@@ -11,9 +11,10 @@ import { statusApp } from "../../status/app.ts";
 import { Monitor } from "../../status/monitor.ts";
 import type { ListedRequest, StatusSettings } from "../../status/settings.ts";
 import { LogVerification } from "../../verify/node/log_verification.ts";
-import type { Trust } from "../../verify/report.ts";
+import { type Trust, withMachineKeys } from "../../verify/report.ts";
 import { listOpenRequests } from "../stores.ts";
 import { approveCommand } from "../approve_command.ts";
+import type { Home } from "../../home/home.ts";
 
 interface EndpointSettings extends Omit<StatusSettings, "verification" | "editDetector"> {
   /** The keys of the logs' checkpoints. If it rejects, a log with a checkpoint is `unreadable`, as for `verify`. */
@@ -37,7 +38,7 @@ export async function openEndpoint(port: number, settings: EndpointSettings): Pr
   };
   const monitor = await Monitor.open({
     ...settings,
-    verification: (source) => new LogVerification(source, trust),
+    verification: (source) => new LogVerification(source, withMachineKeys(trust, source)),
     editDetector: (source) => source instanceof FileLogSource ? new FileEditDetector(source.name) : undefined,
   });
   const listener = await listen(port, statusApp(monitor));
@@ -53,10 +54,10 @@ export async function openEndpoint(port: number, settings: EndpointSettings): Pr
 }
 
 /** The open approval requests of the logs at these paths. */
-export async function requestsOf(paths: readonly string[]): Promise<ListedRequest[]> {
+export async function requestsOf(paths: readonly string[], home?: Home): Promise<ListedRequest[]> {
   const found = new Map<string, ListedRequest>();
   for (const path of paths) {
-    for (const request of await listOpenRequests(path)) {
+    for (const request of await listOpenRequests(path, home)) {
       found.set(request.nonce, { ...request, command: approveCommand(path, request.requestId) });
     }
   }

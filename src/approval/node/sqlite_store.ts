@@ -1,12 +1,15 @@
 import { existsSync } from "node:fs";
 import type { DatabaseSync } from "node:sqlite";
-import { readNotice, type StoredRequest } from "../stored_request.ts";
+import { readEntry, readStoredVote, type StoredRequest, writeGrantEntry, writeStoredVote } from "../stored_request.ts";
 import { type ApprovalStore, MAX_VOTES, type Posted } from "../store.ts";
-import { readVote, type Vote } from "../vote.ts";
+import type { Vote } from "../vote.ts";
 import { explainFailure, type Layout, openSideDatabase, transaction } from "../../os/side_database.ts";
 import { whenFree } from "../../os/sqlite.ts";
 
-/** No write-ahead log, and zeros over what is deleted: wiped arguments are in no file afterwards. */
+/**
+ * No write-ahead log, and zeros over what is deleted: wiped arguments are in no file afterwards. The column `notice`
+ * holds an entry's JSON, and `sheet` its arguments.
+ */
 const LAYOUT: Layout = {
   version: 1,
   settings: "PRAGMA secure_delete = ON",
@@ -24,12 +27,20 @@ export class SqliteStore implements ApprovalStore {
     this.#path = path;
   }
 
-  async post(notice: StoredRequest, sheet: string): Promise<void> {
+  async post(request: StoredRequest, argumentsText: string): Promise<void> {
     await this.#write((database) => {
       database.prepare("INSERT OR REPLACE INTO requests VALUES (?, ?, ?, ?, ?)")
-        .run(notice.nonce, notice.requestId, notice.expiresAt, JSON.stringify(notice), sheet);
+        .run(request.nonce, request.requestId, request.expiresAt, JSON.stringify(request), argumentsText);
       database.exec("DELETE FROM votes WHERE nonce NOT IN (SELECT nonce FROM requests)");
     });
+  }
+
+  async postGrant(request: StoredRequest, used: number, until: number): Promise<void> {
+    // With the nonce as its request id, a later request for the same call does not replace the grant.
+    await this.#write((database) =>
+      database.prepare("INSERT OR REPLACE INTO requests VALUES (?, ?, ?, ?, NULL)")
+        .run(request.nonce, request.nonce, until, writeGrantEntry(request, used))
+    );
   }
 
   async due(now: number): Promise<Posted[]> {
@@ -53,14 +64,19 @@ export class SqliteStore implements ApprovalStore {
     }) ?? [];
   }
 
-  async sheet(nonce: string): Promise<string | undefined> {
+  async voted(): Promise<Posted[]> {
+    return await this.#ifPresent((database) => select(database, "nonce IN (SELECT nonce FROM votes)")) ?? [];
+  }
+
+  async argumentsText(nonce: string): Promise<string | undefined> {
     const row = await this.#ifPresent((database) => {
       return database.prepare("SELECT sheet FROM requests WHERE nonce = ?").get(nonce);
     });
     return typeof row?.sheet === "string" ? row.sheet : undefined;
   }
 
-  vote(nonce: string, { verdict, signature }: Vote): Promise<boolean> {
+  vote(nonce: string, vote: Vote): Promise<boolean> {
+    const { verdict, signature } = writeStoredVote(vote);
     return this.#write((database) => {
       if (!database.prepare("SELECT 1 FROM requests WHERE nonce = ?").get(nonce)) return false;
       database.prepare("INSERT OR IGNORE INTO votes VALUES (?, ?, ?)").run(nonce, verdict, signature);
@@ -100,11 +116,12 @@ export class SqliteStore implements ApprovalStore {
   }
 }
 
-function select(database: DatabaseSync, where: string, now: number): Posted[] {
+function select(database: DatabaseSync, where: string, ...values: number[]): Posted[] {
   const votesOf = database.prepare(`SELECT * FROM votes WHERE nonce = ? ORDER BY rowid LIMIT ${MAX_VOTES}`);
-  return database.prepare(`SELECT nonce, notice FROM requests WHERE ${where}`).all(now).flatMap((row) => {
-    const notice = readNotice(row.notice);
-    if (!notice || notice.nonce !== row.nonce) return [];
-    return [{ notice, votes: votesOf.all(notice.nonce).flatMap((vote) => readVote(vote) ?? []), origin: undefined }];
-  }).sort((a, b) => a.notice.requestedAt - b.notice.requestedAt);
+  return database.prepare(`SELECT nonce, notice FROM requests WHERE ${where}`).all(...values).flatMap((row) => {
+    const entry = readEntry(row.notice);
+    if (!entry || entry.request.nonce !== row.nonce) return [];
+    const votes = votesOf.all(entry.request.nonce).flatMap((vote) => readStoredVote(vote) ?? []);
+    return [{ ...entry, votes, origin: undefined }];
+  }).sort((a, b) => a.request.requestedAt - b.request.requestedAt);
 }

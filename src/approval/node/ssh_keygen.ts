@@ -3,22 +3,33 @@ import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { errorCode, systemCause } from "../../os/errors.ts";
+import { NAMESPACE } from "../ssh_signature.ts";
 
-/** Signs with OpenSSH's own tool, which asks for any passphrase or touch itself, and finds the agent. */
-export function sshSign(text: string, keyFile: string, namespace: string): string {
+/** A key's file, or the public line of a key that only `ssh-agent` holds. */
+export type SigningKey = { readonly file: string } | { readonly agentLine: string };
+
+/**
+ * Signs each statement with OpenSSH's own tool, which finds the agent, and asks for a passphrase once and for a touch
+ * each time.
+ */
+export function sshSign(statements: readonly string[], key: SigningKey): string[] {
   const folder = mkdtempSync(join(tmpdir(), "warlog-sign-"));
+  const write = (name: string, text: string): string => {
+    writeFileSync(join(folder, name), text, { mode: 0o600 });
+    return join(folder, name);
+  };
   try {
-    // Through a file, since with the text on its stdin the tool would not prompt on the terminal.
-    const file = join(folder, "statement");
-    writeFileSync(file, text);
-    const argv = ["-q", "-Y", "sign", "-n", namespace, "-f", resolve(keyFile), file];
+    // Through files, since with the text on its stdin the tool would not prompt on the terminal.
+    const files = statements.map((text, at) => write(String(at), text));
+    const keyFile = "file" in key ? resolve(key.file) : write("key.pub", `${key.agentLine}\n`);
+    const argv = ["-q", "-Y", "sign", "-n", NAMESPACE, "-f", keyFile, ...files];
     const { error, status } = spawnSync("ssh-keygen", argv, { stdio: ["inherit", "ignore", "inherit"] });
     if (errorCode(error) === "ENOENT") {
       throw new Error("Cannot sign: ssh-keygen is not on the PATH; it comes with OpenSSH");
     }
     if (error) throw new Error(`Cannot sign: ${systemCause(error)}`);
     if (status !== 0) throw new Error("Cannot sign: ssh-keygen failed");
-    return readFileSync(`${file}.sig`, "utf8");
+    return files.map((file) => readFileSync(`${file}.sig`, "utf8"));
   } finally {
     rmSync(folder, { recursive: true, force: true });
   }

@@ -1,49 +1,86 @@
 import { existsSync, statSync } from "node:fs";
 import process from "node:process";
-import { createInterface } from "node:readline/promises";
-import { MAX_SIGNATURE, NAMESPACE } from "../../approval/ssh_signature.ts";
-import { MAX_ARGUMENTS_TEXT, type Verdict, VERDICTS, writeStatement } from "../../approval/statement.ts";
-import type { ApprovalStore } from "../../approval/store.ts";
-import { causeOf, decode, decodeFile, printable, quote } from "../../std/text.ts";
+import { openStore } from "../../app/stores.ts";
+import { checkedArguments, findById, subjectOf } from "../../approval/find_request.ts";
+import { listOpen, type OpenRequest, peekArguments } from "../../approval/list_requests.ts";
 import { SqliteStore } from "../../approval/node/sqlite_store.ts";
+import { MAX_SIGNATURE } from "../../approval/ssh_signature.ts";
+import {
+  type ApproverDecision,
+  type ApproverVerdict,
+  MAX_ARGUMENTS_TEXT,
+  VERDICTS,
+  writeStatement,
+} from "../../approval/statement.ts";
+import type { ApprovalStore } from "../../approval/store.ts";
+import {
+  checkBeforeSigning,
+  denial,
+  type GrantChoice,
+  grantDecision,
+  submitStatement,
+} from "../../approval/submit_vote.ts";
+import { beside } from "../../log/node/side_path.ts";
 import { bare } from "../../os/errors.ts";
 import { readSmallFile } from "../../os/files.ts";
-import { sshSign } from "../../approval/node/ssh_keygen.ts";
-import { describe, findRequest, handIn, submit } from "../../approval/submit_vote.ts";
-import type { Arguments } from "../arguments.ts";
 import { Failure, UsageError } from "../../std/errors.ts";
-import { listRequests } from "../../approval/list_requests.ts";
-import { emit, print, printError } from "../terminal.ts";
-import { findLog } from "../home_flags.ts";
-import { openStore } from "../../app/stores.ts";
-import { beside } from "../../log/node/side_path.ts";
+import { causeOf, decode, decodeFile, printable } from "../../std/text.ts";
+import type { Arguments } from "../arguments.ts";
+import { findHome, findLog } from "../home_flags.ts";
+import { describeRequest, grantLines, requestLines } from "../print/approvals.ts";
+import { signDecisions, type UnsignedDecision } from "../sign_decisions.ts";
+import { emit, print, printError, warn } from "../terminal.ts";
 
-interface Action {
-  readonly operands: number;
+interface Subcommand {
+  readonly operands: number | "one or more";
   readonly flags?: readonly string[];
-  run(store: ApprovalStore, operands: readonly string[], args: Arguments): Promise<unknown>;
+  /** May give an exit status. */
+  run(store: ApprovalStore, operands: readonly string[], args: Arguments): Promise<number | void>;
 }
 
-const ACTIONS: Readonly<Record<string, Action>> = {
+const VERDICT_FLAGS: Readonly<Record<ApproverVerdict, readonly string[]>> = {
+  approve: [],
+  deny: ["reason"],
+  grant: ["calls", "for", "when"],
+  revoke: [],
+};
+const DETAIL_FLAGS = Object.values(VERDICT_FLAGS).flat();
+
+const SUBCOMMANDS: Readonly<Record<string, Subcommand>> = {
   list: { operands: 0, flags: ["json"], run: (store, _operands, args) => list(store, args.has("json")) },
+  grants: {
+    operands: 0,
+    flags: ["json"],
+    async run(store, _operands, args): Promise<void> {
+      const grants = (await listOpen(store)).grants.map(({ summary }) => summary);
+      if (args.has("json")) print(printable(JSON.stringify(grants)));
+      else print(grants.flatMap(grantLines).join("\n") || "No grant is in force.");
+    },
+  },
   show: {
     operands: 1,
     flags: ["arguments"],
     async run(store, [id = ""], args): Promise<void> {
-      const request = await findRequest(store, id);
-      await emit(args.has("arguments") ? request.sheet : `${await describe(request)}\n`);
+      const listed = findById((await listOpen(store)).requests, id, "request");
+      const checked = await checkedArguments(store, listed.request);
+      await emit(args.has("arguments") ? checked.argumentsText : `${describeRequest({ ...listed, ...checked })}\n`);
     },
   },
-  approve: { operands: 1, flags: ["key"], run: (store, [id = ""], args) => decide(store, id, "approve", args) },
-  deny: { operands: 1, flags: ["key"], run: (store, [id = ""], args) => decide(store, id, "deny", args) },
+  approve: deciding("approve"),
+  deny: deciding("deny"),
+  grant: deciding("grant"),
+  revoke: deciding("revoke"),
   statement: {
     operands: 2,
-    async run(store, [id = "", word]): Promise<void> {
+    flags: DETAIL_FLAGS,
+    async run(store, [id = "", word], args): Promise<void> {
       const verdict = VERDICTS.find((known) => known === word);
-      if (!verdict) throw new UsageError("a statement says approve or deny");
-      const request = await findRequest(store, id);
-      printError(`${await describe(request)}\n`);
-      await emit(writeStatement(verdict, request.notice));
+      if (!verdict) throw new UsageError("a statement says approve, deny, grant or revoke");
+      refuseFlags(args, DETAIL_FLAGS, VERDICT_FLAGS[verdict], verdict);
+      for (const { posted, decision, description } of await prepare(store, [id], verdict, args)) {
+        printError(`${description}\n`);
+        await emit(writeStatement(decision, posted.request));
+      }
     },
   },
   submit: {
@@ -52,26 +89,30 @@ const ACTIONS: Readonly<Record<string, Action>> = {
       const bytes = readSmallFile(file, MAX_ARGUMENTS_TEXT);
       decodeFile(bytes, file);
       const signature = decodeFile(readSmallFile(signatureFile, MAX_SIGNATURE), signatureFile);
-      print(await submit(store, decode(bytes), signature));
+      print(await submitStatement(store, decode(bytes), signature));
     },
   },
 };
 
 export async function run(args: Arguments): Promise<number> {
   const [name = "", ...operands] = args.operands;
-  const action = ACTIONS[name];
-  if (action?.operands !== operands.length) throw new UsageError(`wrong number of operands for ${name}`);
-  const stray = ["json", "arguments", "key"].find((flag) => args.has(flag) && !action.flags?.includes(flag));
-  if (stray) throw new UsageError(`--${stray} does not go with ${name}`);
+  const subcommand = SUBCOMMANDS[name];
+  const fits = subcommand?.operands === "one or more" ? operands.length > 0 : subcommand?.operands === operands.length;
+  if (!subcommand || !fits) throw new UsageError(`wrong number of operands for ${name}`);
+  refuseFlags(args, ["json", "arguments", "key", ...DETAIL_FLAGS], subcommand.flags ?? [], name);
   const log = findLog(args);
-  const store = await openStore(log);
+  const store = await openStore(log, findHome(args));
   try {
     if (store instanceof SqliteStore && !existsSync(beside(log, "approvals"))) requireLog(log);
-    await action.run(store, operands, args);
-    return 0;
+    return await subcommand.run(store, operands, args) ?? 0;
   } finally {
     await store.close();
   }
+}
+
+function refuseFlags(args: Arguments, flags: readonly string[], allowed: readonly string[], name: string): void {
+  const stray = flags.find((flag) => args.has(flag) && !allowed.includes(flag));
+  if (stray) throw new UsageError(`--${stray} does not go with ${name}`);
 }
 
 /** A log has no store until its first request. Under a wrong path, "no request is open" would leave calls waiting. */
@@ -86,43 +127,63 @@ function requireLog(path: string): void {
 }
 
 async function list(store: ApprovalStore, json: boolean): Promise<void> {
-  const requests = await listRequests(store);
-  if (json) return print(printable(JSON.stringify(requests)));
-  if (requests.length === 0) print("No request is open.");
-  for (const { requestId, nonce, origin, server, tool, state, approvedBy, quorum, level, expiresAt } of requests) {
-    const where = origin === null ? "" : `  from ${quote(origin)}, nonce ${nonce}`;
-    print(`${requestId}  ${quote(tool)} on ${quote(server)}${where}`);
-    print(`  ${state}, ${approvedBy.length} of ${quorum} at level ${level}, until ${expiresAt}`);
+  const { requests, grants } = await listOpen(store);
+  const summaries: OpenRequest[] = [];
+  for (const { request, summary } of requests) {
+    const args = request.subjectPath === undefined ? undefined : await peekArguments(store, request.nonce);
+    summaries.push({ ...summary, subject: subjectOf(request, args) ?? null });
   }
+  if (json) return print(printable(JSON.stringify(summaries)));
+  print(summaries.flatMap(requestLines).join("\n") || "No request is open.");
+  for (const { summary } of grants) print(grantLines(summary).join("\n"));
 }
 
-async function decide(store: ApprovalStore, id: string, verdict: Verdict, args: Arguments): Promise<void> {
-  const key = args.text("key");
-  if (key === undefined) throw new UsageError("--key is required");
-  const request = await findRequest(store, id);
-  const shown = `${await describe(request)}\n`;
-  // Whoever is asked must see the call, wherever stdout goes.
-  if (process.stdin.isTTY) await confirm(shown, verdict);
-  else await emit(shown);
-  const signature = sign(writeStatement(verdict, request.notice), key);
-  print(await handIn(store, request, { verdict, signature }));
+function deciding(verdict: ApproverVerdict): Subcommand {
+  return {
+    operands: verdict === "grant" ? 1 : "one or more",
+    flags: ["key", ...VERDICT_FLAGS[verdict]],
+    async run(store, ids, args): Promise<number> {
+      // A program must not come by a person's key merely by leaving out the flag.
+      if (!args.has("key") && !process.stdin.isTTY) throw new UsageError("--key is required, except on a terminal");
+      return await signDecisions(store, await prepare(store, ids, verdict, args), args.text("key"));
+    },
+  };
 }
 
-/** Ctrl-C at the passphrase ends ssh-keygen alone, so that its scratch folder is still removed. */
-function sign(statement: string, key: string): string {
-  const ignore = (): void => undefined;
-  process.on("SIGINT", ignore);
-  try {
-    return sshSign(statement, key, NAMESPACE);
-  } finally {
-    process.off("SIGINT", ignore);
+/** The decision on each request or grant that the ids name. Throws if any of them could not count. */
+async function prepare(
+  store: ApprovalStore,
+  ids: readonly string[],
+  verdict: ApproverVerdict,
+  args: Arguments,
+): Promise<UnsignedDecision[]> {
+  const choice = verdict === "grant" ? readGrantFlags(args) : undefined;
+  const { requests, grants } = await listOpen(store);
+  if (verdict === "revoke") {
+    return [...new Set(ids.map((id) => findById(grants, id, "grant")))]
+      .map((posted) => ({ posted, decision: { verdict }, description: grantLines(posted.summary).join("\n") }));
   }
+  const decisions: UnsignedDecision[] = [];
+  for (const posted of new Set(ids.map((id) => findById(requests, id, "request")))) {
+    const { request } = posted;
+    const checked = await checkedArguments(store, request);
+    const decision: ApproverDecision = choice
+      ? grantDecision(request, choice)
+      : verdict === "deny"
+      ? denial(args.text("reason"))
+      : { verdict: "approve" };
+    const warning = await checkBeforeSigning(request, decision, checked.args);
+    if (warning) warn(warning);
+    decisions.push({ posted, decision, description: describeRequest({ ...posted, ...checked }, decision) });
+  }
+  return decisions;
 }
 
-async function confirm(shown: string, verdict: Verdict): Promise<void> {
-  printError(`${shown}\nType ${verdict} to sign this decision: `);
-  const lines = createInterface({ input: process.stdin, terminal: false });
-  const { value } = await lines[Symbol.asyncIterator]().next();
-  lines.close();
-  if (value?.trim() !== verdict) throw new Failure("Nothing was signed");
+function readGrantFlags(args: Arguments): GrantChoice {
+  const [calls, forMs, when] = [args.text("calls"), args.duration("for"), args.text("when")?.trim()];
+  if (calls === undefined || forMs === undefined) throw new UsageError("a grant needs --calls N and --for DURATION");
+  if (!/^[1-9]\d{0,8}$/.test(calls)) throw new UsageError("--calls must be a whole number from 1");
+  if (forMs === 0) throw new UsageError("--for must be longer than 0");
+  if (when === "") throw new UsageError("--when needs a condition");
+  return { calls: Number(calls), forMs, when };
 }

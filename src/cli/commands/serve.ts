@@ -2,7 +2,6 @@ import process from "node:process";
 import { count, printable } from "../../std/text.ts";
 import type { VerifierKey } from "../../checkpoint/signed_note.ts";
 import { nodeHashing } from "../../os/hashing.ts";
-import { FileLogSource } from "../../log/node/source.ts";
 import { whyNotWritable } from "../../log/node/writable.ts";
 import type { Arguments } from "../arguments.ts";
 import { findSignerKey } from "../../home/checkpoint_key.ts";
@@ -19,44 +18,78 @@ import { findHome, findLog, findSecret } from "../home_flags.ts";
 import { UsageError } from "../../std/errors.ts";
 import type { StatusSettings } from "../../status/settings.ts";
 import type { ContentReader } from "../../content/reader.ts";
-
-const DEFAULT_PORT = 7433;
+import { openStore } from "../../app/stores.ts";
+import { DEFAULT_PORT } from "../../status/default_port.ts";
+import { isPasskeyOrigin } from "../../std/passkey_line.ts";
+import { EXPECTATION_FLAGS } from "../table/fleet.ts";
 
 export async function run(args: Arguments): Promise<number> {
   if (variable(FOR_PROXY)) return await serveForProxy(print, warn);
   const port = args.port("port") ?? DEFAULT_PORT;
+  const home = findHome(args), origin = readOrigin(args);
   const secrets = findSecret(args)?.spellings() ?? [];
-  const salt = SecretSource.find(PII_SALT, findHome(args))?.text();
+  const salt = SecretSource.find(PII_SALT, home)?.text();
   let ownKeys: Promise<VerifierKey[]> | undefined;
   const content = await contentReaders(args);
-  const sources = await findSources(args, args.operands);
+  const fleet = await openFleet(args);
+  const sources = fleet ? [] : await findSources(args, args.operands);
+  const files = sources.map(({ name }) => name);
+  // Logs in a store have no path, and any path leads to all of its requests.
+  const paths = fleet ? [findLog(args)] : files;
+  const stores = args.has("approvals") ? await Promise.all(paths.map((path) => openStore(path, home))) : undefined;
   try {
-    const files = sources.filter((source) => source instanceof FileLogSource).map(({ name }) => name);
-    // Logs in a store have no path, and any path leads to all of its requests.
-    const [first = findLog(args), ...others] = files;
-    const { token, origin } = statusToken(files[0], warn);
+    const { token, origin: tokenOrigin } = statusToken(files[0], warn);
     const stopped = new Promise((resolve) => process.on("SIGINT", resolve).on("SIGTERM", resolve));
     const endpoint = await openEndpoint(port, {
       sources,
+      fleet: fleet?.list,
       keys: { secrets, hashing: nodeHashing, otherSecrets: args.has("store") },
-      checkpointKeys: () => ownKeys ??= findSignerKey(findHome(args)).then((key) => key ? [key.verifier] : []),
+      checkpointKeys: () => ownKeys ??= findSignerKey(home).then((key) => key ? [key.verifier] : []),
       content,
+      approvals: stores && { stores, origin },
       salt,
       token,
       proxy: undefined,
       writeFailure: () => Promise.resolve(files.map(whyNotWritable).find(Boolean)),
-      openRequests: () => requestsOf([first, ...others]),
+      openRequests: () => requestsOf(paths, home),
     });
-    const logs = sources.length === 1 ? sources[0]?.name : count(sources.length, "log");
-    warn(`serving ${logs} until Ctrl-C; the token is in ${origin}`);
-    if (secrets.length === 0) warn("not verified: there is no secret; pass --secret-file, or set WARLOG_HMAC_SECRET");
-    print(printable(`${endpoint.url}?${new URLSearchParams({ token })}`));
+    const logs = fleet ? "the store" : sources.length === 1 ? sources[0]?.name : count(sources.length, "log");
+    warn(`serving ${logs} until Ctrl-C; the token is in ${tokenOrigin}`);
+    if (origin) warn(`have the reverse proxy for ${origin} pass its requests to ${endpoint.url}`);
+    if (secrets.length === 0 && !fleet) {
+      warn("not verified: there is no secret; pass --secret-file, or set WARLOG_HMAC_SECRET");
+    }
+    // Passkeys work at a host's name, and not at an IP address.
+    const page = stores ? `${origin ?? `http://localhost:${new URL(endpoint.url).port}`}/approvals` : endpoint.url;
+    print(printable(`${page}?${new URLSearchParams({ token })}`));
     await stopped;
     endpoint.close();
     return 0;
   } finally {
-    for (const source of sources) await source.close();
+    for (const each of [...sources, ...stores ?? [], fleet]) await each?.close();
   }
+}
+
+function readOrigin(args: Arguments): string | undefined {
+  const text = args.text("origin")?.replace(/\/$/, "");
+  if (text === undefined) return undefined;
+  if (!args.has("approvals")) throw new UsageError("--origin goes with --approvals");
+  if (isPasskeyOrigin(text)) return text;
+  throw new UsageError("--origin must be https://NAME, in lower case, with a port if it has one and no path");
+}
+
+async function openFleet(
+  args: Arguments,
+): Promise<{ list: StatusSettings["fleet"]; close(): Promise<void> } | undefined> {
+  if (!args.has("store")) {
+    const idle = Object.keys(EXPECTATION_FLAGS).find((name) => args.has(name));
+    if (idle) throw new UsageError(`--${idle} goes with --store`);
+    return undefined;
+  }
+  const expected = await (await import("../fleet_flags.ts")).readExpectations(args);
+  const { listFleet } = await import("../../app/status/fleet.ts");
+  const reader = await (await import("../shipped_sources.ts")).openStoreReader(args, args.operands);
+  return { list: () => listFleet(reader, expected), close: () => reader.close() };
 }
 
 async function contentReaders(args: Arguments): Promise<StatusSettings["content"]> {

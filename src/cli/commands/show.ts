@@ -1,6 +1,5 @@
 import { Failure, UsageError } from "../../std/errors.ts";
 import { textMember } from "../../std/json.ts";
-import { readVersion } from "../../log/node/versions.ts";
 import type { Call, Row } from "../../query/call.ts";
 import { describeFault } from "../../query/chain_check.ts";
 import { differencesOf } from "../../query/differences.ts";
@@ -71,7 +70,7 @@ async function gather(candidate: Candidate, logs: OpenedLogs, contents: CallCont
   const call = join(source.name, rows);
   const fault = check.fault ? describeFault(check.fault) : await source.alarm?.();
   if (fault !== undefined) call.verified = false;
-  const read = (hash: string): Promise<Uint8Array | undefined> => Promise.resolve(readVersion(source.name, hash));
+  const read = async (hash: string): Promise<Uint8Array | undefined> => await source.version?.(hash);
   return {
     call,
     rows,

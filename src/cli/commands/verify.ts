@@ -2,7 +2,7 @@ import { compactJson, type JsonObject } from "../../std/json.ts";
 import { decodeFile, printable } from "../../std/text.ts";
 import type { VerifierKey } from "../../checkpoint/signed_note.ts";
 import { readSmallFile } from "../../os/files.ts";
-import { FileLogSource, MAX_CHECKPOINT } from "../../log/node/source.ts";
+import { MAX_CHECKPOINT } from "../../log/node/source.ts";
 import type { Arguments } from "../arguments.ts";
 import { findSignerKey, readVerifierKeys } from "../../home/checkpoint_key.ts";
 import { Failure, UsageError } from "../../std/errors.ts";
@@ -10,7 +10,7 @@ import { findSources } from "../log_sources.ts";
 import { withProgress } from "../print/progress.ts";
 import { print } from "../terminal.ts";
 import { verify } from "../../verify/node/verify.ts";
-import type { Trust } from "../../verify/report.ts";
+import { type Trust, withMachineKeys } from "../../verify/report.ts";
 import { describe } from "../print/verify.ts";
 import { findHome, findSecret } from "../home_flags.ts";
 
@@ -23,7 +23,7 @@ export async function run(args: Arguments): Promise<number> {
     let status = 0;
     for (const source of sources) {
       const { name } = source;
-      const report = await verify(source, trust, {
+      const report = await verify(source, args.has("key") ? trust : withMachineKeys(trust, source), {
         chunks: (chunks, start, size) => withProgress(chunks, size - start),
       });
       const lines = args.has("json")
@@ -85,5 +85,5 @@ function readSecrets(args: Arguments): Uint8Array[] {
 async function readApprovers(paths: readonly string[]): Promise<Trust["approvals"]> {
   const versionsOf = await (await import("../../verify/node/policy_versions.ts")).readTrustedPolicies(paths);
   const { ApproverCheck } = await import("../../verify/approvals.ts");
-  return (source) => new ApproverCheck(versionsOf(source instanceof FileLogSource ? source.name : undefined));
+  return (source) => new ApproverCheck(versionsOf(source));
 }

@@ -18,7 +18,11 @@ const verify: Command = {
       multiple: true,
       help: "A checkpoint kept earlier, in place of the one beside the log",
     },
-    mapping: { value: "FILE", multiple: true, help: "Also check each approver's signature against this mapping" },
+    mapping: {
+      value: "FILE",
+      multiple: true,
+      help: "Also check each approver's signature against this policy.yml or mapping",
+    },
     "skip-archived": { help: "Start after the oldest segments, if they are missing" },
     "secret-file": SECRET_FILE_FLAG,
     head: { value: "SIGNATURE", help: "A head noted earlier, which the log must still hold" },

@@ -1,5 +1,6 @@
 import type { Command, Flag } from "../command.ts";
 import { SOURCE_FLAGS } from "./read.ts";
+import { EXPECTATION_FLAGS } from "./fleet.ts";
 
 export const SERVE_COMMAND: Command = {
   name: "serve",
@@ -9,7 +10,10 @@ export const SERVE_COMMAND: Command = {
     port: { value: "PORT", help: "The port (default 7433; 0 takes any that is free)" },
     content: { help: "Show each call's arguments and result" },
     identity: { value: "FILE", multiple: true, help: "An age identity that opens them (else the home's)" },
+    approvals: { help: "Also serve the page on which requests are read, and decided with a passkey" },
+    origin: { value: "URL", help: "With --approvals: the https:// address at which your reverse proxy serves it" },
     ...SOURCE_FLAGS,
+    ...EXPECTATION_FLAGS,
   },
   operands: Infinity,
   notes: [

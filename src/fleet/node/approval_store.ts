@@ -1,9 +1,16 @@
-import { readNotice, type StoredRequest } from "../../approval/stored_request.ts";
+import {
+  readEntry,
+  readStoredVote,
+  type StoredRequest,
+  writeGrantEntry,
+  writeStoredVote,
+} from "../../approval/stored_request.ts";
 import { type ApprovalStore, MAX_VOTES, type Posted } from "../../approval/store.ts";
-import { readVote, type Vote } from "../../approval/vote.ts";
+import type { Vote } from "../../approval/vote.ts";
 import type { Database, Fragment, Sql } from "./database.ts";
 import { originOf } from "./log_identity.ts";
 
+/** The column `notice` holds an entry's JSON, and `sheet` its arguments. */
 interface RequestRow {
   readonly nonce: string;
   readonly notice: string;
@@ -21,10 +28,23 @@ export class PostgresStore implements ApprovalStore {
     this.#logPath = logPath;
   }
 
-  /** A request that this role posted under another origin is taken over: the log has moved, or lost its origin. */
-  async post(notice: StoredRequest, sheet: string): Promise<void> {
+  post(request: StoredRequest, argumentsText: string): Promise<void> {
+    return this.#put(request, JSON.stringify(request), argumentsText);
+  }
+
+  postGrant(request: StoredRequest, used: number, until: number): Promise<void> {
+    // With the nonce as its request id, a later request for the same call does not replace the grant.
+    const { nonce } = request;
+    return this.#put({ nonce, requestId: nonce, expiresAt: until }, writeGrantEntry(request, used), null);
+  }
+
+  /** An entry that this role posted under another origin is taken over: the log has moved, or lost its origin. */
+  async #put(
+    { nonce, requestId, expiresAt }: Pick<StoredRequest, "nonce" | "requestId" | "expiresAt">,
+    json: string,
+    argumentsText: string | null,
+  ): Promise<void> {
     const { id, place } = originOf(this.#logPath);
-    const { nonce, requestId, expiresAt } = notice;
     await this.#database.use((sql) =>
       sql`
         WITH replaced AS (
@@ -32,7 +52,7 @@ export class PostgresStore implements ApprovalStore {
           WHERE host = session_user AND origin = ${id} AND request_id = ${requestId} AND nonce <> ${nonce}
         )
         INSERT INTO warlog.requests (nonce, origin, place, request_id, expires_at, notice, sheet)
-        VALUES (${nonce}, ${id}, ${place}, ${requestId}, ${expiresAt}, ${JSON.stringify(notice)}, ${sheet})
+        VALUES (${nonce}, ${id}, ${place}, ${requestId}, ${expiresAt}, ${json}, ${argumentsText})
         ON CONFLICT (nonce) DO UPDATE SET origin = excluded.origin, place = excluded.place,
           request_id = excluded.request_id, expires_at = excluded.expires_at, notice = excluded.notice,
           sheet = excluded.sheet`
@@ -65,13 +85,22 @@ export class PostgresStore implements ApprovalStore {
     });
   }
 
-  async sheet(nonce: string): Promise<string | undefined> {
+  async voted(): Promise<Posted[]> {
+    return read(
+      await this.#database.use((sql) =>
+        sql<RequestRow[]>`${select(sql)} WHERE EXISTS (SELECT FROM warlog.votes WHERE nonce = r.nonce)`
+      ),
+    );
+  }
+
+  async argumentsText(nonce: string): Promise<string | undefined> {
     const [row] = await this.#database.use((sql) => sql`SELECT sheet FROM warlog.requests WHERE nonce = ${nonce}`);
     return row?.sheet ?? undefined;
   }
 
-  async vote(nonce: string, { verdict, signature }: Vote): Promise<boolean> {
-    // The lock keeps the request from going between the look and the insert.
+  async vote(nonce: string, vote: Vote): Promise<boolean> {
+    const { verdict, signature } = writeStoredVote(vote);
+    // The lock keeps the request from being deleted between the select and the insert.
     const found = await this.#database.use((sql) =>
       sql`
         WITH request AS (SELECT nonce FROM warlog.requests WHERE nonce = ${nonce} FOR KEY SHARE),
@@ -105,9 +134,9 @@ function select(sql: Sql): Fragment {
 
 function read(rows: readonly RequestRow[]): Posted[] {
   return rows.flatMap(({ nonce, origin, ...row }) => {
-    const notice = readNotice(row.notice);
-    return notice?.nonce === nonce
-      ? [{ notice, votes: row.votes.flatMap((vote) => readVote(vote) ?? []), origin }]
+    const entry = readEntry(row.notice);
+    return entry?.request.nonce === nonce
+      ? [{ ...entry, votes: row.votes.flatMap((vote) => readStoredVote(vote) ?? []), origin }]
       : [];
-  }).sort((a, b) => a.notice.requestedAt - b.notice.requestedAt);
+  }).sort((a, b) => a.request.requestedAt - b.request.requestedAt);
 }

@@ -98,6 +98,15 @@ class TomlLayout implements TextLayout {
     if (typeof step === "number") return insertItem(text, listOf(text, this.#array(parent)), step, writeValue(value));
     // The last statement that belongs to the parent, and not to a table of its own below it.
     const last = this.#statements.findLast((each) => startsWith(each.path, parent) && each.depth <= parent.length);
+    // A new top-level key becomes a table at the end, to which an administrator's later tables can add.
+    if (parent.length === 0 && isObject(value)) {
+      const lines = [
+        `[${writeKey(path)}]`,
+        ...Object.entries(value).map(([key, child]) => writePair([key], child ?? "")),
+      ];
+      const lineEnd = lineEndOf(text), start = text === "" ? "" : text.endsWith("\n") ? lineEnd : lineEnd + lineEnd;
+      return [insertion(text.length, start + lines.join(lineEnd) + lineEnd)];
+    }
     if (!last) throw new Error("a table is not where it was expected");
     const { node, depth } = last;
     if (node.type === "TOMLKeyValue" && last.path.length === parent.length && node.value.type === "TOMLInlineTable") {

@@ -6,6 +6,7 @@ import { type PlacedLine, readBackward } from "../read_backward.ts";
 import { systemCause } from "../../os/errors.ts";
 import { openReading, readSmallFile } from "../../os/files.ts";
 import { bytesOf, openSegment, openSnapshot, realLogPath, type Snapshot } from "./segments.ts";
+import { readVersion } from "./versions.ts";
 
 const CHUNK = 256 * 1024;
 const FIRST_BATCH = 16;
@@ -64,6 +65,10 @@ export class FileLogSource implements LogSource {
   // deno-lint-ignore require-await
   async frontierAt(position: number): Promise<string | undefined> {
     return this.#sideFile((log) => boundaryPath(log, position), "restore it from a copy");
+  }
+
+  version(hash: string): Promise<Uint8Array | undefined> {
+    return Promise.resolve(readVersion(this.name, hash));
   }
 
   /** The file that holds a line, and the line's number in it. Lines count from 1 at the position `from`. */

@@ -1,7 +1,6 @@
 import { dirname, join } from "node:path";
 import { parsePolicyFile, readPolicyFiles } from "../../home/policy_files.ts";
 import { Home } from "../../home/home.ts";
-import { readVersion } from "../../log/node/versions.ts";
 import { readSmallFile } from "../../os/files.ts";
 import { nodeHashing, sha256 } from "../../os/hashing.ts";
 import { realPath } from "../../os/real_path.ts";
@@ -9,9 +8,11 @@ import { MAX_DOCUMENT, readDocument } from "../../policy/document.ts";
 import { loadPolicy } from "../../policy/load_policy.ts";
 import type { Policy, PolicyFile } from "../../policy/policy.ts";
 import type { PolicyVersions } from "../approvals.ts";
+import { FileLogSource } from "../../log/node/source.ts";
+import type { LogSource } from "../../log/source.ts";
 
 /** Reads the mappings and policy files that a verifier trusts. Gives the versions for a log, or for a proof. */
-export async function readTrustedPolicies(paths: readonly string[]): Promise<(logPath?: string) => PolicyVersions> {
+export async function readTrustedPolicies(paths: readonly string[]): Promise<(source?: LogSource) => PolicyVersions> {
   const given = paths.map((path) => ({ path, bytes: readSmallFile(path, MAX_DOCUMENT) }));
   const { files = [], mappings = [] } = Object.groupBy(
     given,
@@ -29,7 +30,7 @@ export async function readTrustedPolicies(paths: readonly string[]): Promise<(lo
   }
   const byHash = new Map([...given, ...trusted].map(({ bytes }) => [sha256(bytes), bytes]));
 
-  return (logPath) => {
+  return (source) => {
     const loaded = {
       mappings: new Map<string, Policy | undefined>(),
       files: new Map<string, PolicyFile | undefined>(),
@@ -41,12 +42,12 @@ export async function readTrustedPolicies(paths: readonly string[]): Promise<(lo
       parse: (bytes: Uint8Array) => Promise<T>,
     ): Promise<T | undefined> {
       if (!cache.has(key)) {
-        const bytes = byHash.get(hash) ?? (logPath === undefined ? undefined : readVersion(logPath, hash));
+        const bytes = byHash.get(hash) ?? await source?.version?.(hash);
         cache.set(key, bytes && await parse(bytes));
       }
       return cache.get(key);
     }
-    const folder = logPath && dirname(realPath(logPath));
+    const folder = source instanceof FileLogSource ? dirname(realPath(source.name)) : undefined;
     return {
       approvers,
       // Whoever could forge a version beside the log could as well edit a file of the same home.

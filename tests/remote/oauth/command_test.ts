@@ -162,7 +162,7 @@ Deno.test("a probe tells what a server needs, and registers nothing", async () =
   mock.isOpen = () => true;
   assert.deepEqual(await probe(), { state: "none" });
   mock.mcp.special = (request) => request.reply(502);
-  assert.deepEqual(await probe(), { state: "unreachable", cause: "HTTP 502" });
+  assert.deepEqual(await probe(), { state: "unknown", cause: "HTTP 502" });
   mock.mcp.special = (request) => request.reply(401);
   assert.match((await probe()).cause, /publishes no OAuth metadata/);
 });
