@@ -22,6 +22,7 @@ import { openLog, openPipeline } from "./open_pipeline.ts";
 import { PolicyInForce } from "./policy_in_force.ts";
 import { openStore } from "./stores.ts";
 import type { Enforceable } from "../call/screen.ts";
+import { startLogUpkeep } from "./log_upkeep.ts";
 
 export interface AuditSettings extends PolicySources {
   readonly hideRefused?: boolean;
@@ -92,7 +93,9 @@ export async function openAudit(settings: AuditSettings): Promise<Audit> {
   const open = { ...settings, server: policy.server, policy, pipeline, log, logPath, identity };
   const indexUpdater = new IndexUpdater(log.index(new RequestIndex()));
   log.onWrite(indexUpdater.wrote);
-  const tasks = [await startCheckpoints(open), indexUpdater];
+  const upkeep = startLogUpkeep(open);
+  inForce.onChange(upkeep.follow);
+  const tasks = [await startCheckpoints(open), indexUpdater, upkeep];
   if (statusPort !== undefined) tasks.push(await (await import("./status/parent.ts")).launchStatus(open, statusPort));
   if (policy.files.length > 0 || home) tasks.unshift((await import("./notify/start.ts")).startNotifications(open));
   const expiry = await startContentExpiry(open);

@@ -41,7 +41,10 @@ export async function setUpHome(home: Home, withPolicy = false): Promise<{ files
   if (!(isNew || withPolicy) || findPolicyFile("home", home) !== undefined) return { files: makeHome(home) };
   // The policy comes first. Otherwise a crash could leave what looks like an older home, which gets none unasked.
   const key = await (await import("./content_key.ts")).makeContentKey(home);
-  const policy = createFile(home.policy, (await import("./default_policy.ts")).defaultPolicy(home, key.recipient));
+  const policy = createFile(
+    home.policy,
+    (await import("./default_policy.ts")).defaultPolicy(home, key.recipient, isNew),
+  );
   const notice = `Each call's arguments and result are kept encrypted for 30 days; see "content" in ${home.policy}.`;
   return { files: [key, ...makeHome(home), policy], notice };
 }

@@ -8,8 +8,8 @@ import type { Home } from "./home.ts";
 const OWN_COMMANDS = String
   .raw`${NAME}\S*[\s"\x27\\]+(off|forget|approvals\b[^;&|]*\b(approve|deny|grant|revoke|submit))\b`;
 
-/** The `policy.yml` of a new home. `recipient` is the public half of the home's content key. */
-export function defaultPolicy(home: Home, recipient: string): string {
+/** The `policy.yml` of a new home. `recipient` is the public half of the home's content key. An older home's log stays plain. */
+export function defaultPolicy(home: Home, recipient: string, isNew: boolean): string {
   const below = relative(homedir(), home.path);
   const folder = home.path.startsWith(homedir() + sep)
     ? `~/${escapeGlob(below.replaceAll(sep, "/"))}`
@@ -19,7 +19,7 @@ export function defaultPolicy(home: Home, recipient: string): string {
 version: 1
 mode: enforce # With "observe", rows say what this file would do, and it refuses nothing.
 
-# Who may approve calls. A key is the line of an Ed25519 .pub file.
+# Who may approve calls: by the line of an Ed25519 .pub file, or by a passkey that "serve --approvals" enrols.
 # approvers:
 #   - { id: lead@example.com, level: senior, key: ssh-ed25519 AAAA... }
 
@@ -49,5 +49,11 @@ content:
   recipients: [${recipient}]
   keep: 30d
   max: 1MiB
+
+# Closes the log's live file at this size, and gzips it.
+${isNew ? "" : "# "}log: { rotate_at: 16MiB, compress: true }
+
+# Whom to tell of requests for approval. "${NAME} notify" sends a test message.
+# notify: [{ url_file: keys/webhook-url, on: [approval] }]
 `;
 }

@@ -19,8 +19,8 @@ export class LockLost extends Error {
 
 /** Random access to bytes. */
 export interface ByteSource {
-  /** Gives fewer bytes than asked only at the end. */
-  read(position: number, length: number): Uint8Array;
+  /** Gives fewer bytes than asked only at the end. It may put them in `buffer`, which is then long enough. */
+  read(position: number, length: number, buffer?: Uint8Array): Uint8Array;
 }
 
 /**

@@ -57,6 +57,8 @@ const LOCK_RETRIES = 20;
 
 /** The one sequencer that owns the head. It writes at once when idle; what arrives meanwhile shares the next write. */
 export class LogWriter implements Log {
+  /** The setting of the same name, which a new policy may change. */
+  rotateAt: number | undefined;
   readonly #file: LogFile;
   readonly #settings: WriterSettings;
   readonly #key: ChainKey;
@@ -76,6 +78,7 @@ export class LogWriter implements Log {
   readonly #listeners: WriteListener[] = [];
 
   private constructor(file: LogFile, settings: WriterSettings) {
+    this.rotateAt = settings.rotateAt;
     this.#file = file;
     this.#settings = settings;
     this.#key = new ChainKey(settings.secret, settings.hashing);
@@ -112,6 +115,11 @@ export class LogWriter implements Log {
   /** Where the log ended when this writer last held the lock. No row before that position can be rolled back. */
   get end(): number {
     return this.#file.start + (this.#tail?.size ?? 0);
+  }
+
+  /** Where the live file starts. It changes with each rotation, by any writer. */
+  get liveStart(): number {
+    return this.#file.start;
   }
 
   /** Refuses every row from here on. */
@@ -244,7 +252,7 @@ export class LogWriter implements Log {
       let tail = this.#tail && this.#tail.size === size ? this.#tail : await this.#catchUp(size);
       const events = choose ? await choose(this.#pointOf(tail)) : given;
       if (events.length === 0) return;
-      if (tail.size >= (this.#settings.rotateAt ?? Infinity)) tail = await this.#rotate(tail);
+      if (tail.size >= (this.rotateAt ?? Infinity)) tail = await this.#rotate(tail);
       const { head, lines } = await this.#signer.compose(events, tail.head);
       this.#appendWhole(lines, tail.size);
       this.#tail = { head, size: tail.size + lines.length };

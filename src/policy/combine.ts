@@ -36,6 +36,7 @@ export function machineSettings(files: readonly PolicyFile[]): Settings {
     actor: first("actor"),
     storeUrlFile: first("storeUrlFile"),
     content: first("content"),
+    log: first("log"),
     notify: files.flatMap(({ settings }) => settings.notify),
   };
 }

@@ -141,11 +141,17 @@ export interface NotifySettings {
   readonly link?: string;
 }
 
+export interface LogKeeping {
+  readonly rotateAt?: number;
+  readonly compress: boolean;
+}
+
 /** What a `policy.yml` says besides its rules. Paths are absolute. */
 export interface Settings {
   readonly actor?: string;
   readonly storeUrlFile?: string;
   readonly content?: ContentSettings;
+  readonly log?: LogKeeping;
   readonly notify: readonly NotifySettings[];
 }
 

@@ -113,7 +113,10 @@ function checkConsistency(entry: PolicyFileEntry, rules: readonly FileRule[], so
   }
 }
 
-function toSettings({ actor, store_url_file: store, content, notify }: PolicyFileEntry, origin: FileOrigin): Settings {
+function toSettings(
+  { actor, store_url_file: store, content, log, notify }: PolicyFileEntry,
+  origin: FileOrigin,
+): Settings {
   return {
     actor,
     storeUrlFile: store && origin.resolve(store),
@@ -124,6 +127,7 @@ function toSettings({ actor, store_url_file: store, content, notify }: PolicyFil
         maxBytes: content.max,
         maskSecrets: content.mask_secrets,
       },
+    log: log && { rotateAt: log.rotate_at, compress: log.compress },
     notify: (notify ?? []).map(({ url_file: file, ...rest }) => ({ ...rest, urlFile: file && origin.resolve(file) })),
   };
 }

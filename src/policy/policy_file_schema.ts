@@ -51,6 +51,11 @@ const CONTENT = v.strictObject({
   mask_secrets: v.optional(about("Mask the secrets that were found before sealing.", FLAG), true),
 });
 
+const LOG = v.strictObject({
+  rotate_at: v.optional(about("The live file becomes a closed segment at this size.", size("1KiB", "1GiB"))),
+  compress: v.optional(about("Gzip each closed segment.", FLAG), false),
+});
+
 const LINK = v.pipe(ANY_TEXT, v.regex(/^https?:\/\/[^\s<>|]+$/, "must be an http:// or https:// address"));
 
 const NOTIFY = v.strictObject({
@@ -73,6 +78,7 @@ export const POLICY_FILE = v.strictObject({
   rules: v.nullish(about("The first rule that holds for a call decides.", listOf(RULE))),
   secrets: v.optional(about("What to do about keys, tokens and private keys.", SECRETS)),
   content: v.optional(about("Keeps each call's arguments and result, encrypted, beside the log.", CONTENT)),
+  log: v.optional(about("How the log is kept on disk.", LOG)),
   notify: v.nullish(about("Whom to tell of events.", listOf(NOTIFY))),
 });
 

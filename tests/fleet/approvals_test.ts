@@ -8,7 +8,7 @@ import { Endpoint } from "../support/endpoint.ts";
 import { PASSWORD, testWithPostgres } from "../support/postgres.ts";
 import { Scratch, SECRET } from "../support/scratch.ts";
 import { eventually } from "../support/session.ts";
-import { notice, storeSuite } from "../support/store_suite.ts";
+import { storedRequest, storeSuite } from "../support/store_suite.ts";
 import { startRelay } from "../support/tcp_relay.ts";
 
 const ARGS = { user_id: "zoe@example.com", reason: "canary-reason" };
@@ -49,13 +49,13 @@ testWithPostgres("approvals on PostgreSQL", async ({ cluster, step, t }) => {
     await using sibling = handle(store, "web", scratch.path("two"));
     await using stranger = handle(store, "db", scratch.path("one"));
     await using approver = handle(store, "approver", "");
-    const request = notice();
+    const request = storedRequest();
     await one.post(request, "sheet");
-    await approver.vote(request.nonce, { verdict: "approve", signature: "s" });
+    await approver.vote(request.nonce, { decision: { verdict: "approve" }, signature: "s" });
     for (const other of [sibling, stranger]) {
       assert.deepEqual(await other.due(Number.MAX_SAFE_INTEGER), []);
       await other.remove(request.nonce);
-      await other.post(notice({ requestId: request.requestId }), "other");
+      await other.post(storedRequest({ requestId: request.requestId }), "other");
     }
     await assert.rejects(stranger.post(request, "forged"), /not allowed/);
     assert.equal(new Set((await approver.open(0)).map(({ origin }) => origin)).size, 3);

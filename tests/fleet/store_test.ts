@@ -83,8 +83,8 @@ testWithPostgres("the fleet's store", async ({ cluster, step }) => {
       new Database(parseStoreUrl(store.env("approver").WARLOG_STORE_URL), 60_000),
       "",
     );
-    const [{ notice, votes, origin }] = await approvals.open(0).finally(() => approvals.close());
-    assert.deepEqual([notice.tool, votes.length, origin], ["disable", 1, `web@web-1:${logs[1].name}`]);
+    const [{ request, votes, origin }] = await approvals.open(0).finally(() => approvals.close());
+    assert.deepEqual([request.tool, votes.length, origin], ["disable", 1, `web@web-1:${logs[1].name}`]);
 
     const [migrated, made] = [store, fresh].map(({ database }) => {
       const { argv, env } = cluster.psql(database, "admin");

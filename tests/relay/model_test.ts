@@ -14,6 +14,8 @@ Deno.test("in any interleaving, a run has its intent, an approval one run, and a
     for (const [what, count] of Object.entries(counts)) seen[what] = (seen[what] ?? 0) + count;
   }
   const rare = ["substitute ids", "broken replies", "approved runs", "rounds", "rate_limit", "late_input_required"];
-  for (const what of [...rare, "task_complete", "task_tool_error"]) assert.ok(seen[what], `no step led to ${what}`);
+  for (const what of [...rare, "granted runs", "task_complete", "task_tool_error"]) {
+    assert.ok(seen[what], `no step led to ${what}`);
+  }
   if (Deno.env.has("MODEL_STEPS")) console.log(seen);
 });

@@ -10,6 +10,7 @@ import { makeKey, sshSign } from "./approvers.ts";
 import { hmac } from "./digests.ts";
 import { HEADER, SALT, Scratch, SECRET } from "./scratch.ts";
 import { storeBeside } from "../../src/app/stores.ts";
+import { grantDecision } from "../../src/approval/submit_vote.ts";
 
 const LIMIT = 12;
 const TOOLS = ["plain", "plain", "limited", "pay", "pay", "held", "denied", "unlogged"];
@@ -37,7 +38,7 @@ tool_mappings:
   plain: { action_id: x.model.plain }
   limited: { action_id: x.model.limited, rate_limit: { calls: ${LIMIT}, per: 1h } }
   pay: { action_id: x.model.pay, approval: {}, rate_limit: { calls: ${LIMIT}, per: 1h } }
-  held: { action_id: x.model.held, approval: { wait: 30ms } }
+  held: { action_id: x.model.held, approval: { wait: 30ms, grant: { calls: 3, for: 1m } } }
   denied: { action_id: x.model.denied, approval: { state: denied } }
 `;
 
@@ -73,6 +74,8 @@ class Episode {
   rounds = [];
   tasks = [];
   approvedNonces = new Set();
+  /** By nonce: the limits that the approver signed. */
+  grants = new Map();
   faults = [];
   seen = {};
 
@@ -201,10 +204,27 @@ class Episode {
   }
 
   async approve(store, key) {
-    const { notice } = this.pick(await store.open(Date.now())) ?? {};
-    if (!notice) return;
-    this.approvedNonces.add(notice.nonce);
-    await store.vote(notice.nonce, { verdict: "approve", signature: sshSign(key, writeStatement("approve", notice)) });
+    const { request } = this.pick(await store.open(Date.now())) ?? {};
+    if (!request) return;
+    const grants = request.grant && !this.grants.has(request.nonce) && this.below(2) === 0;
+    const decision = grants
+      ? grantDecision(request, {
+        calls: 1 + this.below(3),
+        forMs: 60_000,
+        when: this.pick(["args.to == 0", undefined]),
+      })
+      : { verdict: "approve" };
+    if (grants) this.grants.set(request.nonce, { ...decision.limits, tool: request.tool, runs: 0 });
+    else this.approvedNonces.add(request.nonce);
+    await store.vote(request.nonce, { decision, signature: sshSign(key, writeStatement(decision, request)) });
+  }
+
+  async revoke(store, key) {
+    const { request } = this.pick((await store.voted()).filter(({ used }) => used !== undefined)) ?? {};
+    const decision = { verdict: "revoke" };
+    if (request) {
+      await store.vote(request.nonce, { decision, signature: sshSign(key, writeStatement(decision, request)) });
+    }
   }
 
   async step(store, key) {
@@ -213,6 +233,7 @@ class Episode {
     else if (choice < 42) this.cancel();
     else if (choice < 50) this.askOfTask();
     else if (choice < 53) await this.approve(store, key);
+    else if (choice < 54) await this.revoke(store, key);
     else this.answer();
     await tick();
     // Otherwise the steps would outrun the proxy, and most would find nothing to answer.
@@ -253,7 +274,12 @@ class Episode {
         this.count("rounds");
       }
       if (!NEEDS_APPROVAL.includes(name)) continue;
-      const nonce = byTag.get(tag).find(({ evidence }) => evidence.approval?.approvers)?.evidence.approval.nonce;
+      const { nonce, grant } = byTag.get(tag).find(({ evidence }) => evidence.approval?.approvers)?.evidence.approval ??
+        {};
+      if (grant) {
+        this.checkGrantedRun(run.request, grant, intents[0].end, [...byTag.values()].flat());
+        continue;
+      }
       assert.ok(continues || this.approvedNonces.has(nonce), `${tag} ran without an approval`);
       if (nonce) this.count("approved runs", spent.push(nonce));
     }
@@ -262,6 +288,15 @@ class Episode {
       const counted = this.runs.filter(({ request, continues }) => request.params.name === tool && !continues);
       assert.ok(counted.length <= LIMIT, `${tool} ran ${counted.length} times`);
     }
+  }
+
+  checkGrantedRun({ tag, params }, nonce, position, entries) {
+    const grant = this.grants.get(nonce);
+    assert.ok(grant?.tool === params.name && ++grant.runs <= grant.calls, `${tag} ran beyond its grant`);
+    assert.ok(!grant.when || params.arguments.to === 0, `${tag} ran against its grant's condition`);
+    const revoked = entries.some(({ evidence, end }) => evidence.approval?.revokes === nonce && end < position);
+    assert.ok(!revoked, `${tag} ran under a revoked grant`);
+    this.count("granted runs");
   }
 
   checkResults(entries) {

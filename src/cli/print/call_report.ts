@@ -10,6 +10,7 @@ import { deciders, findings, indentedJson, localTime, localZone, remark, spanOfT
 import { toRecord } from "../../query/record.ts";
 import { OUTCOME_COLOURS } from "./call_table.ts";
 import { BOLD, DIM, GREEN, paint, RED, YELLOW } from "./columns.ts";
+import { type ApproverDecision, readStatement } from "../../approval/statement.ts";
 
 /** All that `show` tells of one call or event. */
 export interface Shown {
@@ -74,7 +75,7 @@ function callFacts(shown: Shown): Fact[] {
         call.decision === "approved" || call.decision === "denied" ? " " : ", ",
       ),
     ],
-    ["Reason", textOf(first("approval", "reason"))],
+    ["Reason", denialReason(rows)],
     ["Request", textOf(first("approval", "nonce"))],
     ["Grant", call.grant],
     ["Rule", ruleOf(call)],
@@ -140,12 +141,20 @@ function contentLines(title: string, content: Content | undefined): string[] {
   return [heading, ...text?.split("\n").map((line) => `  ${printable(line)}`) ?? []];
 }
 
+function decisionIn(entry: Row["entry"]): ApproverDecision | undefined {
+  return readStatement(textMember(member(signedValues(entry).evidence, "approval"), "statement") ?? "")?.decision;
+}
+
+function denialReason(rows: readonly Row[]): string | undefined {
+  return rows.map(({ entry }) => decisionIn(entry)).find((decision) => decision?.verdict === "deny")?.reason;
+}
+
 function rowLine({ entry, signed }: Row): string {
   const { row } = entry, { evidence } = signedValues(entry), approval = member(evidence, "approval");
   const person = member(row.actor, "kind") === "human" && `by ${textMember(row.actor, "id")}`;
   const grant = member(approval, "revokes")
     ? "grant revoked"
-    : member(approval, "decision") === "grant" && "grant signed";
+    : decisionIn(entry)?.verdict === "grant" && "grant signed";
   const cells = [
     localTime(Date.parse(textMember(row, "completedAt") ?? "") || 0),
     textMember(row, "auditId"),

@@ -93,7 +93,15 @@ const rotate: Command = {
   load: () => import("../commands/rotate.ts"),
 };
 
-export const PROOF_COMMANDS: readonly Command[] = [verify, checkpoint, prove, forget, rotate];
+const compress: Command = {
+  name: "compress",
+  summary: "Gzip the log's closed segments now",
+  usage: ["[FLAGS]"],
+  flags: { log: LOG_FLAG, home: HOME_FLAG },
+  load: () => import("../commands/compress.ts"),
+};
+
+export const PROOF_COMMANDS: readonly Command[] = [verify, checkpoint, prove, forget, rotate, compress];
 
 /** What these add to every command that writes a log. */
 export const PROOF_FLAGS: Readonly<Record<string, Flag>> = {

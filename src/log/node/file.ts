@@ -78,17 +78,16 @@ function openLive(path: string, { closed, start, rotation }: SegmentLayout): Liv
 }
 
 function recordRotation(path: string, live: number, segment: Segment | MissingSegment): Rotation {
-  const fd = openSegment(segment);
+  const opened = openSegment(segment), { stats } = opened;
   try {
-    const stats = fstatSync(fd);
-    const line = lastRow(bytesOf(fd), stats.size)?.line;
+    const line = lastRow(opened, segment.end - segment.start)?.line;
     if (!line) throw new Error("its last closed segment has no rows");
     if (fstatSync(live).size === 0) inheritAccess(live, stats);
     const rotation = { start: segment.end, lastLine: decode(line) };
     replaceSideFile(rotationPath(path), rotationText(rotation), stats);
     return rotation;
   } finally {
-    closeSync(fd);
+    opened.close();
   }
 }
 

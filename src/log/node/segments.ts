@@ -8,6 +8,7 @@ import {
   readlinkSync,
   readSync,
   realpathSync,
+  type Stats,
   statSync,
 } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
@@ -20,6 +21,7 @@ import type { ByteSource } from "../file.ts";
 import { MissingSegment } from "../source.ts";
 import { bare, errorCode, SideFileError, systemCause } from "../../os/errors.ts";
 import { sameFile } from "../../os/files.ts";
+import { gunzipped } from "./gzip_segment.ts";
 
 /** A closed part of a log: the bytes from `start` up to `end` of the whole. */
 export interface Segment {
@@ -46,7 +48,9 @@ export interface SegmentLayout {
 
 const VERSION = 1;
 const DIGITS = 15;
-const RANGE = /^(\d{15})-(\d{15})$/;
+const RANGE = /^(\d{15})-(\d{15})(?:\.gz)?$/;
+/** Ends the name of a compressed segment. */
+export const GZIP = ".gz";
 
 /** Names of equal length sort in the log's order, so `cat` joins them correctly. */
 export function segmentPath(log: string, start: number, end: number): string {
@@ -83,8 +87,7 @@ export function realLogPath(path: string): string {
 /** Random access to an open file. */
 export function bytesOf(fd: number): ByteSource {
   return {
-    read(position, length): Uint8Array {
-      const bytes = new Uint8Array(length);
+    read(position, length, bytes = new Uint8Array(length)): Uint8Array {
       let filled = 0;
       for (let read = 1; read > 0 && filled < length; filled += read) {
         read = bare(() => readSync(fd, bytes, filled, length - filled, position + filled));
@@ -136,14 +139,31 @@ function listSegments(log: string): Segment[] {
     if (errorCode(error) === "EACCES") return [];
     throw error;
   }
-  return names.filter((name) => name.startsWith(prefix)).sort().flatMap((name) => {
+  const all = new Set(names);
+  // While a segment is being compressed, it has both files.
+  const isSecond = (name: string): boolean => name.endsWith(GZIP) && all.has(name.slice(0, -GZIP.length));
+  return names.filter((name) => name.startsWith(prefix) && !isSecond(name)).sort().flatMap((name) => {
     const [, start = 0, end = 0] = RANGE.exec(name.slice(prefix.length))?.map(Number) ?? [];
-    return start < end ? [{ path: segmentPath(log, start, end), start, end }] : [];
+    return start < end ? [{ path: join(dirname(log), name), start, end }] : [];
   });
 }
 
 /** How the log at this real path is laid out. It holds for as long as that path leads to the same file. */
 export function readLayout(log: string): SegmentLayout {
+  const layout = readLayoutOnce(log);
+  // The listing of a folder can miss both files of a segment that is just being compressed.
+  return layout.closed.some((part) => part instanceof MissingSegment) ? readLayoutOnce(log) : layout;
+}
+
+/** The closed segments that are not compressed, but for one whose rotation is not yet recorded. */
+export function plainSegments(log: string): Segment[] {
+  const { closed, rotation } = readLayout(log);
+  return closed.filter((part): part is Segment =>
+    "path" in part && !part.path.endsWith(GZIP) && part.end <= (rotation?.start ?? 0)
+  );
+}
+
+function readLayoutOnce(log: string): SegmentLayout {
   const rotation = readRotation(log);
   const closed: (Segment | MissingSegment)[] = [];
   let start = 0;
@@ -187,14 +207,33 @@ export function openSnapshot(log: string): Snapshot {
   }
 }
 
+/** A closed segment's bytes, whichever form its file has. */
+export interface OpenSegment extends ByteSource {
+  readonly stats: Stats;
+  close(): void;
+}
+
 /** Opens a closed segment for reading, if it is there and as long as its name says. */
-export function openSegment(segment: Segment | MissingSegment): number {
+export function openSegment(segment: Segment | MissingSegment): OpenSegment {
   if (segment instanceof MissingSegment) throw segment;
-  const { path, start, end } = segment;
-  const fd = unlessAbsent(() => openSync(path, "r"));
-  if (fd === undefined) throw new MissingSegment(path, start, end);
-  const { size } = fstatSync(fd);
-  if (size === end - start) return fd;
-  closeSync(fd);
-  throw new Error(`the segment ${path} was changed: it has ${size} bytes, and its name says ${end - start}`);
+  const { start, end } = segment;
+  // It may have been compressed since it was listed.
+  for (const path of [segment.path, segment.path + GZIP]) {
+    const fd = unlessAbsent(() => openSync(path, "r"));
+    if (fd === undefined) continue;
+    try {
+      const stats = fstatSync(fd), compressed = path.endsWith(GZIP);
+      if (!compressed && stats.size !== end - start) {
+        throw new Error(
+          `the segment ${path} was changed: it has ${stats.size} bytes, and its name says ${end - start}`,
+        );
+      }
+      const bytes = compressed ? gunzipped(bytesOf(fd), stats.size, end - start, path) : bytesOf(fd);
+      return { ...bytes, stats, close: () => closeSync(fd) };
+    } catch (error) {
+      closeSync(fd);
+      throw error;
+    }
+  }
+  throw new MissingSegment(segment.path, start, end);
 }

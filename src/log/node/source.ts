@@ -1,4 +1,4 @@
-import { closeSync, readSync, statSync } from "node:fs";
+import { closeSync, statSync } from "node:fs";
 import { LF } from "../../std/lines.ts";
 import { causeOf, decodeFile } from "../../std/text.ts";
 import { type LogSource, MissingSegment } from "../source.ts";
@@ -7,6 +7,7 @@ import { systemCause } from "../../os/errors.ts";
 import { openReading, readSmallFile } from "../../os/files.ts";
 import { bytesOf, openSegment, openSnapshot, realLogPath, type Snapshot } from "./segments.ts";
 import { readVersion } from "./versions.ts";
+import type { ByteSource } from "../file.ts";
 
 const CHUNK = 256 * 1024;
 const FIRST_BATCH = 16;
@@ -31,7 +32,7 @@ export function boundaryPath(log: string, position: number): string {
 
 /** One file of a log, open for reading. */
 interface Part {
-  readonly fd: number;
+  readonly bytes: ByteSource;
   readonly start: number;
   readonly end: number;
 }
@@ -94,11 +95,11 @@ export class FileLogSource implements LogSource {
       const stop = Math.min(end, part.end);
       for (let at = Math.max(start, part.start); at < stop;) {
         const wanted = Math.min(buffer.length, stop - at);
-        const length = this.#attempt(() => readSync(part.fd, buffer, 0, wanted, at - part.start));
+        const chunk = this.#attempt(() => part.bytes.read(at - part.start, wanted, buffer));
         // A writer has truncated an unfinished line.
-        if (length === 0) return;
-        at += length;
-        yield buffer.subarray(0, length);
+        if (chunk.length === 0) return;
+        at += chunk.length;
+        yield chunk;
       }
     }
   }
@@ -106,7 +107,7 @@ export class FileLogSource implements LogSource {
   async *backward(end: number): AsyncGenerator<readonly PlacedLine[]> {
     let wanted = FIRST_BATCH;
     for (const part of this.#parts(0, end, "backward")) {
-      const lines = readBackward(bytesOf(part.fd), Math.min(end, part.end) - part.start);
+      const lines = readBackward(part.bytes, Math.min(end, part.end) - part.start);
       const batch: PlacedLine[] = [];
       for (let line; (line = this.#attempt(() => lines.next().value));) {
         if (batch.push({ start: part.start + line.start, bytes: line.bytes }) < wanted) continue;
@@ -129,11 +130,15 @@ export class FileLogSource implements LogSource {
       const all = [...closed, ...(live === undefined ? [] : [{ fd: live, start: snapshot.start, end: snapshot.size }])];
       for (const part of order === "forward" ? all : all.reverse()) {
         if (Math.max(start, part.start) >= Math.min(end, part.end)) continue;
-        const fd = "fd" in part ? part.fd : this.#attempt(() => openSegment(part));
+        if ("fd" in part) {
+          yield { ...part, bytes: bytesOf(part.fd) };
+          continue;
+        }
+        const bytes = this.#attempt(() => openSegment(part));
         try {
-          yield { fd, start: part.start, end: part.end };
+          yield { bytes, start: part.start, end: part.end };
         } finally {
-          if (fd !== live) closeSync(fd);
+          bytes.close();
         }
       }
     } finally {
