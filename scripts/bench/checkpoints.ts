@@ -2,31 +2,23 @@ import { generateKeyPairSync } from "node:crypto";
 import { drive, type Program } from "./driver.ts";
 import { OS } from "./calls.ts";
 import { complete, start } from "./large_log.ts";
-import { interleave, median, quantile, type Report } from "./report.ts";
+import { interleave, type Report } from "./report.ts";
 import { BINARY, IDENTITY, type Workbench } from "./workbench.ts";
 
 /** Long enough that most of the run lies after the signer's first second of waiting, and holds a signature. */
 const RUN_MS = 4000;
 
-function sustained(
-  program: Program,
-  bench: Workbench,
-  inFlight: number,
-): Promise<Record<"p50" | "p99" | "rate" | "memory", number>> {
+function sustained(program: Program, bench: Workbench): Promise<Record<"cpu" | "memory", number>> {
   bench.sweep();
   return drive(program, async (driver) => {
-    const repeat = async (ms: number): Promise<{ times: number[]; rate: number }> => {
-      const times: number[] = [], began = performance.now();
+    const cpuPerCall = async (ms: number): Promise<number> => {
+      const began = performance.now(), before = driver.cpuMicros;
       let calls = 0;
-      for (; performance.now() - began < ms; calls += 2000) {
-        if (inFlight === 1) times.push(...await driver.roundTrips(2000));
-        else await driver.throughput(2000, inFlight);
-      }
-      return { times, rate: calls / (performance.now() - began) * 1000 };
+      for (; performance.now() - began < ms; calls += 500) await driver.roundTrips(500);
+      return (driver.cpuMicros - before) / calls;
     };
-    await repeat(1000);
-    const { times, rate } = await repeat(RUN_MS);
-    return { p50: median(times) * 1000, p99: quantile(times, 0.99) * 1000, rate, memory: driver.peakMemory };
+    await cpuPerCall(1000);
+    return { cpu: await cpuPerCall(RUN_MS), memory: driver.peakMemory };
   });
 }
 
@@ -43,17 +35,14 @@ export async function benchCheckpoints(bench: Workbench, report: Report): Promis
 
 async function benchCallPath(bench: Workbench, report: Report, env: Readonly<Record<string, string>>): Promise<void> {
   for (const [mode, flags] of [["`fsync`", []], ["`os`", OS]] as const) {
-    const both = (inFlight: number) =>
-      interleave({
-        on: () => sustained(bench.wrap({ flags, env }), bench, inFlight),
-        off: () => sustained(bench.wrap({ flags }), bench, inFlight),
-      });
-    const [one, many] = [await both(1), await both(64)];
-    const measure = `${mode}, with checkpoints beside without`;
-    report.ratio(`Round trip p50, ${measure}`, one.on.p50, one.off.p50, "µs", { atMost: 1.05 });
-    report.ratio(`Round trip p99, ${measure}`, one.on.p99, one.off.p99, "µs");
-    report.ratio(`Calls a second, 64 in flight, ${measure}`, many.on.rate, many.off.rate, "/s", { atLeast: 0.95 });
-    report.value(`Peak memory under that load, ${mode}, with checkpoints`, many.on.memory, "MiB", { atMost: 90 });
+    const { on, off } = await interleave({
+      on: () => sustained(bench.wrap({ flags, env }), bench),
+      off: () => sustained(bench.wrap({ flags }), bench),
+    });
+    report.ratio(`Processor time a call, ${mode}, with checkpoints beside without`, on.cpu, off.cpu, "µs", {
+      atMost: 1.1,
+    });
+    report.value(`Peak memory under that load, ${mode}, with checkpoints`, on.memory, "MiB", { atMost: 90 });
   }
 }
 

@@ -27,6 +27,8 @@ class Driver {
   readonly #closed: Promise<unknown>;
   #onReply: () => void = () => undefined;
   #id = 0;
+  /** Runs once all replies of one read were handled. */
+  #onRead: () => void = () => undefined;
   lastReply = "";
 
   constructor({ argv: [command = "", ...args], env }: Program) {
@@ -46,11 +48,19 @@ class Driver {
         this.lastReply = line;
         this.#onReply();
       }
+      this.#onRead();
     });
   }
 
   get peakMemory(): number {
     return peakMemory(this.#child.pid);
+  }
+
+  /** The processor time that the program has used so far, in microseconds. Linux only. */
+  get cpuMicros(): number {
+    const [user = 0, system = 0] =
+      readFileSync(`/proc/${this.#child.pid}/stat`, "utf8").split(") ")[1]?.split(" ").slice(11).map(Number) ?? [];
+    return (user + system) * 10_000;
   }
 
   /** Sends text that holds one request, and gives the milliseconds until its reply has arrived whole. */
@@ -68,22 +78,29 @@ class Driver {
   }
 
   /** The times of calls made one after the other, in milliseconds. */
-  async roundTrips(calls: number): Promise<number[]> {
+  async roundTrips(calls: number, args?: (id: number) => object): Promise<number[]> {
     const times: number[] = [];
-    while (times.length < calls) times.push(await this.time(callLine(++this.#id)));
+    while (times.length < calls) times.push(await this.time(callLine(++this.#id, args?.(this.#id))));
     return times;
   }
 
-  /** Calls a second, with a new call sent for each reply. */
-  throughput(calls: number, inFlight: number): Promise<number> {
+  /** Calls a second, with a new call sent for each reply. A client that `batches` answers each read with one write. */
+  throughput(calls: number, inFlight: number, batches = false): Promise<number> {
     return new Promise((resolve) => {
       const start = performance.now();
       let sent = 0, answered = 0;
+      let unsent = "";
+      const flush = this.#onRead = (): void => {
+        if (unsent !== "") this.#child.stdin.write(unsent);
+        unsent = "";
+      };
       const send = (): void => {
-        if (sent++ < calls) this.#child.stdin.write(callLine(++this.#id));
+        if (sent++ < calls) unsent += callLine(++this.#id);
+        if (!batches) flush();
       };
       this.#onReply = () => ++answered < calls ? send() : resolve(calls / (performance.now() - start) * 1000);
       while (sent < inFlight) send();
+      flush();
     });
   }
 

@@ -9,6 +9,10 @@ import { benchRemote } from "./remote.ts";
 import { Report } from "./report.ts";
 import { benchShip } from "./ship.ts";
 import { Workbench } from "./workbench.ts";
+import { benchContent, benchHome } from "./home.ts";
+import { benchSecrets } from "./secrets.ts";
+import { benchHook } from "./hook.ts";
+import { benchFleet } from "./fleet.ts";
 
 const PARTS: Readonly<Record<string, (bench: Workbench, report: Report) => Promise<void>>> = {
   calls: benchCalls,
@@ -16,12 +20,17 @@ const PARTS: Readonly<Record<string, (bench: Workbench, report: Report) => Promi
   start: benchStart,
   verify: benchVerify,
   policy: benchPolicy,
+  home: benchHome,
+  content: benchContent,
+  secrets: benchSecrets,
+  hook: benchHook,
   prefetch: benchPrefetch,
   remote: benchRemote,
   read: benchRead,
   hosts: benchHosts,
   checkpoints: benchCheckpoints,
   ship: benchShip,
+  fleet: benchFleet,
 };
 
 const unknown = Deno.args.find((name) => !Object.hasOwn(PARTS, name));

@@ -35,7 +35,7 @@ export async function benchPolicy(bench: Workbench, report: Report): Promise<voi
     beside: trip(others),
     limited: trip("    rate_limit: { calls: 1000, per: 10ms }\n"),
   });
-  report.value("Added to the round trip p50 by ten rules", ruled.p50 - plain.p50, "µs", { atMost: 50 });
+  report.ratio("Round trip p50 with ten CEL rules, beside none", ruled.p50, plain.p50, "µs", { atMost: 1.3 });
   report.value("Added by a rate limit", limited.p50 - plain.p50, "µs");
   report.ratio("Round trip p50 when another tool has rules and approvers", beside.p50, plain.p50, "µs");
 

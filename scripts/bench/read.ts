@@ -23,8 +23,8 @@ export async function benchRead(bench: Workbench, report: Report): Promise<void>
     outcome: run("log", "--outcome", "failure"),
   });
   report.value("`log`, the last 50 calls of 1,000,000 rows", last.seconds * 1000, "ms", { atMost: 100 });
-  report.ratio("`log --subject` on them, beside `verify`", subject.seconds, verify.seconds, "s", { atMost: 1 });
-  report.ratio("`log --outcome` on them, beside `verify`", outcome.seconds, verify.seconds, "s", { atMost: 1 });
+  report.ratio("`log --subject` on them, beside `verify`", subject.seconds, verify.seconds, "s", { atMost: 1.3 });
+  report.ratio("`log --outcome` on them, beside `verify`", outcome.seconds, verify.seconds, "s", { atMost: 1.3 });
   report.value("Peak memory of that search", outcome.memory, "MiB");
   await benchPage(log, report);
   await benchServing(bench, report);

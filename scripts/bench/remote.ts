@@ -1,11 +1,12 @@
-import { spawn } from "node:child_process";
+import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { join } from "node:path";
 import { ROOT } from "../bun.ts";
 import { OS } from "./calls.ts";
 import { callLine, drive, type Program } from "./driver.ts";
 import { interleave, median, type Report } from "./report.ts";
-import type { Workbench } from "./workbench.ts";
+import { BINARY, type Workbench } from "./workbench.ts";
+import { TokenStore } from "../../src/remote/oauth/node/token_store.ts";
 
 const CALLS = 1000;
 const HELLO = { protocolVersion: "2025-11-25", capabilities: {}, clientInfo: { name: "bench", version: "1" } };
@@ -35,13 +36,26 @@ export async function benchRemote(bench: Workbench, report: Report): Promise<voi
       argv: ["node", "--no-warnings", join(ROOT, "node_modules", "mcp-remote", "dist", "proxy.js"), url, "--silent"],
       env: { HOME: bench.folder, MCP_REMOTE_CONFIG_DIR: bench.folder },
     };
-    const { ours, theirs } = await interleave({
+    const signedIn = (): Program => {
+      const home = bench.path("home"), tokens = { access: crypto.randomUUID(), scopes: [] };
+      const reach = { private: true, loopback: true, http: false }, client = { id: "bench", method: "none" } as const;
+      const login = { settings: {}, issuer: url, tokenEndpoint: url, client, requestedScopes: [], reach, tokens };
+      execFileSync(BINARY, ["init", "--home", home]);
+      new TokenStore(home, new URL(url)).write({ version: 1, ...login });
+      return bench.wrapIn(home, OS, ["--url", url]);
+    };
+    const { ours, theirs, token, open } = await interleave({
+      token: () => measure(signedIn()),
+      open: () => measure(bench.wrapIn(bench.home(), OS, ["--url", url])),
       ours: () => measure(bench.wrap({ flags: OS, server: ["--url", url] })),
       theirs: () => measure(mcpRemote),
     });
     report.ratio("Round trip p50 over HTTP, `os`, beside `mcp-remote`", ours.trip, theirs.trip, "µs", { atMost: 0.5 });
     report.ratio("Start over HTTP, beside `mcp-remote`", ours.start, theirs.start, "ms", { atMost: 0.2 });
     report.ratio("Peak memory over HTTP, beside `mcp-remote`", ours.memory, theirs.memory, "MiB", { atMost: 0.6 });
+    report.ratio("Round trip p50 over HTTP with an OAuth token, beside none", token.trip, open.trip, "µs", {
+      atMost: 1.05,
+    });
   } finally {
     server.kill();
   }

@@ -2,6 +2,7 @@ import { join } from "node:path";
 import { NAME } from "../../src/version.ts";
 import { ROOT } from "../bun.ts";
 import { drive, type Program } from "./driver.ts";
+import { execFileSync } from "node:child_process";
 
 export const BINARY: string = join(ROOT, "dist", NAME);
 const ECHO_SERVER: readonly string[] = ["node", join(ROOT, "scripts", "bench", "echo_server.mjs")];
@@ -58,10 +59,27 @@ export class Workbench {
     return { argv, env: { ...IDENTITY, WARLOG_AUDIT_LOG: log, ...env } };
   }
 
+  /** Makes a new home. `edit` changes its policy.yml, or gives undefined to leave it without one. */
+  home(edit: (policy: string) => string | undefined = (policy) => policy): string {
+    const home = this.path("home"), file = join(home, "policy.yml");
+    execFileSync(BINARY, ["init", "--home", home]);
+    const policy = edit(Deno.readTextFileSync(file));
+    if (policy === undefined) Deno.removeSync(file);
+    else Deno.writeTextFileSync(file, policy);
+    return home;
+  }
+
+  wrapIn(home: string, flags: readonly string[] = [], server: readonly string[] = ["--", ...ECHO_SERVER]): Program {
+    return {
+      argv: [BINARY, "wrap", "--home", home, "--name", "bench", ...flags, ...server],
+      env: { HOME: this.folder },
+    };
+  }
+
   /** Removes the logs of earlier runs, so that the kernel is not still writing them during the next. */
   sweep(): void {
     for (const { name } of Deno.readDirSync(this.folder)) {
-      if (/^\d+\.jsonl/.test(name)) Deno.removeSync(join(this.folder, name), { recursive: true });
+      if (/^\d+\.(?:jsonl|home)/.test(name)) Deno.removeSync(join(this.folder, name), { recursive: true });
     }
   }
 

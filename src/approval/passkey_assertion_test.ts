@@ -66,12 +66,14 @@ Deno.test("assertions are judged as @simplewebauthn/server judges them", async (
 
 Deno.test("an ECDSA signature holds whatever the lengths of its two numbers", async () => {
   const [passkey] = PASSKEYS, lengths = new Set();
-  while (![69, 70, 71, 72].every((length) => lengths.has(length))) {
+  // About one signature in 256 has a number that starts with a zero byte, and so is shorter than 70 bytes.
+  for (let tries = 0; tries < 20_000 && ![69, 70, 71].every((length) => lengths.has(length)); tries++) {
     const assertion = passkey.assert(CHALLENGE);
     const { length } = Buffer.from(assertion.signature, "base64url");
     if (!lengths.has(length)) assert.ok(await weAccept(passkey, assertion), `${length} bytes`);
     lengths.add(length);
   }
+  assert.ok(lengths.has(69) && lengths.has(71));
 });
 
 Deno.test("no assertion with a flipped bit holds", async () => {

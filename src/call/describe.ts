@@ -6,8 +6,8 @@ import type { FileRule, Policy } from "../policy/policy.ts";
 import { maskJson } from "../secrets/redact.ts";
 import type { Later } from "../std/async.ts";
 import { BoundedMap } from "../std/bounded_map.ts";
-import type { Digest, Hashing } from "../std/hashing.ts";
-import { canonicalBytes, isObject, type Json, type JsonObject, member } from "../std/json.ts";
+import type { Digest, Hashing, RunningDigest } from "../std/hashing.ts";
+import { canonicalBytes, isObject, type Json, type JsonObject, member, streamCanonical } from "../std/json.ts";
 import { causeOf, encode, shorten } from "../std/text.ts";
 import { type CallContext, contextOf, declared } from "./context.ts";
 
@@ -47,6 +47,7 @@ interface Described {
 export class Executions {
   readonly #settings: ExecutionSettings;
   readonly #keyed: Digest;
+  readonly #running: (() => RunningDigest) | undefined;
   /** Kept only for prefetching, which must know what not to write down. */
   readonly #subjects = new BoundedMap<string, true>(1000);
   #clientInfo: Json | undefined;
@@ -54,6 +55,7 @@ export class Executions {
   constructor(settings: ExecutionSettings) {
     this.#settings = settings;
     this.#keyed = settings.hashing.hmac(encode(settings.salt));
+    this.#running = settings.hashing.runningHmac?.(encode(settings.salt));
   }
 
   /** The subjects that were pseudonymized lately, in lower case. */
@@ -74,8 +76,13 @@ export class Executions {
 
   /** Digests a value, and seals it if the policy keeps content. */
   async describe(value: Json, holdsSecrets: boolean): Promise<Described> {
-    const json = canonicalBytes(value);
     const sealer = this.#settings.sealer();
+    const running = sealer ? undefined : this.#running?.();
+    if (running) {
+      const bytes = streamCanonical(value, (piece) => running.update(piece));
+      return { digest: running.digest("hex"), bytes };
+    }
+    const json = canonicalBytes(value);
     let content: JsonObject | undefined, sealFailure: string | undefined;
     try {
       content = sealer?.seal(holdsSecrets && sealer.maskSecrets ? canonicalBytes(maskJson(value)) : json);

@@ -15,6 +15,8 @@ export interface LinkedRow {
   readonly ids: readonly string[];
   /** The row before it, the row that opened its request for approval, and the execution that it continues. */
   readonly references: readonly string[];
+  /** The grant that the row uses. */
+  readonly grant?: string;
 }
 
 interface NamedRow extends LinkedRow {
@@ -49,6 +51,19 @@ export async function findCallRows(source: LogSource, prefix: string): Promise<C
     });
   }
   return { named, rows: rowsOfCall(named, sameArguments).sort((one, other) => one.at - other.at), gap };
+}
+
+/** The rows that opened and signed the grants under which a call ran. They hold no arguments of any other call. */
+export async function findGrantRows(source: LogSource, { rows, gap }: CallRows): Promise<LinkedRow[]> {
+  const found: LinkedRow[] = [], own = new Set(rows.map(({ at }) => at));
+  for (const grant of new Set(rows.flatMap((row) => row.grant ?? []))) {
+    await eachRowWith(source, gap?.end ?? 0, grant, (entry, at) => {
+      const { auditId, priorAuditId, actor, outcome } = entry.row;
+      const isVote = priorAuditId === grant && member(actor, "kind") === "human" && outcome === "success";
+      if (!own.has(at) && (auditId === grant || isVote)) found.push(linkedRow(entry, at));
+    });
+  }
+  return found;
 }
 
 /** Reads a call's rows whole. */
@@ -120,6 +135,7 @@ function linkedRow(entry: Entry, at: number): LinkedRow {
   return {
     at,
     ids: texts(row.auditId, row.executionId),
+    grant: textMember(member(facts, "approval"), "grant"),
     references: texts(row.priorAuditId, member(member(facts, "approval"), "nonce"), member(facts, "continues")),
   };
 }

@@ -65,7 +65,9 @@ export function remoteServerOf(
     const values = [...text.matchAll(pattern)].map(({ groups = {} }) =>
       valueOf(groups.name ?? groups.bare) ?? groups.fallback
     );
-    if (values.includes(undefined) || host.placeholder?.test(text.replace(pattern, ""))) return undefined;
+    if (values.some((value) => value === undefined) || host.placeholder?.test(text.replace(pattern, ""))) {
+      return undefined;
+    }
     return text.replace(pattern, () => values.shift() ?? "");
   };
   const url = fill(written);

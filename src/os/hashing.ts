@@ -1,5 +1,5 @@
 import { createHash, createHmac, createSecretKey, type Hash, hash } from "node:crypto";
-import type { Digest, Hashing } from "../std/hashing.ts";
+import type { Digest, Hashing, RunningDigest } from "../std/hashing.ts";
 
 /** In lower-case hex. */
 export function sha256(data: Uint8Array | string): string {
@@ -22,5 +22,9 @@ export const nodeHashing: Hashing = {
   hmac(key): Digest {
     const secret = createSecretKey(key);
     return (data) => createHmac("sha256", secret).update(data).digest("hex");
+  },
+  runningHmac(key): () => RunningDigest {
+    const secret = createSecretKey(key);
+    return () => createHmac("sha256", secret);
   },
 };

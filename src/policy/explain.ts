@@ -26,7 +26,9 @@ export function explainRuling(policy: Policy, mappingPath: string, ruling: Rulin
   const facts = ruling.kind === "unlogged" ? undefined : ruling.facts;
   return [
     `${verdictOf(ruling)}: ${consequence(ruling)}`,
-    `  by ${decidedBy(policy, mappingPath, ruling)}`,
+    ...facts?.rule !== undefined && !facts.fileRule
+      ? [`  by rule ${facts.rule}: ${facts.action.rules?.list[facts.rule - 1]?.when}`, `  in ${mappingPath}`]
+      : [`  by ${decidedBy(policy, mappingPath, ruling)}`],
     facts?.normalized ? "  with the call's paths in normal form" : undefined,
     ruling.kind === "refuse" && ruling.failure !== undefined ? `  the rule failed: ${ruling.failure}` : undefined,
     ...(facts?.observed ?? []).map((rule) => `  observed: ${nameOf(policy, rule)} would ${rule.then}`),

@@ -4,6 +4,7 @@ const INITIAL = 16 * 1024;
 const KEPT = 4 * 1024 * 1024;
 /** Past this length a native copy beats a loop. */
 const SHORT = 128;
+const PIECE = 32 * 1024;
 const QUOTE = 0x22, BACKSLASH = 0x5c;
 
 /**
@@ -14,6 +15,8 @@ export class ByteWriter {
   #buffer: Uint8Array = new Uint8Array(INITIAL);
   #length = 0;
   #ascii = true;
+  /** If set, it takes the bytes so far whenever the buffer is full, and the buffer does not grow with the text. */
+  drain: ((bytes: Uint8Array) => void) | undefined;
 
   /** Whether all text since `clear` was ASCII. What was given as bytes is not looked at. */
   get ascii(): boolean {
@@ -52,6 +55,7 @@ export class ByteWriter {
 
   /** Writes text as a JSON string. */
   quoted(text: string): this {
+    if (text.length > PIECE) return this.#quotedInPieces(text);
     if (text.length > SHORT) return this.#encoded(JSON.stringify(text));
     const buffer = this.#reserve(text.length + 2), start = this.#length + 1;
     for (let at = 0; at < text.length; at++) {
@@ -66,11 +70,23 @@ export class ByteWriter {
     return this;
   }
 
+  /** Escaping a long text at once would copy it whole. */
+  #quotedInPieces(text: string): this {
+    this.text('"');
+    for (let start = 0, end; start < text.length; start = end) {
+      // A surrogate pair stays in one piece.
+      end = start + PIECE + ((text.codePointAt(start + PIECE - 1) ?? 0) > 0xffff ? 1 : 0);
+      this.#encoded(JSON.stringify(text.slice(start, end)).slice(1, -1));
+    }
+    return this.text('"');
+  }
+
   #encoded(text: string): this {
     let rest = text;
     // Room for ASCII first. What does not fit may take three bytes for each unit.
     for (let room = text.length; rest !== ""; room = rest.length * 3) {
-      const { read, written } = ENCODER.encodeInto(rest, this.#reserve(room).subarray(this.#length));
+      const buffer = this.#reserve(room);
+      const { read, written } = ENCODER.encodeInto(rest, buffer.subarray(this.#length));
       this.#ascii &&= read === written && read === text.length;
       this.#length += written;
       rest = rest.slice(read);
@@ -79,6 +95,10 @@ export class ByteWriter {
   }
 
   #reserve(more: number): Uint8Array {
+    if (this.drain && this.#length + more > this.#buffer.length) {
+      this.drain(this.view());
+      this.#length = 0;
+    }
     if (this.#length + more > this.#buffer.length) {
       const held = this.view();
       this.#buffer = new Uint8Array(Math.max(this.#length + more + INITIAL, this.#buffer.length * 2));

@@ -9,6 +9,13 @@ export interface Hashing {
   readonly sha256: Digest;
   /** HMAC-SHA256 under a key that is not empty. */
   hmac(key: Uint8Array): Digest;
+  /** Like `hmac`, for data that comes in pieces. Web Crypto has no such thing. */
+  runningHmac?(key: Uint8Array): () => RunningDigest;
+}
+
+export interface RunningDigest {
+  update(bytes: Uint8Array): unknown;
+  digest(encoding: "hex"): string;
 }
 
 function bytesOf(data: string | Uint8Array): Uint8Array<ArrayBuffer> {

@@ -53,6 +53,21 @@ export function canonicalBytes(value: Json): Uint8Array {
   return writeJson(SCRATCH.clear(), value, true).view().slice();
 }
 
+/** Gives `canonicalBytes` to `take` in pieces, each valid only during that call, and gives their length. */
+export function streamCanonical(value: Json, take: (bytes: Uint8Array) => void): number {
+  let length = 0;
+  const drain = SCRATCH.drain = (bytes): void => {
+    length += bytes.length;
+    take(bytes);
+  };
+  try {
+    drain(writeJson(SCRATCH.clear(), value, true).view());
+  } finally {
+    SCRATCH.drain = undefined;
+  }
+  return length;
+}
+
 /** `JSON.stringify`, with numbers as they were written. */
 export function compactJson(value: Json): string {
   return decode(writeJson(SCRATCH.clear(), value, false).view());

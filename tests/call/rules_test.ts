@@ -55,9 +55,11 @@ Deno.test("check --call prints the ruling and the rule that made it", async () =
   const check = (...words) => scratch.run(["check", "--mapping", scratch.write("m.yml", RULES), "--call", ...words]);
   assert.equal(
     (await check("write", '{"path":"/tmp/work/a"}')).stdout,
-    'allow: recorded as x.file.write, then forwarded\n  by rule 2: within(args.path, "/tmp/work")\n',
+    `allow: recorded as x.file.write, then forwarded\n  by rule 2: within(args.path, "/tmp/work")\n  in ${
+      scratch.path("m.yml")
+    }\n`,
   );
-  assert.match((await check("write", '{"path":"a"}')).stdout, /^deny: .*\n.*rule 2.*\n.*failed: .*relative path/);
+  assert.match((await check("write", '{"path":"a"}')).stdout, /^deny: .*\n.*rule 2.*\n.*\n.*failed: .*relative path/);
   assert.match((await check("write", '{"path":"/a"}')).stdout, /^ask: needs 1 approver at level senior.*\n.*no rule/);
   assert.match((await check("other")).stdout, /^pass: /);
   assert.equal((await check("write", "[]")).status, 2);

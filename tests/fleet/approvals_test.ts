@@ -59,7 +59,7 @@ testWithPostgres("approvals on PostgreSQL", async ({ cluster, step, t }) => {
     }
     await assert.rejects(stranger.post(request, "forged"), /not allowed/);
     assert.equal(new Set((await approver.open(0)).map(({ origin }) => origin)).size, 3);
-    assert.equal(await approver.sheet(request.nonce), "sheet");
+    assert.equal(await approver.argumentsText(request.nonce), "sheet");
 
     // A log that has lost its origin takes its request back at the next retry, votes and all.
     rmSync(scratch.path("one.origin"));
@@ -69,7 +69,7 @@ testWithPostgres("approvals on PostgreSQL", async ({ cluster, step, t }) => {
 
     await using reader = handle(store, "reader", "");
     assert.equal((await reader.open(0)).length, 3);
-    await assert.rejects(reader.sheet(request.nonce), /not allowed/);
+    await assert.rejects(reader.argumentsText(request.nonce), /not allowed/);
   });
 
   await step("one approver decides for proxies on two machines", async ({ scratch, store }) => {

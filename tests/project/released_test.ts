@@ -59,9 +59,9 @@ Deno.test({
   await scratch.old(["approvals", "approve", signed, "--key", scratch.lead.file]);
   await old.call("limited");
   await scratch.old(["rotate"]);
-  await old.call("other");
+  const { error: { data: { auditId } } } = await old.call("limited");
   const key = (await scratch.old(["checkpoint", "--print-key"])).trim();
-  await scratch.old(["prove", scratch.entries()[0].row.executionId, "--output", "old.proof.json"]);
+  await scratch.old(["prove", auditId, "--output", "old.proof.json"]);
 
   await scratch.ok("verify", "old.proof.json", "--key", key);
   const today = scratch.proxy();
@@ -78,7 +78,7 @@ Deno.test({
     -32011,
   ]);
   await Promise.all([old.close(), today.close()]);
-  assert.equal(calls(scratch).length, 4);
+  assert.equal(calls(scratch).length, 3);
   await scratch.verifies("--mapping", scratch.mapping);
   await scratch.old(["verify"]);
   const [oldKeys, newKeys] = [

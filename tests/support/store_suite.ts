@@ -35,7 +35,7 @@ export function storeSuite(name, withStores, test = Deno.test) {
   check("an empty store has nothing, and takes no vote", async (proxy, approver) => {
     assert.deepEqual(await proxy.due(NOW), []);
     assert.deepEqual(await approver.open(NOW), []);
-    assert.equal(await approver.sheet(crypto.randomUUID()), undefined);
+    assert.equal(await approver.argumentsText(crypto.randomUUID()), undefined);
     assert.equal(await approver.vote(crypto.randomUUID(), YES), false);
   });
 
@@ -44,7 +44,7 @@ export function storeSuite(name, withStores, test = Deno.test) {
     await proxy.post(late, "late\n");
     await proxy.post(early, "early\n");
     assert.deepEqual(plain(await approver.open(NOW)), [{ request: early, votes: [] }, { request: late, votes: [] }]);
-    assert.equal(await approver.sheet(late.nonce), "late\n");
+    assert.equal(await approver.argumentsText(late.nonce), "late\n");
   });
 
   check("a request is due once it has a vote or has expired", async (proxy, approver) => {
@@ -62,7 +62,7 @@ export function storeSuite(name, withStores, test = Deno.test) {
     await approver.vote(request.nonce, YES);
     await approver.wipe(request.nonce);
     await proxy.post(request, "new");
-    assert.equal(await approver.sheet(request.nonce), "new");
+    assert.equal(await approver.argumentsText(request.nonce), "new");
     assert.deepEqual(plain(await approver.open(NOW)), [{ request, votes: [YES] }]);
   });
 
@@ -73,7 +73,7 @@ export function storeSuite(name, withStores, test = Deno.test) {
     await approver.vote(old.nonce, YES);
     await proxy.post(next, "next");
     assert.deepEqual(plain(await approver.open(NOW)), [{ request: next, votes: [] }]);
-    assert.equal(await approver.sheet(old.nonce), undefined);
+    assert.equal(await approver.argumentsText(old.nonce), undefined);
     assert.deepEqual(await proxy.due(NOW), []);
   });
 
@@ -83,7 +83,7 @@ export function storeSuite(name, withStores, test = Deno.test) {
     await approver.vote(denied.nonce, NO);
     await approver.wipe(denied.nonce);
     assert.deepEqual(await approver.open(NOW + 1000), []);
-    for (const { nonce } of [denied, expired]) assert.equal(await approver.sheet(nonce), undefined);
+    for (const { nonce } of [denied, expired]) assert.equal(await approver.argumentsText(nonce), undefined);
     assert.deepEqual(plain(await proxy.due(NOW + 1000)), [{ request: denied, votes: [NO] }, {
       request: expired,
       votes: [],
