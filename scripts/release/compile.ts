@@ -56,7 +56,7 @@ export async function compile(
       // Otherwise a .env in the working folder sets our secrets, and a bunfig.toml runs code inside us.
       autoloadDotenv: false,
       autoloadBunfig: false,
-      execArgv: ["--use-system-ca"],
+      execArgv: ["--use-system-ca", "--expose-gc"],
       ...mode === "aot" && { aot: true, functionSource: false, trim: { remove: UNUSED, locales: LOCALES } },
       ...target !== hostTarget() &&
         { target: `bun-${target.name}`, executablePath: fetchRuntime(target, runtime.path) },

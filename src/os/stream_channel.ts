@@ -2,6 +2,13 @@ import type { Readable, Writable } from "node:stream";
 import type { Flow } from "../std/async.ts";
 import type { Channel } from "../std/async.ts";
 
+/**
+ * A large message leaves several copies of itself behind, and the runtime would keep them while it reads the next. So
+ * garbage is collected, where the runtime lets us, each time that this many bytes have been read.
+ */
+const COLLECT_AFTER = 8 * 1024 * 1024;
+let uncollected = 0;
+
 /** A channel over two Node streams, with backpressure both ways. A stream that fails counts as one that ended. */
 export class StreamChannel implements Channel {
   readonly #input: Readable;
@@ -41,6 +48,10 @@ export class StreamChannel implements Channel {
   async read(receive: (chunk: Uint8Array) => Flow): Promise<void> {
     const input = this.#input;
     const onData = (chunk: Uint8Array): void => {
+      if ((uncollected += chunk.length) > COLLECT_AFTER) {
+        uncollected = 0;
+        (globalThis as { gc?(): void }).gc?.();
+      }
       const flow = receive(chunk);
       if (flow === undefined) return;
       input.pause();

@@ -1,7 +1,6 @@
-import { concat } from "./text.ts";
-
 export const LF = 0x0a;
 export const CR = 0x0d;
+const LONG = 1024 * 1024;
 
 interface LineSink {
   /** One whole line, with its LF. The bytes may be a view into the chunk that was pushed. */
@@ -14,7 +13,8 @@ interface LineSink {
 export class LineSplitter {
   readonly #limit: number;
   readonly #sink: LineSink;
-  #pieces: Uint8Array[] = [];
+  /** Holds the start of an unfinished line, unless that is over the limit. */
+  #held: Uint8Array<ArrayBuffer> | undefined;
   #length = 0;
 
   /** `limit` is the most bytes that a line may have before its LF. */
@@ -44,13 +44,27 @@ export class LineSplitter {
   }
 
   #take(piece: Uint8Array, last: boolean): void {
-    const length = this.#length + piece.length - (last ? 1 : 0);
+    const start = this.#length, length = start + piece.length - (last ? 1 : 0);
     this.#length = last ? 0 : length;
     if (length > this.#limit) {
-      for (const held of this.#pieces.splice(0)) this.#sink.overflow(held, false);
-      this.#sink.overflow(piece, last);
-    } else if (!last) this.#pieces.push(new Uint8Array(piece));
-    else if (this.#pieces.length === 0) this.#sink.line(piece);
-    else this.#sink.line(concat([...this.#pieces.splice(0), piece]));
+      if (this.#held) this.#sink.overflow(this.#release(start), false);
+      return this.#sink.overflow(piece, last);
+    }
+    if (last && !this.#held) return this.#sink.line(piece);
+    const end = start + piece.length;
+    if (!this.#held || end > this.#held.length) {
+      // Room that is never written to takes no memory, so a long line grows in few, large steps.
+      const larger = new Uint8Array(Math.min(end * (end < LONG ? 2 : 16), this.#limit + 1));
+      if (this.#held) larger.set(this.#held.subarray(0, start));
+      this.#held = larger;
+    }
+    this.#held.set(piece, start);
+    if (last) this.#sink.line(this.#release(end));
+  }
+
+  #release(length: number): Uint8Array {
+    const bytes = this.#held?.subarray(0, length) ?? new Uint8Array();
+    this.#held = undefined;
+    return bytes;
   }
 }
