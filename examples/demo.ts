@@ -7,10 +7,10 @@ import { filesystemServer } from "./filesystem_server.ts";
 
 const SUFFIX = Deno.build.os === "windows" ? ".exe" : "";
 const BINARY = fileURLToPath(new URL(`../dist/warlog-mcp-proxy${SUFFIX}`, import.meta.url));
-const MAPPING = new URL("mappings/filesystem.yml", import.meta.url);
 
 const folder = await Deno.realPath(await Deno.makeTempDir({ prefix: "warlog-demo-" }));
-const home = join(folder, "home");
+const home = join(folder, ".warlog");
+const config = join(folder, ".cursor", "mcp.json");
 const files = join(folder, "files");
 const report = join(files, "report.txt");
 const key = join(folder, "lead");
@@ -19,13 +19,13 @@ function show(text: string): void {
   console.log(text.trimEnd().replace(/^/gm, "   "));
 }
 
-/** Runs one of the binary's commands on the demo's home. Your own WARLOG_ variables are left out. */
+/** Runs one of the binary's commands with the demo's folder as HOME, so that none of your own files is touched. */
 async function command(args: readonly string[], expected: number): Promise<string> {
   const options: Deno.CommandOptions = {
-    args: [...args, "--home", home],
+    args: [...args],
     cwd: folder,
     clearEnv: true,
-    env: Object.fromEntries(Object.entries(Deno.env.toObject()).filter(([name]) => !name.startsWith("WARLOG_"))),
+    env: { PATH: Deno.env.get("PATH") ?? "", HOME: folder, USERPROFILE: folder, WARLOG_SYSTEM_ROOT: folder },
     stdin: "null",
     stderr: "inherit",
   };
@@ -47,7 +47,7 @@ async function call(client: Client, name: string, args: Record<string, unknown>)
   }
 }
 
-/** Makes an SSH key, and gives the mapping's lines that name its holder as an approver. None without ssh-keygen. */
+/** Makes an SSH key, and gives the policy's lines that name its holder as an approver. None without ssh-keygen. */
 async function makeApprover(): Promise<string | undefined> {
   try {
     await new Deno.Command("ssh-keygen", { args: ["-q", "-t", "ed25519", "-N", "", "-C", "lead", "-f", key] }).output();
@@ -59,20 +59,39 @@ async function makeApprover(): Promise<string | undefined> {
   return `approvers:\n  - { id: lead@example.com, level: senior, key: ${line} }\n`;
 }
 
-async function makeCalls(): Promise<void> {
-  const approver = await makeApprover();
-  await Deno.writeTextFile(join(home, "mappings", "files.yml"), await Deno.readTextFile(MAPPING) + (approver ?? ""));
+/** Starts the server as the host would now: by its entry in the host's config. */
+async function withAgent(work: (client: Client) => Promise<void>): Promise<void> {
+  const { command, args } = JSON.parse(await Deno.readTextFile(config)).mcpServers.files;
   const client = new Client({ name: "demo", version: "1" });
-  const args = ["wrap", "--home", home, "--name", "files", "--", ...filesystemServer(files)];
-  await client.connect(new StdioClientTransport({ command: BINARY, args, stderr: "ignore" }));
-  try {
-    console.log("1. An allowed call is signed into the log, and then runs.");
-    await call(client, "read_text_file", { path: report });
+  await client.connect(new StdioClientTransport({ command, args, stderr: "ignore" }));
+  await work(client).finally(() => client.close());
+}
 
-    console.log("\n2. A denied call is recorded, and does not run.");
-    await call(client, "move_file", { source: report, destination: join(files, "hidden.txt") });
+async function lastCall(): Promise<string> {
+  return JSON.parse(await command(["log", "--limit", "1", "--format", "jsonl"], 0)).executionId.slice(0, 8);
+}
 
-    console.log("\n3. A call that needs approval is recorded as pending, and does not run.");
+async function switchOn(): Promise<void> {
+  console.log('1. A host has one MCP server. "on" puts the proxy in front of it.');
+  const [program, ...args] = filesystemServer(files);
+  await Deno.writeTextFile(config, JSON.stringify({ mcpServers: { files: { command: program, args } } }));
+  show(await command(["on", "--host", "cursor"], 0));
+
+  console.log('\n2. The agent reads a file, and "show" tells what it did.');
+  await withAgent(async (client) => void await call(client, "read_text_file", { path: report }));
+  show(await command(["show", await lastCall()], 0));
+}
+
+async function stopAndApprove(): Promise<void> {
+  const approver = await makeApprover(), policy = join(home, "policy.yml");
+  const rules = `rules:
+  - { name: secret-files, paths: ["**/.env"], then: deny, rationale: Secrets stay put. }
+  - { name: writes, tools: ["files/write_*"], then: ask }\n`;
+  await Deno.writeTextFile(policy, (await Deno.readTextFile(policy)).replace(/^rules:\n/m, (approver ?? "") + rules));
+  console.log("\n3. Two rules go into policy.yml. One stops a call, and the other holds one for approval.");
+  show(rules);
+  await withAgent(async (client) => {
+    await call(client, "read_text_file", { path: join(files, ".env") });
     const change = { path: report, content: "Four hosts were affected." };
     const requestId = await call(client, "write_file", change);
     show(`report.txt still reads: ${await Deno.readTextFile(report)}`);
@@ -81,28 +100,29 @@ async function makeCalls(): Promise<void> {
     if (approver === undefined) return show("Skipped: ssh-keygen is not on the PATH.");
     show(await command(["approvals", "approve", String(requestId), "--key", key], 0));
     await call(client, "write_file", change);
-    await call(client, "write_file", change);
-  } finally {
-    await client.close();
-  }
+  });
+  show(await command(["log"], 0));
 }
 
-async function verify(): Promise<void> {
-  console.log("\n5. The log verifies.");
-  show(await command(["verify", join("home", "audit.jsonl")], 0));
+async function prove(): Promise<void> {
+  console.log("\n5. The log verifies, and the last call is proved to someone who has only the public key.");
+  show(await command(["verify"], 0));
+  await command(["prove", await lastCall(), "--content", "--output", "proof.json"], 0);
+  const verifier = (await command(["checkpoint", "--print-key"], 0)).trim();
+  show(await command(["verify", "proof.json", "--key", verifier], 0));
 
-  console.log("\n6. In a copy, one byte changes: report.txt becomes resort.txt in the first row.");
-  const log = await Deno.readTextFile(join(home, "audit.jsonl"));
-  await Deno.writeTextFile(join(folder, "copy.jsonl"), log.replace("report.txt", "resort.txt"));
-  show(await command(["verify", "copy.jsonl"], 1));
+  console.log("\n6. In a copy of the proof, four hosts become five.");
+  const proof = await Deno.readTextFile(join(folder, "proof.json"));
+  await Deno.writeTextFile(join(folder, "copy.json"), proof.replace("Four hosts", "Five hosts"));
+  show(await command(["verify", "copy.json", "--key", verifier], 1));
 }
 
 try {
-  await Deno.mkdir(files);
+  for (const name of [files, join(config, "..")]) await Deno.mkdir(name);
   await Deno.writeTextFile(report, "Three hosts were affected.");
-  await command(["init"], 0);
-  await makeCalls();
-  await verify();
+  await switchOn();
+  await stopAndApprove();
+  await prove();
 } finally {
   await Deno.remove(folder, { recursive: true });
 }

@@ -6,11 +6,14 @@ function columns(rows: readonly (readonly [string, string])[]): string {
   return rows.map(([left, right]) => `  ${left.padEnd(width)}  ${right}`).join("\n");
 }
 
-export function overview(commands: readonly Command[]): string {
+export function overview(groups: Readonly<Record<string, readonly Command[]>>): string {
+  const width = Math.max(...Object.values(groups).flat().map(({ name }) => name.length));
   return [
-    `${NAME}: policy, approval and a signed log for MCP tool calls`,
+    `${NAME}: policy, approval and a signed log for an AI agent's tool calls`,
     `Usage: ${NAME} COMMAND [FLAGS]`,
-    `Commands:\n${columns(commands.map(({ name, summary }) => [name, summary]))}`,
+    ...Object.entries(groups).map(([title, commands]) =>
+      `${title}:\n${columns(commands.map(({ name, summary }) => [name.padEnd(width), summary]))}`
+    ),
     `Run "${NAME} COMMAND --help" for a command's flags, and "${NAME} --version" for the version.`,
   ].join("\n\n");
 }

@@ -26,7 +26,7 @@ export function findLoginServer(args: Arguments): LoginServer {
   if (name === undefined || /^https?:\/\//i.test(name)) {
     return { url: parseUrlArgument(url ?? name ?? "", "--url"), headers: {}, settings: {} };
   }
-  const found = findRemoteServers(name, findHome(args).path);
+  const found = findRemoteServers(name, findHome(args).path, args.text("host"));
   const [first] = found;
   if (!first) {
     throw new Failure(`No host has a remote server named ${quote(name)} here`, {
@@ -35,7 +35,7 @@ export function findLoginServer(args: Arguments): LoginServer {
   }
   if (found.some((each) => each.url !== first.url)) {
     const hosts = found.map(({ host }) => host).join(" and ");
-    throw new Failure(`${hosts} have different servers named ${quote(name)}`, { hint: "give the address with --url" });
+    throw new Failure(`${hosts} have different servers named ${quote(name)}`, { hint: "choose one with --host" });
   }
   const { host: _, ...remote } = first;
   return { ...toSignInServer(remote), name };

@@ -1,28 +1,24 @@
 import type { Command } from "./command.ts";
 import { approvals } from "./table/approvals.ts";
-import { check, draft } from "./table/policy.ts";
 import { FLEET_COMMANDS } from "./table/fleet.ts";
 import { HOST_COMMANDS } from "./table/hosts.ts";
+import { init } from "./table/init.ts";
 import { notify } from "./table/notify.ts";
-import { PROOF_COMMANDS } from "./table/proof.ts";
+import { check, draft } from "./table/policy.ts";
+import { KEEPING_COMMANDS, PROOF_COMMANDS } from "./table/proof.ts";
 import { READ_COMMANDS } from "./table/read.ts";
 import { REMOTE_COMMANDS } from "./table/remote.ts";
 import { SERVE_COMMAND } from "./table/serve.ts";
 import { hook, wrap } from "./table/wrap.ts";
-import { init } from "./table/init.ts";
 
-export const COMMANDS: readonly Command[] = [
-  wrap,
-  ...REMOTE_COMMANDS,
-  hook,
-  init,
-  check,
-  draft,
-  approvals,
-  notify,
-  ...PROOF_COMMANDS,
-  ...READ_COMMANDS,
-  SERVE_COMMAND,
-  ...FLEET_COMMANDS,
-  ...HOST_COMMANDS,
-];
+/** The commands by what a user wants to do, in the order of the help. */
+export const COMMAND_GROUPS: Readonly<Record<string, readonly Command[]>> = {
+  "Audit your agents": HOST_COMMANDS,
+  "See what they did": [...READ_COMMANDS, SERVE_COMMAND],
+  "Decide what may run": [check, draft, approvals, notify],
+  "Prove it": PROOF_COMMANDS,
+  "Keep the log": [...KEEPING_COMMANDS, ...FLEET_COMMANDS],
+  "Connect one server or host": [init, wrap, ...REMOTE_COMMANDS, hook],
+};
+
+export const COMMANDS: readonly Command[] = Object.values(COMMAND_GROUPS).flat();

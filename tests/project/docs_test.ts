@@ -32,10 +32,18 @@ Deno.test("the README lists every page, and the docs name every command, flag an
   assert.deepEqual([...names].filter((name) => !new RegExp(`[\`[ ]${name}(?![\\w-])`).test(text)), []);
 });
 
-Deno.test("the mappings that the README and the mapping page show are valid", async () => {
+Deno.test("the policies and the mapping that the docs show first are valid", async () => {
   await using scratch = new Scratch();
-  for (const page of ["README.md", "docs/mapping.md"]) {
-    const [mapping] = /(?<=```yaml\n)[^]*?(?=```)/.exec(read(page));
-    assert.equal((await scratch.run(["check", "--mapping", scratch.write("m.yml", mapping)])).status, 0, page);
+  for (
+    const [page, flag] of [["README.md", "--policy"], ["docs/policy.md", "--policy"], ["docs/mapping.md", "--mapping"]]
+  ) {
+    const [text] = /(?<=```yaml\n)[^]*?(?=```)/.exec(read(page));
+    assert.equal((await scratch.run(["check", flag, scratch.write("m.yml", text)])).status, 0, page);
   }
+});
+
+Deno.test("the files that the architecture page names exist", () => {
+  const named = read("docs/architecture.md").match(/(?<=`)(?!src|tests)\w+\/[\w/]+\.ts(?=`)/g);
+  assert.ok(named.length > 20);
+  assert.deepEqual(named.filter((path) => !existsSync(join(ROOT, "src", path))), []);
 });

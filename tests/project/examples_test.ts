@@ -20,15 +20,16 @@ async function runExample(name) {
 
 Deno.test("the demo shows a call allowed, denied, pending and approved, and a copy that fails", async () => {
   const story = [
+    "Audited: 1 of 1",
     "-> Three hosts",
-    "-32011",
+    "-32011: Secrets stay put",
     "-32010",
     "still reads: Three hosts",
     "may run once",
     "Successfully wrote",
-    "-32010",
-    "9 rows verified",
-    "FAILED copy.jsonl, line 1",
+    "rows verified",
+    "rows proved",
+    "FAILED copy.json",
   ];
   assert.match(await runExample("demo.ts"), new RegExp(story.join(".*"), "s"));
 });

@@ -101,7 +101,8 @@ const compress: Command = {
   load: () => import("../commands/compress.ts"),
 };
 
-export const PROOF_COMMANDS: readonly Command[] = [verify, checkpoint, prove, forget, rotate, compress];
+export const PROOF_COMMANDS: readonly Command[] = [verify, prove, checkpoint];
+export const KEEPING_COMMANDS: readonly Command[] = [forget, rotate, compress];
 
 /** What these add to every command that writes a log. */
 export const PROOF_FLAGS: Readonly<Record<string, Flag>> = {

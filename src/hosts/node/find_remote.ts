@@ -23,11 +23,15 @@ function unwrapped(host: Host, { name, file, entry }: Server, journal: Journal):
  * The remote servers called `name`, wrapped or not, that the hosts have in the working folder: at most one for each
  * host, whose label is `host`. Throws if there are such servers, but none whose URL can be known.
  */
-export function findRemoteServers(name: string, home: string): (RemoteServer & { readonly host: string })[] {
+export function findRemoteServers(
+  name: string,
+  home: string,
+  hostId?: string,
+): (RemoteServer & { readonly host: string })[] {
   const machine = thisMachine(variable("WARLOG_SYSTEM_ROOT"));
   const reader = new Reader(machine);
   const journal = new JournalFile(home).value;
-  const found = HOSTS.flatMap((host) => {
+  const found = HOSTS.filter(({ id }) => id === (hostId ?? id)).flatMap((host) => {
     const named = serversIn(reader, host, machine.workingFolder).filter((server) => server.name === name);
     // A copy is made of a project's entry, which keeps the OAuth settings that the copy lacks.
     const server = named.findLast(({ entry }) => wrapperIn(host, entry)?.origin !== "project") ?? named.at(-1);
