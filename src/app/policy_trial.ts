@@ -2,7 +2,7 @@ import { DEFAULT_MAPPING } from "../home/create.ts";
 import type { Home } from "../home/home.ts";
 import { readMappingUnder } from "../home/mapping_file.ts";
 import { localPaths, readPolicyFiles, remotePaths } from "../home/policy_files.ts";
-import { aliasesOf, foldersOf } from "../hook/aliases.ts";
+import { foldersOf, withAliases } from "../hook/aliases.ts";
 import { configuredServers } from "../hosts/node/configured_servers.ts";
 import { nodeHashing } from "../os/hashing.ts";
 import { combine } from "../policy/combine.ts";
@@ -73,7 +73,7 @@ export class PolicyTrial {
     const { policy, mappingPath } = await this.policyFor(server);
     const argv = this.servers.get(policy.server);
     const paths = argv?.length === 0 ? remotePaths() : localPaths(argv?.slice(1) ?? foldersOf(args), cwd);
-    const aliases = aliasesOf(policy.server, { tool, args }, paths);
-    return { policy, mappingPath, ruling: decide({ ...policy, paths }, { tool, args, aliases }) };
+    const call = withAliases(policy.server, { tool, args }, paths);
+    return { policy, mappingPath, ruling: decide({ ...policy, paths }, call) };
   }
 }

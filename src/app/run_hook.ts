@@ -4,7 +4,7 @@ import { type Lifetime, NO_QUEUE } from "../call/open_call.ts";
 import { screen, screensFirst } from "../call/screen.ts";
 import type { Home } from "../home/home.ts";
 import { localPaths } from "../home/policy_files.ts";
-import { aliasesOf, foldersOf, unreadableCommand } from "../hook/aliases.ts";
+import { foldersOf, unreadableCommand, withAliases } from "../hook/aliases.ts";
 import type { HookEvent } from "../hook/event.ts";
 import { ChainKey } from "../log/chain_key.ts";
 import { eventRow } from "../log/event.ts";
@@ -54,7 +54,7 @@ export async function runHook(settings: HookSettings): Promise<void> {
   if (wrapped) return answer({});
   const { args, cwd } = event;
   const paths = localPaths(foldersOf(args), cwd);
-  const call = { tool, args, aliases: aliasesOf(server, { tool, args }, paths) };
+  const call = withAliases(server, { tool, args }, paths);
   const unreadable = unreadableCommand(server, call);
   if (unreadable) throw new Error(`the call of ${quote(tool)} cannot be judged: ${unreadable}`);
   const redacts = event.stage !== "before" && (await import("../hook/result.ts")).canRedact(event);

@@ -5,6 +5,7 @@ import { readIdentity } from "../home/identity.ts";
 import { localPaths } from "../home/policy_files.ts";
 import { PolicyWatcher } from "../home/policy_watcher.ts";
 import { isWithin } from "../hosts/machine.ts";
+import type { BuiltinState } from "../hosts/hooks/tool_hooks.ts";
 import type { HostResult } from "../hosts/host_result.ts";
 import type { Finding } from "../hosts/file_review.ts";
 import { ANY_PLACEHOLDER } from "../hosts/placeholders.ts";
@@ -81,6 +82,15 @@ function homeWarning(home: Home, argv: readonly string[], policy: Policy): strin
       : 'no rule keeps it out: run "init --policy"');
 }
 
+async function checkHook(builtin: BuiltinState, home: Home, host: string): Promise<BuiltinState> {
+  try {
+    if ((await tryStart(home, host)).files.length > 0) return builtin;
+    return { ...builtin, reason: builtin.reason ?? 'warning: no rule keeps them out of the home: run "init --policy"' };
+  } catch (error) {
+    return { ...builtin, state: "unaudited", reason: `its hook refuses every call: ${firstLine(error)}` };
+  }
+}
+
 /** The results, with each server and hook that could not start counted as not audited. */
 export function withStartChecks(results: readonly HostResult[], home: Home): Promise<HostResult[]> {
   return Promise.all(results.map(async (result) => {
@@ -88,8 +98,6 @@ export function withStartChecks(results: readonly HostResult[], home: Home): Pro
     const { builtin, host } = result;
     // An administrator's hook makes the home when it first runs.
     if (builtin?.state !== "audited" || (builtin.scope === "managed" && !home.exists())) return { ...result, findings };
-    const cause = await tryStart(home, host.id).then(() => undefined, firstLine);
-    const refusing = { ...builtin, state: "unaudited", reason: `its hook refuses every call: ${cause}` } as const;
-    return { ...result, findings, builtin: cause === undefined ? builtin : refusing };
+    return { ...result, findings, builtin: await checkHook(builtin, home, host.id) };
   }));
 }

@@ -14,6 +14,8 @@ export function defaultPolicy(home: Home, recipient: string, isNew: boolean): st
   const folder = home.path.startsWith(homedir() + sep)
     ? `~/${escapeGlob(below.replaceAll(sep, "/"))}`
     : escapeGlob(home.path.replaceAll(sep, "/"));
+  // A program may join the usual folder's name to a path that no rule can see.
+  const globs = [`${folder}/**`, ...below === ".warlog" ? ["**/.warlog/**"] : []];
   return `# One policy for every server and built-in tool that is audited with this home. An edit applies within 2 seconds.
 # Try one first with: ${NAME} check --call SERVER/TOOL JSON
 version: 1
@@ -26,7 +28,7 @@ mode: enforce # With "observe", rows say what this file would do, and it refuses
 # The first rule that holds decides. A call for which none holds is recorded, and runs.
 rules:
   - name: warlog-home
-    paths: [${JSON.stringify(`${folder}/**`)}]
+    paths: [${globs.map((glob) => JSON.stringify(glob)).join(", ")}]
     then: deny
     severity: high
     rationale: The audit log, its keys and its policy are not for agents.

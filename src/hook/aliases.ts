@@ -37,6 +37,9 @@ export const HOOK_HOSTS: readonly string[] = Object.keys(TOOLS);
 
 const COMMAND_KEYS = ["command", "cmd", "chars"];
 const PATH_KEYS = ["file_path", "filePath", "notebook_path", "absolute_path", "path", "dir_path", "dirPath", "paths"];
+const CONTENT_KEYS = ["content", "old_string", "new_string", "oldString", "newString", "edits", "new_source"];
+/** The tools whose `pattern` is a text to search for. For others it is a glob. */
+const SEARCH_TOOLS = ["Grep", "grep_search", "search_file_content"];
 /** The lines of a patch that name a file. Codex trims a line before it reads it. */
 const PATCHED_FILE = /^[^\S\n]*\*\*\* (?:(?:Add|Update|Delete) File|Move to):(.*)$/gm;
 
@@ -65,8 +68,19 @@ function kindOf(server: string, tool: string): string | undefined {
   return Object.entries(tools ?? {}).find(([, names]) => names.includes(tool))?.[0];
 }
 
+/** A call with what is known of its tool, if that is a host's built-in one. */
+export function withAliases(server: string, call: ToolCall, context: PathContext): ToolCall {
+  const contentKeys = kindOf(server, call.tool) === "write"
+    ? CONTENT_KEYS
+    : SEARCH_TOOLS.includes(call.tool)
+    ? ["pattern"]
+    : [];
+  const aliases = aliasesOf(server, call, context);
+  return aliases ? { ...call, aliases, contentKeys } : call;
+}
+
 /** A call as one alias for each command, file or URL. Paths are made absolute. Undefined if the tool has no alias. */
-export function aliasesOf(
+function aliasesOf(
   server: string,
   { tool, args }: ToolCall,
   { bases, userHome }: PathContext,

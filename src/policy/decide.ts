@@ -84,7 +84,7 @@ function secretsRule({ source }: PolicyFile): FileRule {
 }
 
 function refusal(
-  { rule: fileRule, failure }: RuleMatch,
+  { rule: fileRule, failure, pastLimit }: RuleMatch,
   { tool }: ToolCall,
   secrets: readonly string[],
   facts: CallFacts | undefined,
@@ -96,7 +96,10 @@ function refusal(
   }
   const name = quote(fileRule.name);
   if (failure !== undefined) {
-    return { ...ruling, failure, message: `${denied}: the rule ${name} cannot be applied to its arguments` };
+    const message = `${denied}: the rule ${name} cannot be applied to its arguments${
+      pastLimit ? `, since ${failure}` : ""
+    }`;
+    return { ...ruling, failure, message };
   }
   return { ...ruling, rationale: fileRule.rationale, message: fileRule.rationale ?? `${denied} by the rule ${name}` };
 }

@@ -1,6 +1,6 @@
 import type { JsonObject } from "../std/json.ts";
 import { withNormalPaths } from "./normal_paths.ts";
-import { pathsIn } from "./paths/candidates.ts";
+import { PathLimitError, pathsIn } from "./paths/candidates.ts";
 import type { FileRule, Policy, PolicyFile } from "./policy.ts";
 import type { ToolCall } from "./ruling.ts";
 import { causeOf } from "../std/text.ts";
@@ -9,6 +9,8 @@ import { causeOf } from "../std/text.ts";
 export interface RuleMatch {
   readonly rule: FileRule;
   readonly failure?: string;
+  /** Whether the failure is a limit on the work for one call. It then quotes nothing, and the agent may hear it. */
+  readonly pastLimit?: boolean;
 }
 
 /** One way to read a call. */
@@ -67,7 +69,7 @@ export class RuleMatcher {
       try {
         if (rule.paths && !this.#pathsOfCall().some(rule.paths)) continue;
       } catch (error) {
-        return { rule, failure: causeOf(error) };
+        return { rule, failure: causeOf(error), pastLimit: error instanceof PathLimitError };
       }
       if (!rule.when) return { rule };
       this.#evaluated = true;
@@ -78,8 +80,14 @@ export class RuleMatcher {
   }
 
   #pathsOfCall(): readonly string[] {
-    const { args, aliases } = this.#call;
-    const all = aliases?.length ? { args, aliases: aliases.map((alias) => alias.args) } : args;
-    return this.#paths ??= pathsIn(all, this.#policy.paths ?? { userHome: "~", bases: [] });
+    if (this.#paths) return this.#paths;
+    const { args, aliases, contentKeys = [] } = this.#call;
+    const all = aliases?.length
+      ? {
+        args: Object.fromEntries(Object.entries(args).filter(([key]) => !contentKeys.includes(key))),
+        aliases: aliases.map((alias) => alias.args),
+      }
+      : args;
+    return this.#paths = pathsIn(all, this.#policy.paths ?? { userHome: "~", bases: [] });
   }
 }

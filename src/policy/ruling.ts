@@ -9,6 +9,8 @@ export interface ToolCall {
    * the tool or its alias, and sees the arguments of both. A call that writes several files has an alias for each.
    */
   readonly aliases?: readonly { readonly tool: string; readonly args: JsonObject }[];
+  /** The arguments that are known to be a file's content or a text to search for, in which `paths` does not look. */
+  readonly contentKeys?: readonly string[];
 }
 
 /** What a call's log rows need from the policy: the action, the subject and the recorded arguments. */

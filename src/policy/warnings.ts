@@ -49,6 +49,9 @@ export function fileWarnings(
     return [
       ...earlier ? [`is never reached: the rule ${quote(earlier.name)} comes first, and holds for all its calls`] : [],
       ...approverWarnings(rule, file.source === "admin" ? file.approvers : approvers),
+      ...file.source === "admin" && rule.approval?.self === false && file.settings.actor === undefined
+        ? ['has "self: false", which users can pass by naming another actor; set "actor" in this file']
+        : [],
       ...(rule.written.tools ?? []).flatMap((glob) => globWarnings(glob, servers, known)),
       ...rule.written.when === undefined || namesUnlisted(rule, known)
         ? []

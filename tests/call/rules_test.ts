@@ -101,7 +101,7 @@ tool_mappings:
   ) for (const path of paths) assert.equal((await proxy.call("write", { path })).error?.code, code, path);
   assert.equal(calls(scratch).length, 2);
   const words = ["--mapping", scratch.write("m.yml", mapping), "--call", "write", '{"path":"/.env/"}'];
-  assert.match((await scratch.run(["check", ...words])).stdout, /^deny: .*\n.*rule 1.*\n.*in normal form\n$/);
+  assert.match((await scratch.run(["check", ...words])).stdout, /^deny: .*\n.*rule 1.*\n.*m\.yml\n.*in normal form\n$/);
 });
 
 const LIMITED = `${HEADER}tool_mappings:

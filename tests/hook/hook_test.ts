@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { spawnSync } from "node:child_process";
 import { existsSync, mkdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import * as fc from "fast-check";
@@ -266,4 +267,36 @@ Deno.test("an administrator's hook makes the home, and ignores the variables tha
   const runs = await Promise.all([1, 2, 3].map(() => scratch.run(["hook", "codex", "--managed"], { input, env })));
   assert.deepEqual(runs.map(({ status, stderr }) => status + stderr), ["0", "0", "0"]);
   assert.equal((await scratch.calls("--grep", "ls")).length, 3);
+});
+
+Deno.test("paths passes over a built-in tool's content, and says when a command is too much to check", async () => {
+  await using scratch = await HomeScratch.create('rules: [{ name: secret-files, paths: ["**/.env"], then: deny }]');
+  const status = async (tool, input) => (await hook(scratch, "claude-code", "before", tool, input)).status;
+  assert.equal(await status("Edit", { file_path: ".gitignore", old_string: "a", new_string: ".env" }), 0);
+  assert.equal(await status("Grep", { pattern: ".env" }), 0);
+  assert.equal(await status("Grep", { pattern: "a", glob: ".env" }), 2);
+  assert.equal(await status("Glob", { pattern: ".env" }), 2);
+  assert.equal(await status("Write", { file_path: ".env", content: "a" }), 2);
+  const { stderr } = await shell(scratch, "claude-code", `echo ${"{a,b}".repeat(20)}`);
+  assert.match(stderr, /more than 1,024 brace alternatives/);
+});
+
+Deno.test("a new home's policy sees its folder's name after a path that a program puts together", async () => {
+  await using scratch = await HomeScratch.create();
+  for (const command of ["H=$HOME; cat $H/.warlog/policy.yml", `node -e 'read(os.homedir()+"/.warlog/policy.yml")'`]) {
+    assert.equal((await shell(scratch, "claude-code", command)).status, 2, command);
+  }
+});
+
+unixTest("the runtime's variables cannot switch an administrator's hook off", async () => {
+  await using scratch = await HomeScratch.create();
+  mkdirSync(scratch.path(".claude"), { recursive: true });
+  await scratch.ok("on", "--builtin", "--managed", "--host", "claude-code");
+  const settings = JSON.parse(readFileSync(scratch.path("system/etc/claude-code/managed-settings.json"), "utf8"));
+  const input = event(scratch, "claude-code", "before", "Bash", { command: "cat ~/.warlog/policy.yml" });
+  for (const more of [{ BUN_OPTIONS: "--version" }, { BUN_BE_BUN: "1" }]) {
+    const options = { shell: true, input, env: scratch.env(more), encoding: "utf8" };
+    const { status, stderr } = spawnSync(settings.hooks.PreToolUse[0].hooks[0].command, options);
+    assert.deepEqual([status, /not for agents/.test(stderr)], [2, true]);
+  }
 });

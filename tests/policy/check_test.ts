@@ -60,6 +60,9 @@ Deno.test("check --call names the file and the rule, and --cases exits 1 on a mi
   const one = (amount, expect) =>
     `- { server: bank, tool: pay, arguments: { amount: ${amount} }, expect: ${expect} }\r\n`;
   assert.equal((await cases(`\ufeff# Payments\r\n${one(1, "allow")}\r\n${one(101, "deny")}`)).status, 0);
+  assert.equal((await cases("- { tool: bank/pay, arguments: { amount: 101 }, expect: allow }")).status, 1);
+  const misspelt = await cases("- { server: claude-cod, tool: Bash, arguments: { command: ls }, expect: allow }");
+  assert.match(misspelt.stderr, /warning: no mapping .* "claude-cod"/);
   const missed = await cases(one(1, "allow") + one(101, "allow"));
   assert.equal(missed.status, 1);
   assert.match(missed.stdout, /^MISS case 2, bank\/pay: expected allow, got deny\n.*"big"/);

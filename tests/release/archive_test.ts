@@ -29,7 +29,7 @@ Deno.test("this machine's archive audits a real call with no PATH or network, an
   const shared = scratch.path(WINDOWS ? "to" : `to/share/${NAME}`);
   assert.equal(readFileSync(join(shared, "LICENSE"), "utf8"), readFileSync(join(ROOT, "LICENSE"), "utf8"));
   assert.match(readFileSync(join(shared, "THIRD-PARTY-NOTICES.txt"), "utf8"), /the embedded runtime/);
-  assert.ok(readdirSync(join(shared, "docs")).includes("air-gapped.md"));
+  assert.ok(readdirSync(join(shared, "docs")).includes("install.md"));
   assert.equal(readdirSync(join(shared, "completions")).length, 4);
   const binary = scratch.path(WINDOWS ? `to/${NAME}.exe` : `to/bin/${NAME}`);
   const check = scratch.spawn([binary, "check", "--mapping", join(shared, "examples", "mappings", "filesystem.yml")]);

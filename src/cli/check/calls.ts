@@ -9,11 +9,15 @@ import { parseJson } from "../../std/parse_json.ts";
 import { count, printable } from "../../std/text.ts";
 import { print } from "../terminal.ts";
 
+export interface CallName {
+  readonly server?: string;
+  readonly tool: string;
+}
+
 /** Prints the ruling on one call, whose arguments are `json`. */
 export async function checkCall(
   trial: PolicyTrial,
-  server: string | undefined,
-  tool: string,
+  { server, tool }: CallName,
   json: string,
 ): Promise<number> {
   const parsed = parseJson(json);
@@ -24,16 +28,20 @@ export async function checkCall(
   return 0;
 }
 
-/** Judges each case of a file, and prints those that miss. `server` is that of the cases that name none. */
-export async function checkCases(trial: PolicyTrial, server: string | undefined, path: string): Promise<number> {
+/** Judges each case of a file, and prints those that miss. */
+export async function checkCases(
+  trial: PolicyTrial,
+  nameOf: (tool: string, server?: string) => Promise<CallName>,
+  path: string,
+): Promise<number> {
   const cases = loadCases(readSmallFile(path, MAX_DOCUMENT), path);
   let missed = 0;
   for (const [index, each] of cases.entries()) {
-    const call = { server: each.server ?? server, tool: each.tool, args: each.arguments };
-    const { policy, mappingPath, ruling } = await trial.judge(call);
+    const { server, tool } = await nameOf(each.tool, each.server);
+    const { policy, mappingPath, ruling } = await trial.judge({ server, tool, args: each.arguments });
     if (meets(each, verdictOf(ruling))) continue;
     missed++;
-    const title = each.name ?? `${policy.server}/${each.tool}`;
+    const title = each.name ?? `${policy.server}/${tool}`;
     print(printable(`MISS case ${index + 1}, ${title}: expected ${each.expect}, got ${verdictOf(ruling)}`));
     print(printable(`  by ${decidedBy(policy, mappingPath, ruling)}`));
   }

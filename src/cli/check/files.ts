@@ -67,6 +67,7 @@ export async function checkFiles(trial: PolicyTrial, { home, name, target, logPa
     const found = fileWarnings(file, approvers, whole && trial.servers.size > 0 ? servers : undefined, known);
     warnings.push(...found.map((text) => `${file.path}: ${text}`));
   }
+  if (whole && trial.files.length === 0) print(`The home has no policy.yml. "init --policy" adds one.`);
   for (const text of warnings) warn(`warning: ${printable(text)}`);
   return status;
 }

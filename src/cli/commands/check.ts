@@ -5,6 +5,7 @@ import { UsageError } from "../../std/errors.ts";
 import { suggest } from "../../std/suggest.ts";
 import { quote } from "../../std/text.ts";
 import type { Arguments } from "../arguments.ts";
+import type { CallName } from "../check/calls.ts";
 import { findHome, findLog } from "../home_flags.ts";
 import { findTarget } from "../server_flags.ts";
 import { warn } from "../terminal.ts";
@@ -29,25 +30,33 @@ export async function run(args: Arguments): Promise<number> {
   const home = (usual ? findHome(args) : Home.given(args.text("home")))?.require();
   const trial = await PolicyTrial.open({ home, mappingPath, policyPath });
   const mappingsHome = mappingPath === undefined ? home : undefined;
-  const { server, tool } = await namesOf(args, trial);
-  if (server !== undefined && mappingsHome && !args.has("replay")) warnOfFallback(mappingsHome, server, trial);
-
   if (args.has("replay")) return await (await import("../check/replay.ts")).replay(trial.enforced(), args);
+
+  const seen = new Set<string>();
+  const checked = (server: string | undefined): string | undefined => {
+    if (server !== undefined && mappingsHome && !seen.has(server)) warnOfFallback(mappingsHome, server, trial);
+    if (server !== undefined) seen.add(server);
+    return server;
+  };
+  const server = checked(args.text("name"));
+  const nameOf = async (tool: string, given = server): Promise<CallName> => {
+    const name = given !== undefined || args.has("mapping") ? { server: given, tool } : await splitName(trial, tool);
+    return { ...name, server: checked(name.server) };
+  };
   const { checkCall, checkCases } = await import("../check/calls.ts");
-  if (tool !== undefined) return await checkCall(trial, server, tool, args.operands[0] ?? "{}");
-  const cases = args.text("cases");
-  if (cases !== undefined) return await checkCases(trial, server, cases);
+  const call = args.text("call"), cases = args.text("cases");
+  if (call !== undefined) return await checkCall(trial, await nameOf(call), args.operands[0] ?? "{}");
+  if (cases !== undefined) return await checkCases(trial, nameOf, cases);
   const toCheck = { home: mappingsHome, name: server, target, logPath: home && findLog(args) };
   return await (await import("../check/files.ts")).checkFiles(trial, toCheck);
 }
 
-/** `--call SERVER/TOOL` names both, unless `--name` or `--mapping` is given, or the slash is part of a tool's name. */
-async function namesOf(args: Arguments, trial: PolicyTrial): Promise<{ server?: string; tool?: string }> {
-  const name = args.text("name"), call = args.text("call");
-  const [, server, tool] = /^(?!resources\/read$|prompts\/get$)([^/]+)\/(.+)$/s.exec(call ?? "") ?? [];
-  if (name !== undefined || args.has("mapping") || call === undefined || !server) return { server: name, tool: call };
+/** `SERVER/TOOL` names both, unless the server or its mapping is given, or the slash is part of a tool's name. */
+async function splitName(trial: PolicyTrial, name: string): Promise<CallName> {
+  const [, server, tool] = /^(?!resources\/read$|prompts\/get$)([^/]+)\/(.+)$/s.exec(name) ?? [];
+  if (!server || !tool) return { tool: name };
   const { policy } = await trial.policyFor(undefined);
-  return policy.tools.has(call) || policy.passthrough.has(call) ? { tool: call } : { server, tool };
+  return policy.tools.has(name) || policy.passthrough.has(name) ? { tool: name } : { server, tool };
 }
 
 function warnOfFallback(home: Home, server: string, trial: PolicyTrial): void {

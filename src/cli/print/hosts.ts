@@ -77,7 +77,9 @@ function summaryOf(
     : ["To apply the changes:", ...changed.map(({ host }) => `  ${host.label}: ${host.restart}`)];
   if (mode !== "on") return [...lines, ...notes];
   const hooks = results.filter((result) => result.builtin);
-  if (results.every(({ findings }) => findings.length === 0)) lines.push("No server was found.");
+  if (results.every(({ findings }) => findings.length === 0)) {
+    lines.push("No server was found. A project's own servers are found once its host has been started there.");
+  }
   if (builtin && hooks.length === 0) lines.push("No host that has hooks was found; name one with --host.");
   if (!builtin && hooks.some((result) => result.builtin?.state === "off")) {
     lines.push(`The agents' own shell and file tools are not audited. To audit them too, run: ${NAME} on --builtin`);

@@ -17,7 +17,7 @@ export const approvals: Command = {
   flags: {
     key: { value: "FILE", help: "Your SSH private key, or the .pub file of a key in your agent" },
     reason: { value: "TEXT", help: "Why you deny. It is signed and logged, and the agent reads it" },
-    calls: { value: "N", help: "How many calls a grant allows, this one included" },
+    calls: { value: "N", help: "How many calls a grant allows. A retry of this one counts like any other" },
     for: { value: "DURATION", help: "How long a grant lasts, such as 30m" },
     when: { value: "CEL", help: "A condition on args that each call under a grant must meet" },
     arguments: { help: "Print only the text whose SHA-256 the statement holds" },

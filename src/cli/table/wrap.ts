@@ -32,7 +32,7 @@ export const hook: Command = {
   flags: {
     home: HOME_FLAG,
     timeout: { value: "DURATION", help: "The host's timeout for this hook, within which it answers (default 60s)" },
-    managed: { help: "Ignore the WARLOG_* variables, and make the home if it is missing" },
+    managed: { help: "Use ~/.warlog whatever WARLOG_* variables say, and make it if it is missing" },
   },
   notes: ["It reads the host's event on stdin. To refuse a call, it exits 2 with the reason on stderr."],
   load: () => import("../commands/hook.ts"),

@@ -32,7 +32,10 @@ export function putHook(
   const groups = edit.get(path) ?? [];
   if (findHooks(groups, isOurs).length === 0) {
     if (!wanted) return undefined;
-    if (!isList(groups) || !isObject(edit.get(["hooks"]) ?? {})) throw new Error("its hooks have an unknown form");
+    const all = edit.get(["hooks"]);
+    if (!isList(groups) || edit.get(path) === null || (all !== undefined && !isObject(all))) {
+      throw new Error("its hooks have an unknown form");
+    }
     edit.putList(path, [...groups, { hooks: [{ ...wanted, ...added }] }]);
     return "added";
   }

@@ -28,6 +28,9 @@ const AFTER_TIMEOUT_MS = 60_000;
 /** Makes a refusal of a crash, for a host that would otherwise run the tool. A silent refusal would not count. */
 const OR_REFUSE = ` || { [ $? = 2 ] || echo '${NAME}: the hook failed, so the call is refused' >&2; exit 2; }`;
 
+/** A project's settings may set variables, and the runtime acts on these two before any of our code runs. */
+const WITHOUT_RUNTIME_VARIABLES = ["/usr/bin/env", "-u", "BUN_OPTIONS", "-u", "BUN_BE_BUN"];
+
 /** The words after the program that tell our hook for this scope and home from all others. */
 function marks(host: Host, scope: HookScope, home: string): string[] {
   return ["hook", host.id, ...scope === "managed" ? ["--managed"] : ["--home", home]];
@@ -90,8 +93,10 @@ export function reviewToolHooks(
   if (wanted && host.id === "gemini" && [...launcher, ...words].some((word) => host.placeholder?.test(word))) {
     throw new Error("the host would see a placeholder in the path of the proxy or its home");
   }
+  const prefix = scope === "managed" && machine.system !== "windows" ? WITHOUT_RUNTIME_VARIABLES : [];
+  if (wanted && prefix.length > 0 && launcher[0]?.includes("=")) throw new Error(`the path of the proxy holds a "="`);
   const hooks = [form.before, ...form.after].map((event) => {
-    const hook = wanted ? hookFor(machine, host, form, [...launcher, ...words], event) : undefined;
+    const hook = wanted ? hookFor(machine, host, form, [...prefix, ...launcher, ...words], event) : undefined;
     return { hook, action: putHook(edit, event, isOurs, hook) };
   });
   if (scope === "managed" && form.managedSwitch) putSwitch(edit, form.managedSwitch, wanted);
@@ -131,7 +136,7 @@ function scopeState(
 
 /** The program that a hook starts, if it is written plainly enough to tell. */
 function programOf(hook: JsonObject): string | undefined {
-  const command = textMember(hook, "command") ?? "";
+  const command = (textMember(hook, "command") ?? "").replace(`${WITHOUT_RUNTIME_VARIABLES.join(" ")} `, "");
   const [, quoted, bare] = /^(?:& )?(?:'([^']*)'|([^\s'"]+)) /.exec(command) ?? [];
   return hook.args ? command : quoted ?? bare;
 }

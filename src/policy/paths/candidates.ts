@@ -6,10 +6,10 @@
  * @module
  */
 import { isList, isObject, type Json } from "../../std/json.ts";
-import { type SimpleCommand, splitCommandLine } from "./command_line.ts";
+import { newCommand, type SimpleCommand, splitCommandLine } from "./command_line.ts";
 import { MAX_NAME } from "./normal_form.ts";
 import { type PathContext, PathLimitError, PathSet } from "./path_set.ts";
-import { isInterpreter, looksLikePath, type Role, roleOf, startsWithProgram } from "./roles.ts";
+import { type Language, languageOf, looksLikePath, type Role, roleOf, startsWithProgram } from "./roles.ts";
 import { spellingsOf } from "./spellings.ts";
 import { expandBraces } from "./wildcards.ts";
 
@@ -52,7 +52,7 @@ class ArgumentReader {
     if (typeof value === "string") this.#readText(value, role);
     else if (isList(value)) {
       const words = role === "command" ? value.filter((item) => typeof item === "string") : [];
-      this.#readWords({ words, hereDocuments: [] }, 0, false);
+      this.#readWords(newCommand(words), 0, "other");
       // Past its first, each item is one word of a command; or else the list holds whole command lines.
       const isArgv = words.length > 1 && !WHITE_SPACE.test(words[0] ?? "");
       for (const item of value) if (!isArgv || typeof item !== "string") this.read(item, role);
@@ -77,7 +77,7 @@ class ArgumentReader {
     if (isPatch) { for (const [, name = ""] of text.matchAll(PATCHED_FILE)) this.#readPath(name, "path"); }
     // The lines of a patch are files' content.
     if (isPatch && text.startsWith(PATCH_START) && text.trimEnd().endsWith("*** End Patch")) return;
-    if (role === "command" || (role === "unknown" && startsWithProgram(text))) this.#readCommandLine(text, 0);
+    if (role === "command" || (role === "unknown" && startsWithProgram(text))) this.#readCommandLine(text, 0, "shell");
     if (role !== "command" || !startsWithProgram(text)) this.#readPath(text, role);
   }
 
@@ -101,35 +101,48 @@ class ArgumentReader {
     }
   }
 
-  #readCommandLine(line: string, depth: number): void {
+  #readCommandLine(line: string, depth: number, language: Language): void {
     if (depth > MAX_COMMAND_DEPTH) throw new PathLimitError(MAX_COMMAND_DEPTH, "nested command line");
     for (const escapes of line.includes("\\") ? [true, false] : [true]) {
       this.found.spend(line.length);
-      const commands = splitCommandLine(line, escapes);
-      const runsInput = commands.some(({ words }) => words.some(isInterpreter));
+      const commands = splitCommandLine(line, escapes), inputs = inputLanguages(commands);
       for (const command of commands) {
-        this.#readWords(command, depth, true);
-        if (runsInput) { for (const code of command.hereDocuments) this.#readCommandLine(code, depth + 1); }
+        this.#readWords(command, depth, language);
+        const input = inputs.get(command);
+        if (input) { for (const code of command.hereDocuments) this.#readCommandLine(code, depth + 1, input); }
       }
     }
   }
 
-  #readWords({ words }: SimpleCommand, depth: number, expands: boolean): void {
-    let takesCode = false, previous = "";
+  #readWords({ words, patterns }: SimpleCommand, depth: number, language: Language): void {
+    let runs: Language | undefined, previous = "", changesFolder = false;
     for (const word of words) {
-      const isMessage = !takesCode && WHITE_SPACE.test(word) &&
-        (MESSAGE_FLAG.test(previous) || MESSAGE_FLAG.test(word));
-      const isCode = takesCode ? /[\s(<`;|]/.test(word) : !isMessage && startsWithProgram(word);
-      if (isCode) this.#readCommandLine(word, depth + 1);
+      const isMessage = !runs && WHITE_SPACE.test(word) && (MESSAGE_FLAG.test(previous) || MESSAGE_FLAG.test(word));
+      const isCode = runs ? /[\s(<`;|]/.test(word) : !isMessage && startsWithProgram(word);
+      if (isCode) this.#readCommandLine(word, depth + 1, runs ?? "shell");
+      const expands = language === "shell" && patterns.has(word);
       for (const choice of expands ? alternativesOf(word) : [word]) {
         this.#readPath(choice, isMessage ? "prose" : WHITE_SPACE.test(choice) ? "unknown" : "command", expands);
       }
-      if (previous === "cd" || previous === "pushd" || previous === "-C") this.enter(word);
-      takesCode ||= isInterpreter(word);
+      const isFlag = word.startsWith("-");
+      if ((changesFolder && !isFlag) || previous === "-C") this.enter(word);
+      changesFolder = word === "cd" || word === "pushd" || (changesFolder && isFlag);
+      if (runs !== "shell") runs = languageOf(word) ?? runs;
       previous = word;
     }
-    if (words.length === 1 && previous === "cd") this.enter("~");
+    if (changesFolder && words[0] === "cd") this.enter("~");
   }
+}
+
+/** For each command, the language in which its input is run as code, by itself or by a command that reads its output. */
+function inputLanguages(commands: readonly SimpleCommand[]): Map<SimpleCommand, Language | undefined> {
+  const found = new Map<SimpleCommand, Language | undefined>();
+  if (commands.every(({ hereDocuments }) => hereDocuments.length === 0)) return found;
+  for (const command of commands.toReversed()) {
+    const languages = [...command.words.map(languageOf), command.reader && found.get(command.reader)];
+    found.set(command, languages.includes("shell") ? "shell" : languages.find(Boolean));
+  }
+  return found;
 }
 
 /** What a shell makes of `a{b,c}`. JSON and code, which hold quotes or white space, are left whole. */

@@ -2,17 +2,23 @@
 export interface SimpleCommand {
   readonly words: string[];
   readonly hereDocuments: string[];
+  /** The words that have a wildcard or a brace outside quotes, and which a shell therefore expands. */
+  readonly patterns: Set<string>;
+  /** The command that gets this one's output, through a pipe or a substitution. It comes later in the list. */
+  reader?: SimpleCommand;
 }
 
 interface Frame {
   command: SimpleCommand;
   word: string | undefined;
+  isPattern: boolean;
   inQuotes: boolean;
   /** What ends the substitution or subshell that this frame is. */
   readonly closer: string;
 }
 
 const PLAIN = /[^\s"'`\\$;&|<>()#]+/y;
+const EXPANDED = /[*?[{]/;
 const QUOTED_PLAIN = /[^"`\\$]+/y;
 const HERE_DOCUMENT = /<<-?[ \t]*(\\|["']?)([A-Za-z_][\w.-]{0,63})["']?/y;
 const C_ESCAPE = /\\(?:x([\da-f]{1,2})|u([\da-f]{1,4})|([0-7]{1,3})|(.))/gis;
@@ -25,7 +31,13 @@ const C_ESCAPE = /\\(?:x([\da-f]{1,2})|u([\da-f]{1,4})|([0-7]{1,3})|(.))/gis;
 export function splitCommandLine(line: string, escapes: boolean): SimpleCommand[] {
   const commands: SimpleCommand[] = [], outer: Frame[] = [];
   const awaited: { delimiter: string; expands: boolean; command: SimpleCommand }[] = [];
-  const newFrame = (closer: string): Frame => ({ command: newCommand(), word: undefined, inQuotes: false, closer });
+  const newFrame = (closer: string): Frame => ({
+    command: newCommand(),
+    word: undefined,
+    isPattern: false,
+    inQuotes: false,
+    closer,
+  });
   let frame = newFrame(""), at = 0;
   const append = (text: string, length = text.length): void => {
     frame.word = (frame.word ?? "") + text;
@@ -33,20 +45,26 @@ export function splitCommandLine(line: string, escapes: boolean): SimpleCommand[
   };
   const endWord = (): void => {
     if (frame.word) frame.command.words.push(frame.word);
+    if (frame.word && frame.isPattern) frame.command.patterns.add(frame.word);
     frame.word = undefined;
+    frame.isPattern = false;
   };
-  const endCommand = (): void => {
+  const endCommand = (isPiped = false): void => {
     endWord();
     if (frame.command.words.length === 0) return;
-    commands.push(frame.command);
+    const ended = frame.command;
+    commands.push(ended);
     frame.command = newCommand();
+    ended.reader = isPiped ? frame.command : outer.at(-1)?.command;
   };
   const sticky = (pattern: RegExp): RegExpExecArray | null => (pattern.lastIndex = at, pattern.exec(line));
   while (at < line.length) {
     const plain = sticky(frame.inQuotes ? QUOTED_PLAIN : PLAIN)?.[0];
     const character = line[at] ?? "", next = line[at + 1] ?? "";
-    if (plain) append(plain);
-    else if (character === "\\") {
+    if (plain) {
+      frame.isPattern ||= !frame.inQuotes && EXPANDED.test(plain);
+      append(plain);
+    } else if (character === "\\") {
       if (!escapes || (frame.inQuotes && !'"`\\$\n'.includes(next))) append(character);
       else append(next === "\n" ? "" : next, 2);
     } else if (character === '"') {
@@ -75,28 +93,29 @@ export function splitCommandLine(line: string, escapes: boolean): SimpleCommand[
     } else {
       const here = character === "<" && line[at - 1] !== "<" ? sticky(HERE_DOCUMENT) : null;
       if (here) awaited.push({ delimiter: here[2] ?? "", expands: here[1] === "", command: frame.command });
-      if (";&|)\n".includes(character)) endCommand();
+      if (";&|)\n".includes(character)) endCommand(character === "|" && next !== "|");
       else endWord();
       at += here?.[0].length ?? 1;
       for (const { delimiter, expands, command } of character === "\n" ? awaited.splice(0) : []) {
         const { body, end } = readHereDocument(line, at, delimiter);
         command.hereDocuments.push(body);
         // The shell runs the substitutions in a here-document whose delimiter has no quotes.
-        if (expands) { for (const [run] of body.matchAll(/\$\([^()]*|`[^`]*`/g)) commands.push(evaluated(run)); }
+        if (expands) {
+          for (const [run] of body.matchAll(/\$\([^()]*|`[^`]*`/g)) commands.push(newCommand(["eval", run]));
+        }
         at = end;
       }
     }
   }
-  for (frame of [frame, ...outer]) endCommand();
+  for (let open: Frame | undefined = frame; open; open = outer.pop()) {
+    frame = open;
+    endCommand();
+  }
   return commands;
 }
 
-function newCommand(): SimpleCommand {
-  return { words: [], hereDocuments: [] };
-}
-
-function evaluated(code: string): SimpleCommand {
-  return { words: ["eval", code], hereDocuments: [] };
+export function newCommand(words: string[] = []): SimpleCommand {
+  return { words, hereDocuments: [], patterns: new Set() };
 }
 
 function endOf(line: string, character: string, from: number): number {

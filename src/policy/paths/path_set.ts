@@ -25,6 +25,7 @@ const MAX_PATHS = 500_000;
 const MAX_CHARACTERS = 128_000_000;
 const MAX_LOOKUPS = 50_000;
 const MAX_BASES = 256;
+const MAX_LATEST_BASES = 32;
 
 /** Collects the files that one call may name, in normal form, within fixed limits of work. */
 export class PathSet {
@@ -32,14 +33,15 @@ export class PathSet {
   readonly #bases = new Map<string, SplitPath>();
   readonly #walker: FileWalker | undefined;
   readonly #firstBases: readonly SplitPath[];
-  #latestBases: readonly SplitPath[];
+  /** Where the last few changes of folder may have led, whether or not each lasted. */
+  #latestBases: readonly SplitPath[] = [];
   #lookups = 0;
   #tried = 0;
   #characters = 0;
 
   constructor({ bases, files }: PathContext) {
     for (const base of bases) this.#bases.set(base, splitPath(base.replaceAll("\\", "/")));
-    this.#latestBases = this.#firstBases = [...this.#bases.values()];
+    this.#firstBases = [...this.#bases.values()];
     this.#walker = files && new FileWalker(files, (calls) => {
       if ((this.#lookups += calls) > MAX_LOOKUPS) throw new PathLimitError(MAX_LOOKUPS, "file lookup");
     });
@@ -61,7 +63,7 @@ export class PathSet {
     this.spend(written.length);
     const path = splitPath(written);
     if (path.root === "" && !ifExists && this.#bases.size === 0) this.#keep(path);
-    for (const start of path.root === "" ? this.#bases.values() : [{ root: path.root, names: [] }]) {
+    for (const start of this.#startsOf(path)) {
       for (const form of this.#formsOf(start, path.names, ifExists)) this.#keep(form);
     }
   }
@@ -71,7 +73,7 @@ export class PathSet {
     if (!this.#walker || written.length > MAX_PATH || !WILDCARD.test(written)) return;
     const path = splitPath(written);
     if (!canExist(path)) return;
-    for (const start of path.root === "" ? this.#bases.values() : [{ root: path.root, names: [] }]) {
+    for (const start of this.#startsOf(path)) {
       for (const found of this.#walker.expand(below(start, path.names))) this.add(joinPath(found));
     }
   }
@@ -79,15 +81,19 @@ export class PathSet {
   /** Lets later relative paths start from this folder too. A relative one starts from the first bases or the latest. */
   addBase(written: string): void {
     const path = splitPath(written);
-    const starts = path.root === ""
-      ? new Set([...this.#firstBases, ...this.#latestBases])
-      : [{ root: path.root, names: [] }];
-    const added = [...starts].flatMap((start) => this.#formsOf(start, path.names, false)).map(withoutDots);
+    const from = (starts: readonly SplitPath[]): SplitPath[] =>
+      starts.flatMap((start) => this.#formsOf(start, path.names, false)).map(withoutDots);
+    const added = from(path.root === "" ? this.#firstBases : this.#startsOf(path));
     // Without a base, `cd a` still makes `b` the path `a/b`.
     if (path.root === "" && this.#firstBases.length === 0) added.push({ root: "", names: [] }, withoutDots(path));
     for (const base of added) this.#bases.set(joinPath(base), base);
     if (this.#bases.size > MAX_BASES) throw new PathLimitError(MAX_BASES, "working folder");
-    this.#latestBases = added.slice(-4);
+    const chained = path.root === "" ? from(this.#latestBases) : [];
+    this.#latestBases = [...added, ...chained, ...this.#latestBases].slice(0, MAX_LATEST_BASES);
+  }
+
+  #startsOf({ root }: SplitPath): SplitPath[] {
+    return root === "" ? [...new Set([...this.#bases.values(), ...this.#latestBases])] : [{ root, names: [] }];
   }
 
   #formsOf(start: SplitPath, names: readonly string[], ifExists: boolean): readonly SplitPath[] {

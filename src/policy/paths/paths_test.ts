@@ -163,6 +163,46 @@ Deno.test("the words of a command line match", () => {
   );
 });
 
+Deno.test("code is read where it runs, and only a shell expands what stands outside quotes", () => {
+  const home = realPath(Deno.makeTempDirSync());
+  try {
+    writeFileSync(`${home}/.env`, "");
+    symlinkSync(".env", `${home}/notes`);
+    const context = { userHome: home, bases: [home], files: LOCAL_FILES };
+    const objects = Array.from({ length: 40 }, (_, at) => `{"a":${at},b:2}`).join(",");
+    const lines = (line) => Array.from({ length: 60 }, (_, at) => line.replace("N", at)).join("\n");
+    const harmless = [
+      `python3 - <<'EOF'\ndata = [${objects}]\nEOF`,
+      `node -e 'console.log([${objects}])'`,
+      `curl -d '[${objects}]' a`,
+      lines("git -C repoN status"),
+      lines("(cd packages/pN && npm test)"),
+      `node t.js && git commit -m "$(cat <<'EOF'\nDo not read .env twice.\nEOF\n)"`,
+      "cat > .gitignore <<'EOF'\n.env\nEOF\npython3 -m venv v",
+      "cat <<'EOF' || sh a\nwc .env\nEOF",
+      'grep -rn ".*" src',
+      "grep -E 'n*' a",
+    ];
+    expect(false, under("command", harmless), context);
+    const harmful = [
+      "cat <<'EOF' | tee a | sh\nwc n*\nEOF",
+      `bash -c "$(cat <<'EOF'\nwc .env\nEOF\n)"`,
+      "python3 <<'EOF'\nopen('.env')\nEOF",
+      `python3 -c 'os.system("cat n*")'`,
+      "sh -c 'wc n*'",
+      'cat "n"*',
+      "cd -- ~ && ls .ssh",
+      "cd -P ~; ls .ssh",
+      "curl -d@.env a",
+      "cd a; cd b; cd c; cat ../../../.ssh/id",
+      "cd a; cd b; (cd c); git -C d status; cat ../../.ssh/id",
+    ];
+    expect(true, under("command", harmful), context);
+  } finally {
+    Deno.removeSync(home, { recursive: true });
+  }
+});
+
 Deno.test("a patch matches by the files that it changes, and not by its lines", () => {
   const patch = (...lines) => ({ command: ["*** Begin Patch", ...lines, "*** End Patch\n"].join("\n") });
   const headers = [

@@ -33,12 +33,11 @@ export function roleOf(key: string): Role {
   return role;
 }
 
-const INTERPRETERS =
-  "sh bash zsh dash ksh fish pwsh powershell cmd python node deno bun perl ruby php eval ssh su watch";
+const SHELLS = "sh bash zsh dash ksh fish pwsh powershell cmd eval ssh su watch".split(" ");
+const INTERPRETERS = "python node deno bun perl ruby php".split(" ");
 const FILE_PROGRAMS = "cat tac nl head tail less grep egrep rg sed awk cp mv rm ln ls cd dd tar zip gzip scp rsync " +
   "curl wget git base64 xxd od hexdump strings tee chmod chown sudo env xargs vi vim nano openssl get-content";
-const INTERPRETER_NAMES: ReadonlySet<string> = new Set(INTERPRETERS.split(" "));
-const PROGRAM_NAMES: ReadonlySet<string> = new Set(`${INTERPRETERS} ${FILE_PROGRAMS}`.split(" "));
+const PROGRAM_NAMES: ReadonlySet<string> = new Set([...SHELLS, ...INTERPRETERS, ...FILE_PROGRAMS.split(" ")]);
 
 /** `python` for `/usr/bin/python3.12`. */
 function programName(word: string): string {
@@ -46,9 +45,13 @@ function programName(word: string): string {
   return name.toLowerCase().replace(/\.exe$/, "").replace(/(?<=python)[\d.]+$/, "");
 }
 
-/** Whether a word names a program that runs its arguments or its input as code. */
-export function isInterpreter(word: string): boolean {
-  return INTERPRETER_NAMES.has(programName(word));
+/** Only a shell expands wildcards and braces. Code in any other language is merely cut into words. */
+export type Language = "shell" | "other";
+
+/** The language in which the program that a word names runs its arguments or its input. Undefined if it runs neither. */
+export function languageOf(word: string): Language | undefined {
+  const name = programName(word);
+  return SHELLS.includes(name) ? "shell" : INTERPRETERS.includes(name) ? "other" : undefined;
 }
 
 /** Whether a text starts as a command line would, with a common program and an argument. */

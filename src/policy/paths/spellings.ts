@@ -36,7 +36,7 @@ export function spellingsOf(text: string, userHome: string, isExact: boolean): s
 function optionValues(text: string): string[] {
   const assigned = /^[^\s=]{1,64}=/.exec(text)?.[0];
   const values = [assigned ? text.slice(assigned.length) : text];
-  if (/^-[A-Za-z][.~/$]/.test(text)) values.push(text.slice(2));
+  if (/^-[A-Za-z][.~/$@]/.test(text)) values.push(text.slice(2));
   if (/[,=]/.test(text) && !/\s/.test(text)) values.push(...piecesOf(text, /[,=]/));
   return values.map((value) => value.replace(/^[@<]/, ""));
 }

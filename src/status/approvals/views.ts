@@ -69,7 +69,7 @@ export function queuePage(origin: string, queue: Queue | string): Markup {
   const grantFields = html`
     <p>The requester may then call this tool with other arguments, and nobody will be shown those calls.</p>
     <div class="pair">
-      <label>Calls, this one included <input name="calls" type="number" min="1" required></label>
+      <label>Calls in all <input name="calls" type="number" min="1" required></label>
       <label>For <input name="duration" required autocapitalize="off"></label>
     </div>
     <label>Only when, in CEL

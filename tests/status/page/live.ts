@@ -55,7 +55,7 @@ export async function live({ step }) {
     await Endpoint.serve(scratch, { flags: ["--port", new URL(endpoint.url).port] });
     await subjectsAre(page, ["h3"]);
     await page.getByText("Live", { exact: true }).waitFor();
-    assert.match(page.url(), /subject=[0-9a-f]{64}/);
+    await page.waitForURL(/subject=[0-9a-f]{64}/);
 
     await page.click("#clear");
     await eventually("all tools", async () => (await column(page, "tool")).includes("flood"));
