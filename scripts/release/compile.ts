@@ -7,8 +7,11 @@ import { temporaryFolder } from "./run.ts";
 import { fetchRuntime } from "./runtime.ts";
 import { binaryName, hostTarget, type Target } from "./targets.ts";
 
-/** `aot`: machine code in a trimmed runtime, which Bun calls experimental. `stable`: JavaScript in the whole runtime. */
-export type Mode = "aot" | "stable";
+/**
+ * `aot`: machine code in a trimmed runtime. `trim`: JavaScript in a trimmed runtime. Bun calls both experimental.
+ * `stable`: JavaScript in the whole runtime.
+ */
+export type Mode = "aot" | "trim" | "stable";
 
 /** What went into a binary. It is kept beside it, since signing comes between compiling and packing. */
 interface Build {
@@ -19,23 +22,23 @@ interface Build {
 
 const BUILD_FILE = "build.json";
 
-/**
- * Parts of Bun that the proxy never calls, though the compiler cannot prove it. A call to one throws. Without the
- * interpreter and native code, the binary can run nothing but what was compiled into it.
- */
+/** Parts of Bun that the proxy never calls, though the compiler cannot prove it. A call to one throws. */
 const UNUSED: readonly string[] = `
   aot archive bun-info bun-jsc bundler check color cookie cron csrf dialogs diff ffi fs-router html-rewriter http2 http3
-  image inspector interpreter intl-segmenter json5 jsonc jsonl macros markdown mmap module-graph native-addons
+  image inspector intl-segmenter json5 jsonc jsonl macros markdown mmap module-graph native-addons
   native-code node-vm open-in-editor password plugin process-report profiler redis reload s3 secrets semver shadow-realm
   shell sql temporal terminal test toml udp url-pattern webassembly websocket webview worker xml yaml
 `.trim().split(/\s+/);
 
+/** Without the interpreter, a binary of machine code can run nothing but what was compiled into it. */
+const UNUSED_BY_AOT: readonly string[] = [...UNUSED, "interpreter"];
+
 /** CEL asks for this one by name, and nothing asks for the user's. The data of the rest is a sixth of the archive. */
 const LOCALES: readonly string[] = ["en-US"];
 
-/** The experimental mode is for the one target on which the whole suite has run under it. It cannot cross-compile. */
+/** `aot` cannot cross-compile, and is for the one target on which the whole suite has run under it. */
 export function modeOf(target: Target): Mode {
-  return target.name === "linux-x64" && target === hostTarget() ? "aot" : "stable";
+  return target.name === "linux-x64" && target === hostTarget() ? "aot" : "trim";
 }
 
 /** Writes a target's binary into a folder. A benchmark gives another `entry`, to time a part of the program alone. */
@@ -50,14 +53,15 @@ export async function compile(
   const inputs = await bundle({
     entrypoints: [entry],
     // So that a command parses only its own code.
-    splitting: mode === "stable",
+    splitting: mode !== "aot",
     compile: {
       outfile: join(folder, binaryName(target)),
       // Otherwise a .env in the working folder sets our secrets, and a bunfig.toml runs code inside us.
       autoloadDotenv: false,
       autoloadBunfig: false,
       execArgv: ["--use-system-ca", "--expose-gc"],
-      ...mode === "aot" && { aot: true, functionSource: false, trim: { remove: UNUSED, locales: LOCALES } },
+      ...mode === "aot" && { aot: true, functionSource: false, trim: { remove: UNUSED_BY_AOT, locales: LOCALES } },
+      ...mode === "trim" && { trim: { remove: UNUSED, locales: LOCALES } },
       ...target !== hostTarget() &&
         { target: `bun-${target.name}`, executablePath: fetchRuntime(target, runtime.path) },
     },

@@ -103,8 +103,11 @@ export function describeCheckpoint({ origin, rows, root, signer }: SignedCheckpo
   return { origin, rows, root, key: signer.label };
 }
 
+/** A log that may come with the keys that its machine registered. */
+export type MachineLog = LogSource & { keys?(): Promise<readonly VerifierKey[]> };
+
 /** For a log in a store, the checkpoint is checked with the keys that its machine registered, if it has any. */
-export function withMachineKeys(trust: Trust, source: LogSource & { keys?(): Promise<readonly VerifierKey[]> }): Trust {
+export function withMachineKeys(trust: Trust, source: MachineLog): Trust {
   return {
     ...trust,
     async keys(): Promise<readonly VerifierKey[]> {

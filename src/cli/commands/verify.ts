@@ -10,7 +10,9 @@ import { findSources } from "../log_sources.ts";
 import { withProgress } from "../print/progress.ts";
 import { print } from "../terminal.ts";
 import { verify } from "../../verify/node/verify.ts";
-import { type Trust, withMachineKeys } from "../../verify/report.ts";
+import { nodeHashing } from "../../os/hashing.ts";
+import { ChainCheck } from "../../query/chain_check.ts";
+import { type MachineLog, type Trust, withMachineKeys } from "../../verify/report.ts";
 import { describe } from "../print/verify.ts";
 import { findHome, findSecret } from "../home_flags.ts";
 
@@ -23,7 +25,7 @@ export async function run(args: Arguments): Promise<number> {
     let status = 0;
     for (const source of sources) {
       const { name } = source;
-      const report = await verify(source, args.has("key") ? trust : withMachineKeys(trust, source), {
+      const report = await verify(source, await trustFor(source, trust, args), {
         chunks: (chunks, start, size) => withProgress(chunks, size - start),
       });
       const lines = args.has("json")
@@ -36,6 +38,16 @@ export async function run(args: Arguments): Promise<number> {
   } finally {
     for (const source of sources) await source.close();
   }
+}
+
+/** A log in a store is checked by its machine's registered key alone, unless a secret is asked for or is known to fit. */
+async function trustFor(source: MachineLog, trust: Trust, args: Arguments): Promise<Trust> {
+  if (args.has("key")) return trust;
+  const own = withMachineKeys(trust, source);
+  if (args.has("secret-file") || args.has("head") || !(await source.keys?.())?.length) return own;
+  const keys = { secrets: findSecret(args)?.spellings() ?? [], hashing: nodeHashing, otherSecrets: true };
+  if ((await ChainCheck.open(source, keys)).hasSecret) return own;
+  return { ...own, secrets: () => "no secret", needsCheckpoint: true };
 }
 
 async function readTrust(args: Arguments): Promise<Trust> {
