@@ -24,14 +24,17 @@ const BUILD_FILE = "build.json";
 
 /** Parts of Bun that the proxy never calls, though the compiler cannot prove it. A call to one throws. */
 const UNUSED: readonly string[] = `
-  aot archive bun-info bun-jsc bundler check color cookie cron csrf dialogs diff ffi fs-router html-rewriter http2 http3
+  aot archive bun-info bun-jsc bundler check color cookie cron csrf dialogs diff ffi fs-router html-rewriter http3
   image inspector intl-segmenter json5 jsonc jsonl macros markdown mmap module-graph native-addons
   native-code node-vm open-in-editor password plugin process-report profiler redis reload s3 secrets semver shadow-realm
   shell sql temporal terminal test toml udp url-pattern webassembly websocket webview worker xml yaml
 `.trim().split(/\s+/);
 
-/** Without the interpreter, a binary of machine code can run nothing but what was compiled into it. */
-const UNUSED_BY_AOT: readonly string[] = [...UNUSED, "interpreter"];
+/**
+ * Without the interpreter, a binary of machine code can run nothing but what was compiled into it. The HTTP server's
+ * library imports `http2` and never calls it, which only that mode lets pass.
+ */
+const UNUSED_BY_AOT: readonly string[] = [...UNUSED, "interpreter", "http2"];
 
 /** CEL asks for this one by name, and nothing asks for the user's. The data of the rest is a sixth of the archive. */
 const LOCALES: readonly string[] = ["en-US"];

@@ -68,7 +68,8 @@ Deno.test("an ECDSA signature holds whatever the lengths of its two numbers", as
   const [passkey] = PASSKEYS, lengths = new Set();
   // About one signature in 256 has a number that starts with a zero byte, and so is shorter than 70 bytes.
   for (let tries = 0; tries < 20_000 && ![69, 70, 71].every((length) => lengths.has(length)); tries++) {
-    const assertion = passkey.assert(CHALLENGE);
+    // The same data would give the same signature each time.
+    const assertion = passkey.assert(CHALLENGE, { tries });
     const { length } = Buffer.from(assertion.signature, "base64url");
     if (!lengths.has(length)) assert.ok(await weAccept(passkey, assertion), `${length} bytes`);
     lengths.add(length);

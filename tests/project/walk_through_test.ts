@@ -82,7 +82,7 @@ testWithPostgres("the walk-through for a team", async ({ step }) => {
     assert.equal(await agentRuns(machine, "cat .env"), false);
     await machine.ok("ship");
     assert.match(await run(office, incident, owner), /Arguments[^]*cat \.env[^]*rows verified/);
-    await office.ok("init");
+    assert.equal((await office.run(["init"])).status, 0);
     const { stdout } = await office.run(["verify", "--store", "--json"], { env: owner });
     assert.deepEqual([JSON.parse(stdout).ok, JSON.parse(stdout).hmac], [true, false]);
     for (let runs = 0; runs < 2; runs++) await run(office, feed, owner);
