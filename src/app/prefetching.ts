@@ -17,7 +17,7 @@ export function prefetching(
   return (server) =>
     new PrefetchingPeer(server, {
       ...prefetch,
-      notebook: patternFileAt(beside(logPath, `prefetch-${sha256(policy().server).slice(0, 12)}`)),
+      file: patternFileAt(beside(logPath, `prefetch-${sha256(policy().server).slice(0, 12)}`)),
       govern: (open) => governCall(open, pipeline()),
       fingerprint: (value) => sha256(canonicalBytes([identity.salt, "habit", value])).slice(0, 32),
       subjects: () => pipeline().executions.subjects(),

@@ -10,7 +10,7 @@ import type { Executions } from "../call/describe.ts";
 import type { Gate, GateDecision, GateRequest } from "../call/gate.ts";
 import { type Event, newEvent } from "../log/event.ts";
 import { termsOf } from "../policy/policy.ts";
-import { Condition, sleep, within } from "../std/async.ts";
+import { sleep, WaitCondition, within } from "../std/async.ts";
 import type { Hashing } from "../std/hashing.ts";
 import { causeOf, count, quote } from "../std/text.ts";
 import { type CoveringGrant, findGrant } from "./find_grant.ts";
@@ -44,7 +44,7 @@ class RequestRefused extends Error {}
 export class SignedGate {
   readonly #settings: SignedGateSettings;
   readonly #recorder: VoteRecorder;
-  readonly #swept = new Condition();
+  readonly #swept = new WaitCondition();
   readonly #polling: Promise<void>;
   #turn: Promise<unknown> = Promise.resolve();
   #pause = new AbortController();

@@ -11,7 +11,7 @@ const ASKS = "approval: { level: analyst, state: pending }";
 const LIMITED = "rate_limit: { calls: 1, per: 1h }";
 
 function policyOf(...settings) {
-  const text = "tenant_id: t\nconnector_id: c\nselector_key_id: k\nrecord_results: true\ntool_mappings:\n" +
+  const text = "tenant_id: t\nconnector_id: c\nselector_key_id: k\ntool_mappings:\n" +
     `  pay: { ${["action_id: user.disable", "subject_param: to", ...settings].join(", ")} }\n`;
   return loadPolicy(encode(text), "test.yml", nodeHashing);
 }
@@ -28,6 +28,7 @@ async function setUp(...settings) {
     overtaken: false,
   };
   const log = {
+    appendDeferred: (event) => log.append(event),
     async append(...events) {
       await rig.store(events);
       steps.push(...events.map(({ step: { phase, outcome } }) => `${phase}/${outcome}`));

@@ -3,7 +3,7 @@ import type { Step, StepError } from "../log/event.ts";
 import type { Response } from "../rpc/message.ts";
 
 /** How a call, or one round of it, ended. */
-export interface Outcome {
+export interface CallResult {
   readonly outcome: Step["outcome"];
   /** The row's `evidence.status`. */
   readonly status: string;
@@ -14,9 +14,9 @@ export interface Outcome {
   readonly taskId?: string;
 }
 
-export const CANCELLED: Outcome = { outcome: "expired", status: "cancelled" };
+export const CANCELLED: CallResult = { outcome: "expired", status: "cancelled" };
 
-export const LOST: Outcome = {
+export const LOST: CallResult = {
   outcome: "failure",
   status: "no_answer",
   error: {
@@ -26,7 +26,7 @@ export const LOST: Outcome = {
   },
 };
 
-export const TOOL_ERROR: Outcome = {
+export const TOOL_ERROR: CallResult = {
   outcome: "failure",
   status: "tool_error",
   error: { category: "state_conflict", message: "The tool reported an error", retryable: false },
@@ -35,7 +35,10 @@ export const TOOL_ERROR: Outcome = {
 /** Whether a result that does not say so is a failure all the same. Undefined where that cannot be told. */
 export type FailureTest = (result: Json) => boolean | undefined;
 
-export function outcomeOf({ result, error }: Pick<Response, "result" | "error">, failureWhen?: FailureTest): Outcome {
+export function outcomeOf(
+  { result, error }: Pick<Response, "result" | "error">,
+  failureWhen?: FailureTest,
+): CallResult {
   if (error !== undefined) return rpcError(error);
   const content = result ?? null;
   const type = isObject(result) ? result.resultType ?? "complete" : undefined;
@@ -54,7 +57,7 @@ export function outcomeOf({ result, error }: Pick<Response, "result" | "error">,
  * The outcome in a task's state, as either era reports it. Undefined while the task goes on, and for a completed
  * 2025-11-25 task: its state holds no result, and the one that `tasks/result` gives may be a failure.
  */
-export function outcomeOfTask(task: Json | undefined, failureWhen?: FailureTest): Outcome | undefined {
+export function outcomeOfTask(task: Json | undefined, failureWhen?: FailureTest): CallResult | undefined {
   const result = member(task, "result") ?? undefined;
   switch (textMember(task, "status")) {
     case "completed":
@@ -72,7 +75,7 @@ function never(): boolean {
   return false;
 }
 
-function rpcError(content: Json): Outcome {
+function rpcError(content: Json): CallResult {
   const code = member(content, "code");
   const error: StepError = {
     category: code === -32601 || code === -32602 ? "not_found" : "transient",

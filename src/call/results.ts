@@ -8,7 +8,7 @@ import { isObject, type Json, type JsonObject, member, textMember } from "../std
 import { quote, shorten } from "../std/text.ts";
 import { afterIntent, type Executions } from "./describe.ts";
 import { type Lifetime, MAX_CALLS } from "./open_call.ts";
-import { CANCELLED, type FailureTest, LOST, type Outcome, outcomeOf, outcomeOfTask } from "./outcome.ts";
+import { type CallResult, CANCELLED, type FailureTest, LOST, outcomeOf, outcomeOfTask } from "./outcome.ts";
 import type { Permit } from "./rate_limiter.ts";
 import { type Enforceable, type Findings, findingsEvidence, screen } from "./screen.ts";
 
@@ -130,7 +130,7 @@ export class Results {
   }
 
   /** Writes a call's result row. A hook calls this in another process than the one that stored the intent. */
-  record(sent: SentCall, phase: Step["phase"], outcome: Outcome, prefetch?: Json): void {
+  record(sent: SentCall, phase: Step["phase"], outcome: CallResult, prefetch?: Json): void {
     if (this.#settings.policy().recordResults) {
       this.#jobs.add(this.#write(sent, phase, outcome, this.#settings.canEnforce, prefetch));
     } else this.screenUnrecorded({ tool: textMember(sent.intent.execution.evidence, "tool") ?? "" }, outcome.content);
@@ -148,7 +148,7 @@ export class Results {
   }
 
   /** A task may have ended by the time that its handle comes. */
-  #followTask(sent: SentCall, { taskId, content }: Outcome): void {
+  #followTask(sent: SentCall, { taskId, content }: CallResult): void {
     if (taskId === undefined) return;
     this.#tasks.set(taskId, sent);
     this.#sawTask(taskId, member(content, "task") ?? content);
@@ -159,7 +159,7 @@ export class Results {
   }
 
   /** `read` gives undefined while the task's outcome is unknown. */
-  #endTask(taskId: string | undefined, read: (failureWhen: FailureTest | undefined) => Outcome | undefined): void {
+  #endTask(taskId: string | undefined, read: (failureWhen: FailureTest | undefined) => CallResult | undefined): void {
     const sent = taskId === undefined ? undefined : this.#tasks.get(taskId);
     const outcome = sent && read(sent.failureWhen);
     if (taskId === undefined || !sent || !outcome) return;
@@ -171,7 +171,7 @@ export class Results {
   async #write(
     { intent, at }: SentCall,
     phase: Step["phase"],
-    { outcome, status, error, content }: Outcome,
+    { outcome, status, error, content }: CallResult,
     canEnforce: Enforceable,
     prefetch?: Json,
   ): Promise<void> {

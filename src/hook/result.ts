@@ -1,5 +1,5 @@
 // How a tool ended, by its host's event, and how to keep its secrets from the model.
-import { CANCELLED, type FailureTest, type Outcome, outcomeOf, TOOL_ERROR } from "../call/outcome.ts";
+import { type CallResult, CANCELLED, type FailureTest, outcomeOf, TOOL_ERROR } from "../call/outcome.ts";
 import { maskJson } from "../secrets/redact.ts";
 import { compactJson, isList, isObject, type Json, member, textMember } from "../std/json.ts";
 import type { HookEvent } from "./event.ts";
@@ -32,7 +32,7 @@ function succeeded({ host, toolName, args }: HookEvent, content: Json): boolean 
 }
 
 /** `isMcp` says that the tool is an MCP server's, whose mapping may have a `failureWhen`. */
-export function outcomeOfEvent(event: HookEvent, isMcp: boolean, failureWhen: FailureTest | undefined): Outcome {
+export function outcomeOfEvent(event: HookEvent, isMcp: boolean, failureWhen: FailureTest | undefined): CallResult {
   const content = contentOf(event);
   if (event.stage === "failed") return { ...event.whole.is_interrupt === true ? CANCELLED : TOOL_ERROR, content };
   // Codex hands on an MCP result whole, and Claude Code its content alone.

@@ -1,16 +1,16 @@
 import type { JsonObject } from "../std/json.ts";
 import { count, encode } from "../std/text.ts";
-import type { Notification, NotifyKind } from "./notification.ts";
+import type { Notice, NotifyKind } from "./notification.ts";
 import { UNDECLARED } from "../log/event.ts";
 
 /** What a command reads on stdin: the first notification's facts, and the others that share its message. */
-export interface Message extends Notification {
+export interface OutgoingNotice extends Notice {
   readonly v: 1;
   readonly link: string;
   /** How many notifications the message stands for. */
   readonly count: number;
   /** The first `MAX_LISTED` of them. */
-  readonly events: readonly Notification[];
+  readonly events: readonly Notice[];
   readonly title: string;
   /** The title, a line for each group of like notifications, and the link. It is safe in a chat's markup. */
   readonly text: string;
@@ -27,7 +27,7 @@ const TITLES: Readonly<Record<NotifyKind, (calls: number) => string>> = {
 };
 
 /** Joins notifications of one kind. */
-export function composeMessage([first, ...rest]: readonly [Notification, ...Notification[]], link: string): Message {
+export function composeMessage([first, ...rest]: readonly [Notice, ...Notice[]], link: string): OutgoingNotice {
   const all = [first, ...rest], title = TITLES[first.event](all.length);
   const groups = [...Map.groupBy(all, describe)];
   const lines = groups.slice(0, MAX_LINES).map(([line, like]) => {
@@ -40,7 +40,7 @@ export function composeMessage([first, ...rest]: readonly [Notification, ...Noti
   return { v: 1, ...first, link, count: all.length, events: all.slice(0, MAX_LISTED), title, text };
 }
 
-function describe({ server, tool, rule, requester, user, machine, reason }: Notification): string {
+function describe({ server, tool, rule, requester, user, machine, reason }: Notice): string {
   return [
     `Server ${inert(server)}`,
     tool !== null && `tool ${inert(tool)}`,
@@ -72,7 +72,7 @@ function ownName(name: string): string {
  * The body of a webhook's POST. Slack, and the chats that copy its webhook, take `text`. A Teams workflow takes only an
  * Adaptive Card, and is known by the path of its trigger.
  */
-export function webhookBody({ text, link }: Message, url: URL): JsonObject {
+export function webhookBody({ text, link }: OutgoingNotice, url: URL): JsonObject {
   if (!/\/workflows\/[^/]+\/triggers\//.test(url.pathname)) return { text };
   // A TextRun is shown as it is. A TextBlock would be read as Markdown.
   const body = text.split("\n").slice(0, -1).map((line, at) => ({

@@ -16,7 +16,7 @@ import { printable, shorten } from "../std/text.ts";
 export type NotifyKind = typeof NOTIFY_EVENTS[number];
 
 /** What is told of one row. It holds nothing from a call's arguments or result, not even the subject. */
-export interface Notification extends JsonObject {
+export interface Notice extends JsonObject {
   readonly event: NotifyKind;
   /** The row's `auditId`. */
   readonly id: string;
@@ -63,7 +63,7 @@ export function kindsOf({ execution, step }: Event): NotifyKind[] {
   return kinds;
 }
 
-export function notificationOf(event: Event, kind: NotifyKind, requester: string): Notification {
+export function notificationOf(event: Event, kind: NotifyKind, requester: string): Notice {
   const facts = factsOf(event), { execution, step } = event;
   const name = (text: Json | undefined): string | null =>
     typeof text === "string" || typeof text === "number"

@@ -1,7 +1,7 @@
 import * as v from "valibot";
 import type { JsonObject } from "../std/json.ts";
 import { readYamlFile } from "./document.ts";
-import type { Verdict } from "./explain.ts";
+import type { RulingName } from "./explain.ts";
 import type { Fault } from "./fault.ts";
 import { listOf, oneOf, TEXT } from "./schema_parts.ts";
 import { isSection, validate } from "./validate.ts";
@@ -12,7 +12,7 @@ export interface TestCase {
   readonly server?: string;
   readonly tool: string;
   readonly arguments: JsonObject;
-  readonly expect: Verdict;
+  readonly expect: RulingName;
 }
 
 const CASES = v.pipe(
@@ -36,6 +36,6 @@ export function loadCases(bytes: Uint8Array, name: string): TestCase[] {
 }
 
 /** A call that is forwarded with no row is allowed too. */
-export function meets({ expect }: TestCase, verdict: Verdict): boolean {
+export function meets({ expect }: TestCase, verdict: RulingName): boolean {
   return verdict === expect || (expect === "allow" && verdict === "pass");
 }

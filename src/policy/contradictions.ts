@@ -1,11 +1,11 @@
 import { count, quote } from "../std/text.ts";
 import { familyOf, isPersonal } from "./actions.ts";
 import { ArgumentPath } from "./argument_path.ts";
-import type { Fault, Path } from "./fault.ts";
+import type { DocumentPath, Fault } from "./fault.ts";
 import { DEFAULT_EXPIRES_MS, type Mapping, type ToolEntry } from "./mapping_schema.ts";
 import { meetsLevel } from "./policy.ts";
 
-type Report = (path: Path, message: string) => void;
+type Report = (path: DocumentPath, message: string) => void;
 
 /** Finds keys that are valid alone but conflict with each other. `mapping` is undefined if a top-level key is invalid. */
 export function contradictions(mapping: Mapping | undefined, tools: ReadonlyMap<string, ToolEntry>): Fault[] {

@@ -4,9 +4,9 @@ import type { FileRule, Policy } from "./policy.ts";
 import { type Ruling, strictness } from "./ruling.ts";
 
 /** A ruling in one word. `pass` is forwarded with no row. */
-export type Verdict = "allow" | "ask" | "deny" | "pass";
+export type RulingName = "allow" | "ask" | "deny" | "pass";
 
-export function verdictOf(ruling: Ruling): Verdict {
+export function verdictOf(ruling: Ruling): RulingName {
   return ruling.kind === "unlogged" ? "pass" : (["allow", "ask", "deny"] as const)[strictness(ruling)] ?? "deny";
 }
 

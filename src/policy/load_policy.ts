@@ -4,7 +4,7 @@ import { familyOf, isPersonal } from "./actions.ts";
 import { ArgumentPath } from "./argument_path.ts";
 import type { Condition } from "./cel.ts";
 import { contradictions } from "./contradictions.ts";
-import type { Fault, Path } from "./fault.ts";
+import type { DocumentPath, Fault } from "./fault.ts";
 import { DEFAULT_TTL_MS, MAPPING, type Mapping, TOOL, type ToolEntry } from "./mapping_schema.ts";
 import type { Approver, Matcher, Policy, ToolPolicy } from "./policy.ts";
 import { isSection, validate } from "./validate.ts";
@@ -60,7 +60,7 @@ async function compileConditions(name: string, tool: ToolEntry, faults: Fault[])
   const { rules, failure_when: failureText } = tool;
   if (!rules?.length && failureText === undefined) return {};
   const { compileCondition, evaluateCondition, matcher } = await import("./cel.ts");
-  const compile = (text: string, variable: string, path: Path): Condition | undefined => {
+  const compile = (text: string, variable: string, path: DocumentPath): Condition | undefined => {
     try {
       return compileCondition(text, [variable]);
     } catch (error) {

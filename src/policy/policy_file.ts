@@ -2,7 +2,7 @@ import type { Hashing } from "../std/hashing.ts";
 import { causeOf, count, quote } from "../std/text.ts";
 import { distinctApprovers } from "./combine.ts";
 import { readDocument } from "./document.ts";
-import type { Fault, Path } from "./fault.ts";
+import type { DocumentPath, Fault } from "./fault.ts";
 import { compileGlobs, compileNameGlob } from "./paths/globs.ts";
 import { type FileRule, peopleAt, type PolicyFile, type RuleFile, type Settings } from "./policy.ts";
 import { POLICY_FILE, type PolicyFileEntry, type RuleEntry } from "./policy_file_schema.ts";
@@ -20,7 +20,7 @@ export interface FileOrigin {
   readonly resolve: (path: string) => string;
 }
 
-type Report = (path: Path, message: string) => void;
+type Report = (path: DocumentPath, message: string) => void;
 
 /** Parses a `policy.yml`. Throws an error that lists every fault on a line of its own. */
 export async function loadPolicyFile(bytes: Uint8Array, origin: FileOrigin, hashing: Hashing): Promise<PolicyFile> {

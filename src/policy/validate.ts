@@ -1,7 +1,7 @@
 import * as v from "valibot";
 import { suggest } from "../std/suggest.ts";
 import { quote } from "../std/text.ts";
-import type { Fault, Path } from "./fault.ts";
+import type { DocumentPath, Fault } from "./fault.ts";
 
 /** The properties through which a Valibot schema refers to its child schemas. */
 interface Shape {
@@ -22,7 +22,7 @@ export function isSection(value: unknown): value is Readonly<Record<string, unkn
 export function validate<S extends v.GenericSchema>(
   schema: S,
   input: unknown,
-  path: Path,
+  path: DocumentPath,
   faults: Fault[],
 ): v.InferOutput<S> | undefined {
   const result = v.safeParse(schema, prune(schema, input, path, faults));
@@ -38,7 +38,7 @@ export function validate<S extends v.GenericSchema>(
 }
 
 /** Reports and removes unknown keys. Valibot would report only the first, and would accept a list as an object. */
-function prune(shape: Shape, value: unknown, path: Path, faults: Fault[]): unknown {
+function prune(shape: Shape, value: unknown, path: DocumentPath, faults: Fault[]): unknown {
   const { wrapped, item, entries } = shape;
   if (value === undefined) return value;
   if (wrapped) return prune(wrapped, value, path, faults);

@@ -11,7 +11,7 @@ import {
   visit,
 } from "yaml";
 import { causeOf, quote } from "../std/text.ts";
-import type { Fault, Path } from "./fault.ts";
+import type { DocumentPath, Fault } from "./fault.ts";
 
 export interface Located {
   readonly line: number;
@@ -98,7 +98,7 @@ function checkKeys(document: Document, report: (offset: number, message: string)
 }
 
 /** The text offset of `path`, following aliases and merges. If the file lacks the path, that of its nearest parent. */
-function offsetOf(document: Document, path: Path, at: Fault["at"]): number {
+function offsetOf(document: Document, path: DocumentPath, at: Fault["at"]): number {
   let node: unknown = document.contents;
   let offset = startOf(node) ?? 0;
   for (const [index, step] of path.entries()) {

@@ -30,7 +30,7 @@ const PER_MINUTE = 30;
 
 /** Sends predicted calls, within the budgets and only while nothing is being changed. */
 export class Fetcher {
-  readonly shelf: PrefetchCache;
+  readonly cache: PrefetchCache;
   readonly #settings: FetcherSettings;
   readonly #jobs = new Jobs();
   /** Those that the server has not answered. */
@@ -45,7 +45,7 @@ export class Fetcher {
 
   constructor(settings: FetcherSettings) {
     this.#settings = settings;
-    this.shelf = new PrefetchCache(settings.ttlMs, (fetch) => this.cancel(fetch));
+    this.cache = new PrefetchCache(settings.ttlMs, (fetch) => this.cancel(fetch));
   }
 
   get flying(): readonly Fetch[] {
@@ -69,7 +69,7 @@ export class Fetcher {
   /** Something may have changed. A prefetch that a call has joined goes on, since that call came first. */
   dropAll(): void {
     this.overtaken();
-    this.shelf.clear();
+    this.cache.clear();
   }
 
   cancel(fetch: Fetch): void {
@@ -113,7 +113,7 @@ export class Fetcher {
     const call = this.#wanted.shift();
     if (!call || !eligibility.mayFetch(call.tool)) return;
     const key = keyOf(call);
-    if (this.shelf.has(key) || traffic.has(key)) return;
+    if (this.cache.has(key) || traffic.has(key)) return;
     const epoch = this.#epoch;
     const lifetime = new Lifetime();
     const forward = (auditId = ""): void => {
@@ -123,7 +123,7 @@ export class Fetcher {
       const { id, answer } = own.start("tools/call", { name: call.tool, arguments: call.args, _meta: call.meta });
       const fetch: Fetch = { id, auditId, sentAt: performance.now() };
       this.#flying.add(fetch);
-      this.shelf.put(key, fetch);
+      this.cache.put(key, fetch);
       this.#jobs.add(answer.then((response) => this.#finish(key, fetch, lifetime, response)));
     };
     await govern({
@@ -144,7 +144,7 @@ export class Fetcher {
     if (textMember(response?.result, "resultType") === "input_required") this.stop("the server asked for input");
     const result = response && finalResult(response);
     if (fetch.joined) this.#settings.settle(fetch, result);
-    else this.shelf.arrive(key, fetch, result);
+    else this.cache.arrive(key, fetch, result);
     this.pump();
   }
 }

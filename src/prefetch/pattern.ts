@@ -30,7 +30,7 @@ export interface Pattern {
   lastSeen: number;
 }
 
-export const MAX_HABITS = 512;
+export const MAX_PATTERNS = 512;
 export const MAX_BLANKS = 16;
 export const MAX_SOURCES = 4;
 const MAX_AGE_MS = 30 * 86_400_000;
@@ -39,11 +39,11 @@ export function confidence({ hits, trials }: Pattern): number {
   return hits / trials;
 }
 
-export function hasFaded(habit: Pattern, now: number): boolean {
-  return confidence(habit) < 0.02 || now - habit.lastSeen > MAX_AGE_MS;
+export function hasFaded(pattern: Pattern, now: number): boolean {
+  return confidence(pattern) < 0.02 || now - pattern.lastSeen > MAX_AGE_MS;
 }
 
-/** Habits that were seen twice come first, then the recent ones. The last are the first to be forgotten. */
+/** Patterns that were seen twice come first, then the recent ones. The last are the first to be forgotten. */
 export function byWorth(a: Pattern, b: Pattern): number {
   return Math.min(b.sightings, 2) - Math.min(a.sightings, 2) || b.lastSeen - a.lastSeen;
 }

@@ -2,10 +2,10 @@ import * as v from "valibot";
 import { canonicalJson, type Json } from "../std/json.ts";
 import { parseJson } from "../std/parse_json.ts";
 import { encode } from "../std/text.ts";
-import { type Blank, byWorth, MAX_BLANKS, MAX_HABITS, MAX_SOURCES, type Pattern } from "./pattern.ts";
+import { type Blank, byWorth, MAX_BLANKS, MAX_PATTERNS, MAX_SOURCES, type Pattern } from "./pattern.ts";
 import { type Path, textOf } from "./paths.ts";
 
-export const MAX_HABIT_FILE = 1024 * 1024;
+export const MAX_PATTERN_FILE = 1024 * 1024;
 const VERSION = 1;
 
 const PATH = v.array(v.union([v.string(), v.number()]));
@@ -18,7 +18,7 @@ const BLANK = v.object({
   value: v.optional(v.string()),
   secret: v.optional(v.boolean()),
 });
-const HABIT = v.object({
+const PATTERN = v.object({
   after: v.string(),
   tool: v.string(),
   blanks: v.pipe(v.array(BLANK), v.maxLength(MAX_BLANKS)),
@@ -27,16 +27,16 @@ const HABIT = v.object({
   hits: v.number(),
   lastSeen: v.number(),
 });
-const FILE = v.object({ version: v.literal(VERSION), habits: v.pipe(v.array(HABIT), v.maxLength(MAX_HABITS)) });
+const FILE = v.object({ version: v.literal(VERSION), habits: v.pipe(v.array(PATTERN), v.maxLength(MAX_PATTERNS)) });
 const NEWER = v.object({ version: v.pipe(v.number(), v.gtValue(VERSION)) });
 
-export function readHabits(text: string): Pattern[] | "newer" | "damaged" {
+export function readPatterns(text: string): Pattern[] | "newer" | "damaged" {
   const json = v.safeParse(v.pipe(v.string(), v.parseJson()), text).output;
   const file = v.safeParse(FILE, json);
   if (!file.success) return v.is(NEWER, json) ? "newer" : "damaged";
-  return file.output.habits.map((habit) => ({
-    ...habit,
-    blanks: habit.blanks.map(({ fingerprint, value, ...blank }) => {
+  return file.output.habits.map((pattern) => ({
+    ...pattern,
+    blanks: pattern.blanks.map(({ fingerprint, value, ...blank }) => {
       const parsed = value === undefined ? undefined : parseJson(value);
       const constant = fingerprint ? { fingerprint, value: parsed?.ok ? parsed.value : undefined } : undefined;
       return { ...blank, constant };
@@ -45,10 +45,10 @@ export function readHabits(text: string): Pattern[] | "newer" | "damaged" {
 }
 
 /**
- * The habits without anything private. `subjects` are those that were pseudonymized lately, in lower case. A habit that
+ * The patterns without anything private. `subjects` are those that were pseudonymized lately, in lower case. A pattern that
  * cannot do without a private value is left out, and so are the least useful ones past the file's size.
  */
-export function writeHabits(habits: readonly Pattern[], subjects: readonly string[]): string {
+export function writePatterns(patterns: readonly Pattern[], subjects: readonly string[]): string {
   const isPrivate = (value: Json): boolean => {
     const text = textOf(value).toLowerCase();
     const json = canonicalJson(value).toLowerCase();
@@ -75,11 +75,11 @@ export function writeHabits(habits: readonly Pattern[], subjects: readonly strin
 
   const lines: string[] = [];
   let size = 100;
-  for (const habit of habits.toSorted(byWorth)) {
-    const blanks = habit.blanks.map((blank) => store(blank, habit.sightings));
+  for (const pattern of patterns.toSorted(byWorth)) {
+    const blanks = pattern.blanks.map((blank) => store(blank, pattern.sightings));
     if (blanks.includes(undefined)) continue;
-    const line = JSON.stringify({ ...habit, blanks });
-    if ((size += encode(line).length + 2) > MAX_HABIT_FILE) break;
+    const line = JSON.stringify({ ...pattern, blanks });
+    if ((size += encode(line).length + 2) > MAX_PATTERN_FILE) break;
     lines.push(line);
   }
   return `{"version":${VERSION},"habits":[\n${lines.join(",\n")}\n]}\n`;

@@ -1,6 +1,6 @@
 import type { Json } from "../std/json.ts";
 import { causeOf } from "../std/text.ts";
-import { readHabits, writeHabits } from "./pattern_format.ts";
+import { readPatterns, writePatterns } from "./pattern_format.ts";
 import { Predictor } from "./predictor.ts";
 
 /** One small private file. A method that fails throws a whole message. */
@@ -11,7 +11,7 @@ export interface PatternFile {
 }
 
 export interface MemorySettings {
-  readonly notebook: PatternFile;
+  readonly file: PatternFile;
   /** A keyed digest, from which nobody without the salt can guess the value. */
   readonly fingerprint: (value: Json) => string;
   /** The subjects that were pseudonymized lately, in lower case. */
@@ -21,7 +21,7 @@ export interface MemorySettings {
 
 const SAVE_AFTER_MS = 5000;
 
-/** Keeps a predictor's habits across restarts. They are only a cache, so trouble with the file stops no call. */
+/** Keeps a predictor's patterns across restarts. They are only a cache, so trouble with the file stops no call. */
 export class PatternStore {
   readonly predictor: Predictor;
   readonly #settings: MemorySettings;
@@ -30,17 +30,17 @@ export class PatternStore {
 
   constructor(settings: MemorySettings) {
     this.#settings = settings;
-    const { notebook, fingerprint, warn } = settings;
-    let habits: ReturnType<typeof readHabits> = [];
+    const { file, fingerprint, warn } = settings;
+    let patterns: ReturnType<typeof readPatterns> = [];
     try {
-      const text = notebook.read();
-      if (text !== undefined) habits = readHabits(text);
+      const text = file.read();
+      if (text !== undefined) patterns = readPatterns(text);
     } catch (error) {
       this.#giveUp(causeOf(error));
     }
-    if (habits === "newer") this.#giveUp(`${notebook.name} is from a newer release`);
-    if (habits === "damaged") warn(`${notebook.name} is damaged; prefetching learns anew`);
-    this.predictor = new Predictor(typeof habits === "string" ? [] : habits, fingerprint);
+    if (patterns === "newer") this.#giveUp(`${file.name} is from a newer release`);
+    if (patterns === "damaged") warn(`${file.name} is damaged; prefetching learns anew`);
+    this.predictor = new Predictor(typeof patterns === "string" ? [] : patterns, fingerprint);
   }
 
   changed(): void {
@@ -53,7 +53,7 @@ export class PatternStore {
     clearTimeout(this.#timer);
     this.#timer = undefined;
     try {
-      this.#settings.notebook.write(writeHabits(this.predictor.habits, this.#settings.subjects()));
+      this.#settings.file.write(writePatterns(this.predictor.patterns, this.#settings.subjects()));
     } catch (error) {
       this.#giveUp(causeOf(error));
     }

@@ -6,7 +6,7 @@ import {
   confidence,
   hasFaded,
   MAX_BLANKS,
-  MAX_HABITS,
+  MAX_PATTERNS,
   MAX_SOURCES,
   type Pattern,
   type Source,
@@ -35,20 +35,20 @@ interface Place {
 /** Learns which call follows which, and where its arguments come from. */
 export class Predictor {
   readonly #fingerprint: (value: Json) => string;
-  #habits: Pattern[];
+  #patterns: Pattern[];
   /** By tool, the most recent last. */
   readonly #past = new Map<string, Past>();
   /** The last call, named twice: by its tool and how often that came in a row, and by its exact arguments. */
   #after: readonly string[] = [];
   #run = { tool: "", length: 0 };
 
-  constructor(habits: readonly Pattern[], fingerprint: (value: Json) => string) {
-    this.#habits = [...habits];
+  constructor(patterns: readonly Pattern[], fingerprint: (value: Json) => string) {
+    this.#patterns = [...patterns];
     this.#fingerprint = fingerprint;
   }
 
-  get habits(): readonly Pattern[] {
-    return this.#habits;
+  get patterns(): readonly Pattern[] {
+    return this.#patterns;
   }
 
   /** The agent makes a call that could have been fetched early. */
@@ -57,12 +57,12 @@ export class Predictor {
     if (!leaves) return;
     const blanks = leaves.map((leaf) => this.#explain(leaf));
     for (const after of this.#after) {
-      const known = this.#habits.filter((habit) => habit.after === after && habit.tool === tool);
-      if (known.filter((habit) => this.#confirm(habit, blanks, leaves, now)).length > 0) continue;
+      const known = this.#patterns.filter((pattern) => pattern.after === after && pattern.tool === tool);
+      if (known.filter((pattern) => this.#confirm(pattern, blanks, leaves, now)).length > 0) continue;
       const own = blanks.map((blank) => ({ ...blank }));
-      this.#habits.push({ after, tool, blanks: own, sightings: 1, trials: 1, hits: 1, lastSeen: now });
+      this.#patterns.push({ after, tool, blanks: own, sightings: 1, trials: 1, hits: 1, lastSeen: now });
     }
-    if (this.#habits.length > MAX_HABITS) this.#habits = this.#habits.sort(byWorth).slice(0, MAX_HABITS);
+    if (this.#patterns.length > MAX_PATTERNS) this.#patterns = this.#patterns.sort(byWorth).slice(0, MAX_PATTERNS);
   }
 
   /** Any call of the agent has ended. Gives the calls that are likely to follow, the likeliest first. */
@@ -73,14 +73,14 @@ export class Predictor {
     this.#run = { tool, length: this.#run.tool === tool ? Math.min(this.#run.length + 1, 8) : 1 };
     this.#after = [`${this.#run.length} ${tool}`, ...smallLeaves(args) ? [this.#fingerprint([tool, args])] : []];
 
-    this.#habits = this.#habits.filter((habit) => !hasFaded(habit, now));
-    const due = this.#habits.filter(({ after }) => this.#after.includes(after));
-    const calls = due.filter((habit) => habit.sightings >= 2 && confidence(habit) >= MIN_CONFIDENCE)
+    this.#patterns = this.#patterns.filter((pattern) => !hasFaded(pattern, now));
+    const due = this.#patterns.filter(({ after }) => this.#after.includes(after));
+    const calls = due.filter((pattern) => pattern.sightings >= 2 && confidence(pattern) >= MIN_CONFIDENCE)
       .sort((a, b) => confidence(b) - confidence(a))
-      .flatMap((habit) => this.#fill(habit) ?? []);
-    for (const habit of due) {
-      habit.hits *= DECAY;
-      habit.trials = habit.trials * DECAY + 1;
+      .flatMap((pattern) => this.#fill(pattern) ?? []);
+    for (const pattern of due) {
+      pattern.hits *= DECAY;
+      pattern.trials = pattern.trials * DECAY + 1;
     }
     return calls;
   }
@@ -98,11 +98,11 @@ export class Predictor {
     return { path, sources: sources.slice(0, MAX_SOURCES), constant, secret };
   }
 
-  /** If the habit explains this call too, narrows it to the explanations that still hold. */
-  #confirm(habit: Pattern, seen: readonly Blank[], leaves: readonly Leaf[], now: number): boolean {
-    if (habit.blanks.length !== seen.length) return false;
+  /** If the pattern explains this call too, narrows it to the explanations that still hold. */
+  #confirm(pattern: Pattern, seen: readonly Blank[], leaves: readonly Leaf[], now: number): boolean {
+    if (pattern.blanks.length !== seen.length) return false;
     const narrowed: Blank[] = [];
-    for (const [at, { path, sources, constant, secret }] of habit.blanks.entries()) {
+    for (const [at, { path, sources, constant, secret }] of pattern.blanks.entries()) {
       const blank = seen[at];
       if (!blank || !same(blank.path, path)) return false;
       const held = sources.filter((source) => same(this.#read(source), leaves[at]?.value ?? null));
@@ -115,10 +115,10 @@ export class Predictor {
         secret: secret || blank.secret,
       });
     }
-    habit.blanks = narrowed;
-    habit.sightings++;
-    habit.hits = Math.min(habit.hits + 1, habit.trials);
-    habit.lastSeen = now;
+    pattern.blanks = narrowed;
+    pattern.sightings++;
+    pattern.hits = Math.min(pattern.hits + 1, pattern.trials);
+    pattern.lastSeen = now;
     return true;
   }
 

@@ -67,7 +67,7 @@ export class PrefetchingPeer implements Peer {
       const [first] = frame.messages;
       const call = !frame.batch && first?.kind === "request" ? toPlainCall(first) : undefined;
       const read = call && this.#eligibility.isRead(call.tool) ? call : undefined;
-      const fetch = read && this.#fetcher.shelf.take(keyOf(read));
+      const fetch = read && this.#fetcher.cache.take(keyOf(read));
       if (read) this.#fetcher.overtaken();
       if (!fetch) flow = this.#forward(frame) ?? flow;
       if (read) this.#learn(read);
@@ -111,7 +111,7 @@ export class PrefetchingPeer implements Peer {
   }
 
   #fromServer(item: Frame | InvalidLine): void {
-    if (item.kind === "flaw") return;
+    if (item.kind === "invalid") return;
     for (const message of item.messages) {
       if (message.kind === "response") this.#answered(message, item.local ? undefined : message);
       else if (message.kind === "request") {

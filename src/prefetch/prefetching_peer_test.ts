@@ -29,7 +29,7 @@ function world({ parallel = false, ttlMs = 60_000 } = {}) {
       w.rows.push(row);
       forward(row.auditId);
     },
-    notebook: { name: "notebook", read: () => undefined, write: () => {} },
+    file: { name: "patterns", read: () => undefined, write: () => {} },
     fingerprint: JSON.stringify,
     subjects: () => [],
     warn: (message) => w.warnings.push(message),

@@ -9,7 +9,7 @@
  */
 import { type JsonObject, textMember } from "../std/json.ts";
 import type { Entry } from "../log/line.ts";
-import type { CallContext, ObservedRuling, PolicyHashes } from "./evidence.ts";
+import type { ObservedRuling, PolicyHashes, RecordedContext } from "./evidence.ts";
 
 /** What became of a call, in one word: its result if it was forwarded, else the decision that stopped it. */
 export const OUTCOMES = ["success", "failure", "denied", "pending", "approved", "expired", "unknown"] as const;
@@ -91,7 +91,7 @@ export interface Call {
   readonly policy: PolicyHashes | null;
   /** `hook` for a call that a host's hook reported. Null for one that passed a proxy. */
   readonly via: string | null;
-  context: CallContext | null;
+  context: RecordedContext | null;
   /** The rule that decided: a number in a mapping, or a name in a policy file. */
   rule: string | number | null;
   /** `admin` or `home`. Null for a mapping's rule. */

@@ -15,7 +15,7 @@ export const CONTEXT_KEYS = [
 ] as const;
 
 /** Where a call was made, as its machine and its host program declared it. Nothing here is proved. */
-export type CallContext = Readonly<Partial<Record<typeof CONTEXT_KEYS[number], string>>>;
+export type RecordedContext = Readonly<Partial<Record<typeof CONTEXT_KEYS[number], string>>>;
 
 /** What a rule would have done, had its file not been in observe mode. */
 export interface ObservedRuling extends JsonObject {
@@ -55,10 +55,10 @@ export function eventKindOf(entry: Entry): string | undefined {
   return member(evidenceOf(entry), "arguments") === undefined ? actionId.slice(EVENT_PREFIX.length) : undefined;
 }
 
-export function contextIn(evidence: Json | undefined): CallContext | null {
+export function contextIn(evidence: Json | undefined): RecordedContext | null {
   const declared = objectMember(evidence, "context");
   if (!declared) return null;
-  const context: Partial<Record<keyof CallContext, string>> = {};
+  const context: Partial<Record<keyof RecordedContext, string>> = {};
   for (const key of CONTEXT_KEYS) if (typeof declared[key] === "string") context[key] = declared[key];
   return context;
 }

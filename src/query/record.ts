@@ -1,6 +1,6 @@
 import type { JsonObject } from "../std/json.ts";
 import { type Call, type CallDecision, type LateDecision, type Outcome, outcomeOf, type Result } from "./call.ts";
-import type { CallContext, ObservedRuling, PolicyHashes } from "./evidence.ts";
+import type { ObservedRuling, PolicyHashes, RecordedContext } from "./evidence.ts";
 
 /** A call as `log --format jsonl`, the CSV and `/api/calls` give it. */
 export interface CallRecord extends JsonObject {
@@ -30,7 +30,7 @@ export interface CallRecord extends JsonObject {
   readonly verified: boolean | null;
   readonly log: string;
   // The keys from here on are left out where the rows have no value for them.
-  readonly context: CallContext | undefined;
+  readonly context: RecordedContext | undefined;
   readonly via: string | undefined;
   readonly rule: string | number | undefined;
   readonly ruleFile: string | undefined;

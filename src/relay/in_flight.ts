@@ -1,5 +1,5 @@
 import { member, textMember } from "../std/json.ts";
-import { Condition } from "../std/async.ts";
+import { WaitCondition } from "../std/async.ts";
 import { BoundedMap } from "../std/bounded_map.ts";
 import { shorten } from "../std/text.ts";
 import { exactIdKey, type Id, idKey, type Request, type Response } from "../rpc/message.ts";
@@ -41,7 +41,7 @@ export class InFlight {
   readonly #byId = new Map<string, Exchange[]>();
   /** Those that were closed before the server answered them. */
   readonly #unanswered = new BoundedMap<number, Exchange>(MAX_CALLS);
-  readonly #condition = new Condition();
+  readonly #condition = new WaitCondition();
   #calls = 0;
   #subscriptions = 0;
   /** Whether a request with this method is a governed call. */

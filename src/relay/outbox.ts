@@ -1,4 +1,4 @@
-import { Condition } from "../std/async.ts";
+import { WaitCondition } from "../std/async.ts";
 import type { Frame } from "../rpc/frame.ts";
 import type { Peer } from "../rpc/peer.ts";
 import type { Flow } from "../std/async.ts";
@@ -22,7 +22,7 @@ interface Slot {
 /** Keeps what goes to the server in the order in which it came, though calls wait for their rows. */
 export class Outbox {
   readonly #server: Peer;
-  readonly #condition = new Condition();
+  readonly #condition = new WaitCondition();
   #slots: Slot[] = [];
   #bytes = 0;
   #flushing = false;

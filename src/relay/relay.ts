@@ -17,7 +17,7 @@ import { governCall, recordInvalid } from "../call/govern.ts";
 import { type Exchange, InFlight, isSubscription } from "./in_flight.ts";
 import { Outbox } from "./outbox.ts";
 import { Progress } from "./progress.ts";
-import { describeNoise, isStateless, replyToFlaw, requestsIn, soleId, unaccountable } from "./replies.ts";
+import { describeNoise, isStateless, replyToInvalid, requestsIn, soleId, unaccountable } from "./replies.ts";
 import type { Flow } from "../std/async.ts";
 import type { Pipeline } from "../call/pipeline.ts";
 import { isGoverned, readCall } from "../call/read_call.ts";
@@ -96,13 +96,13 @@ export class Relay {
       if (first && !this.#inFlight.hasRoomFor(first)) {
         return this.#inFlight.until(() => this.#inFlight.hasRoomFor(first)).then(() => this.#fromClient(frames, at));
       }
-      if (frame.kind === "flaw") {
+      if (frame.kind === "invalid") {
         this.#reject(frame);
         continue;
       }
       if (first) this.#statelessClient = isStateless(first);
-      const flaw = unaccountable(frame, this.#inFlight);
-      if (flaw) return this.#refuse(frame, flaw).then(() => this.#fromClient(frames, at + 1));
+      const invalid = unaccountable(frame, this.#inFlight);
+      if (invalid) return this.#refuse(frame, invalid).then(() => this.#fromClient(frames, at + 1));
       this.#accept(frame, first);
     }
     const ownReplies = this.#ownReplies;
@@ -156,22 +156,24 @@ export class Relay {
   }
 
   /** Rejects a frame that could be read, after giving each call in it a row. */
-  #refuse({ messages }: Frame, flaw: InvalidLine): Promise<void> {
+  #refuse({ messages }: Frame, invalid: InvalidLine): Promise<void> {
     const { pipeline } = this.#settings;
     const rows = messages.map((message) =>
       message.kind !== "response" && this.#inFlight.isCall(message.method) && pipeline &&
-      recordInvalid(message, flaw.error, pipeline)
+      recordInvalid(message, invalid.error, pipeline)
     );
-    const refused = Promise.all(rows).then(() => this.#reject(flaw));
+    const refused = Promise.all(rows).then(() => this.#reject(invalid));
     this.#calls.add(refused);
     return refused;
   }
 
-  #reject(flaw: InvalidLine): void {
-    this.#settings.warn(`a line from the client was not forwarded. ${flaw.error.message}`);
-    this.#reply(replyToFlaw(flaw, this.#statelessClient));
-    const id = soleId(flaw.ids);
-    if (flaw.role === "response" && id !== null) this.#outbox.send(errorFrame(id, requestFailed(flaw.error.message)));
+  #reject(invalid: InvalidLine): void {
+    this.#settings.warn(`a line from the client was not forwarded. ${invalid.error.message}`);
+    this.#reply(replyToInvalid(invalid, this.#statelessClient));
+    const id = soleId(invalid.ids);
+    if (invalid.role === "response" && id !== null) {
+      this.#outbox.send(errorFrame(id, requestFailed(invalid.error.message)));
+    }
   }
 
   #reply(frame: Frame | undefined): void {
@@ -183,7 +185,7 @@ export class Relay {
     const frames: Frame[] = [];
     const afterwards: (() => void)[] = [];
     for (const item of received) {
-      if (item.kind === "flaw") this.#dropNoise(item);
+      if (item.kind === "invalid") this.#dropNoise(item);
       else if (!this.#own.claims(item)) {
         const screened = pipeline
           ? this.#progress.keepRising(screenFrame(item, pipeline, this.#inFlight, afterwards))
@@ -218,11 +220,11 @@ export class Relay {
   }
 
   /** Reports a server's line that cannot be forwarded. A server whose request was too large is told so. */
-  #dropNoise(flaw: InvalidLine): void {
-    this.#settings.warn(describeNoise(flaw));
-    const id = soleId(flaw.ids);
-    if (flaw.role === "request" && flaw.bytes === undefined && id !== null) {
-      this.#outbox.send(errorFrame(id, flaw.error));
+  #dropNoise(invalid: InvalidLine): void {
+    this.#settings.warn(describeNoise(invalid));
+    const id = soleId(invalid.ids);
+    if (invalid.role === "request" && invalid.bytes === undefined && id !== null) {
+      this.#outbox.send(errorFrame(id, invalid.error));
     }
   }
 

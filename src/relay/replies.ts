@@ -21,13 +21,13 @@ export function unaccountable(frame: Frame, inFlight: InFlight): InvalidLine | u
     if (message.kind === "request" && inFlight.clashes(message)) reason ??= "its id is still in flight";
     if (reason === undefined) continue;
     const ids = requestsIn(frame).map(({ id }) => id);
-    return { kind: "flaw", error: invalid(reason), role: "request", ids, batch: frame.batch };
+    return { kind: "invalid", error: invalid(reason), role: "request", ids, batch: frame.batch };
   }
   return undefined;
 }
 
 /** What the client gets for a line that was not forwarded. Notifications get nothing. */
-export function replyToFlaw({ error, role, ids, batch }: InvalidLine, omitsNullId: boolean): Frame | undefined {
+export function replyToInvalid({ error, role, ids, batch }: InvalidLine, omitsNullId: boolean): Frame | undefined {
   if (ids.length === 0) return undefined;
   const written = (id: Id): Id | undefined => id === null && omitsNullId ? undefined : id;
   if (batch) return makeFrame(ids.map((id) => errorResponse(written(id), error)));

@@ -47,6 +47,6 @@ Deno.test("an event that is cut short moves no cursor, and one that never ends i
 
 Deno.test("removing line ends never makes a message of what was none", () => {
   for (const json of ['{"id":1\n2,"result":0}', '{"id":1,"result":"a\nb"}']) {
-    assert.equal(bodyFrame(encode(json)).kind, "flaw");
+    assert.equal(bodyFrame(encode(json)).kind, "invalid");
   }
 });

@@ -6,7 +6,7 @@
  * alone attaches headers, cookies and the OAuth token from `oauth/`. A call that may have run is never sent again.
  */
 import { member } from "../std/json.ts";
-import { Condition } from "../std/async.ts";
+import { WaitCondition } from "../std/async.ts";
 import { errorFrame, type Frame, makeFrame } from "../rpc/frame.ts";
 import { CODE, exactIdKey, isId, type Request } from "../rpc/message.ts";
 import type { Peer } from "../rpc/peer.ts";
@@ -41,7 +41,7 @@ export class HttpPeer implements Peer {
   readonly #sessionKeeper: SessionKeeper;
   readonly #stateless: Stateless;
   readonly #timeoutMs: number | undefined;
-  readonly #room = new Condition();
+  readonly #room = new WaitCondition();
   readonly #stopped = Promise.withResolvers<void>();
   #receive: (frames: readonly Frame[]) => Flow = () => undefined;
   #closed: Promise<void> | undefined;

@@ -54,9 +54,11 @@ export class KeyCheck {
   async #screen(frames: readonly (Frame | InvalidLine)[], client: Peer, receive: Receive): Promise<void> {
     let error: RpcError | undefined;
     for (const frame of frames) {
-      const ids = frame.kind === "flaw" ? [] : frame.messages.filter((m) => m.kind === "request").map(({ id }) => id);
+      const ids = frame.kind === "invalid"
+        ? []
+        : frame.messages.filter((m) => m.kind === "request").map(({ id }) => id);
       if (ids.length > 0 && (hasInitialize(frame) || (!this.#passed && !error))) error = await this.check();
-      if (this.#passed || (frame.kind === "flaw" && frame.role !== "response")) await receive([frame]);
+      if (this.#passed || (frame.kind === "invalid" && frame.role !== "response")) await receive([frame]);
       else if (error && ids[0] !== undefined) {
         const refusal = error;
         await client.write([

@@ -114,7 +114,7 @@ export class Router {
 
   /** Routes one frame from the server. As in the official clients, an answer is accepted on any stream. */
   receive(item: Frame | InvalidLine, source: Source): Flow {
-    if (item.kind === "flaw") return this.#drop(item, source);
+    if (item.kind === "invalid") return this.#drop(item, source);
     const from = source instanceof PendingSend ? source : undefined;
     let pending: PendingSend | undefined;
     for (const message of item.messages) {

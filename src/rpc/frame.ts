@@ -23,7 +23,7 @@ export interface Frame {
 
 /** A line that was not understood, and is never forwarded. */
 export interface InvalidLine {
-  readonly kind: "flaw";
+  readonly kind: "invalid";
   readonly error: RpcError;
   /** What the line seemed to be, as far as that can be told. */
   readonly role: "request" | "response" | "unknown";

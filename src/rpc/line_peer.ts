@@ -4,7 +4,7 @@ import { formatSize } from "../std/units.ts";
 import type { Frame, InvalidLine } from "./frame.ts";
 import { CODE } from "./message.ts";
 import { Outline, type Sender } from "./skim.ts";
-import { parseFrame, toFlaw } from "./parse_frame.ts";
+import { parseFrame, toInvalidLine } from "./parse_frame.ts";
 import type { Peer } from "./peer.ts";
 import type { Flow } from "../std/async.ts";
 import type { Channel } from "../std/async.ts";
@@ -42,11 +42,11 @@ export function frameSplitter(
   /** Follows a server's message that line breaks have cut into pieces, as pretty-printing does. */
   let unfinished: Outline | undefined;
 
-  const joinPieces = (flaw: InvalidLine, bytes: Uint8Array): InvalidLine => {
+  const joinPieces = (invalid: InvalidLine, bytes: Uint8Array): InvalidLine => {
     const outline = (unfinished ?? new Outline(sender)).push(bytes);
     const ends = unfinished !== undefined && !outline.open;
     unfinished = outline.open ? outline : undefined;
-    return ends && outline.found.role === "response" ? toFlaw(outline, flaw.error, bytes) : flaw;
+    return ends && outline.found.role === "response" ? toInvalidLine(outline, invalid.error, bytes) : invalid;
   };
   return new LineSplitter(maxMessage, {
     line(line): void {
@@ -55,13 +55,13 @@ export function frameSplitter(
       first = false;
       const frame = parseFrame(bytes, sender);
       if (frame?.kind === "frame") unfinished = undefined;
-      if (frame) emit(frame.kind === "flaw" && sender === "server" ? joinPieces(frame, bytes) : frame);
+      if (frame) emit(frame.kind === "invalid" && sender === "server" ? joinPieces(frame, bytes) : frame);
     },
     overflow(piece, last): void {
       first = false;
       if (!reported && (oversized.push(piece).decided || last)) {
         reported = true;
-        emit(toFlaw(last ? oversized.endValue() : oversized, error));
+        emit(toInvalidLine(last ? oversized.endValue() : oversized, error));
       }
       if (last) [oversized, reported] = [new Outline(sender), false];
     },

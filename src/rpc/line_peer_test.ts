@@ -25,12 +25,12 @@ Deno.test("any chunking gives the same frames, each with its original bytes", ()
     assert.deepEqual(frames.map(({ kind, bytes }) => [kind, decode(bytes)]), lines.map((line) => ["frame", line]));
   }));
 
-Deno.test("under any chunking, a line over the limit is one flaw with its id, and the others pass", () =>
+Deno.test("under any chunking, a line over the limit is one invalid line with its id, and the others pass", () =>
   holds(300, requests, pieceSizes, fc.integer({ min: 30, max: 90 }), (lines, sizes, limit) => {
     const frames = framesOf(encode(lines.join("")), sizes, limit);
     assert.deepEqual(
       frames.map(({ kind, ids, messages }) => [kind, ids?.[0] ?? messages[0].id]),
-      lines.map((line, id) => [encode(line).length - 1 > limit ? "flaw" : "frame", id]),
+      lines.map((line, id) => [encode(line).length - 1 > limit ? "invalid" : "frame", id]),
     );
   }));
 
@@ -38,5 +38,5 @@ Deno.test("no bytes throw, or cost the next line its place", () =>
   holds(500, fc.uint8Array({ maxLength: 100, size: "max" }), pieceSizes, (noise, sizes) => {
     const frames = framesOf(Uint8Array.from([...noise, ...encode('\n{"id":1,"method":"m"}')]), sizes, 50);
     assert.equal(frames.pop().messages[0].id, 1);
-    assert.ok(frames.every(({ kind }) => kind === "flaw"));
+    assert.ok(frames.every(({ kind }) => kind === "invalid"));
   }));

@@ -28,8 +28,9 @@ const BLANK = /^[ \t\r\n]*$/;
 export function parseFrame(bytes: Uint8Array, sender: Sender): Frame | InvalidLine | undefined {
   const strict = sender === "client";
   const notJson = (what: string): InvalidLine =>
-    flaw(bytes, sender, CODE.notJson, `Parse error: the line is not ${what}`);
-  const invalid = (reason: string): InvalidLine => flaw(bytes, sender, CODE.invalid, `Invalid message: ${reason}`);
+    invalidLine(bytes, sender, CODE.notJson, `Parse error: the line is not ${what}`);
+  const invalid = (reason: string): InvalidLine =>
+    invalidLine(bytes, sender, CODE.invalid, `Invalid message: ${reason}`);
   let text: string;
   try {
     text = strict ? decode(bytes) : decodeLossy(bytes);
@@ -101,11 +102,11 @@ function idToAnswer(value: Json): Id[] {
   return kind === "notification" || kind === "response" ? [] : [isId(id) ? id : null];
 }
 
-function flaw(bytes: Uint8Array, sender: Sender, code: number, message: string): InvalidLine {
-  return toFlaw(new Outline(sender).push(bytes).endValue(), { code, message }, bytes);
+function invalidLine(bytes: Uint8Array, sender: Sender, code: number, message: string): InvalidLine {
+  return toInvalidLine(new Outline(sender).push(bytes).endValue(), { code, message }, bytes);
 }
 
 /** `bytes` is undefined for a line that was too large to hold. */
-export function toFlaw({ found: { role, ids } }: Outline, error: RpcError, bytes?: Uint8Array): InvalidLine {
-  return { kind: "flaw", error, role, ids: ids.length > 0 ? ids : [null], batch: false, bytes };
+export function toInvalidLine({ found: { role, ids } }: Outline, error: RpcError, bytes?: Uint8Array): InvalidLine {
+  return { kind: "invalid", error, role, ids: ids.length > 0 ? ids : [null], batch: false, bytes };
 }

@@ -2,7 +2,7 @@ import { isSuspect, ordinaryUseEnd } from "./invisible.ts";
 import { BY_LABEL, type Detector, DETECTORS } from "./kinds.ts";
 
 /** Where a secret lies in a text. It never holds the secret itself. */
-export interface Finding {
+export interface SecretSpan {
   readonly kind: string;
   readonly start: number;
   readonly end: number;
@@ -10,7 +10,7 @@ export interface Finding {
 
 export interface TextScan {
   /** In order, and without overlap. */
-  readonly findings: readonly Finding[];
+  readonly findings: readonly SecretSpan[];
   /** Whether the text holds characters that can hide or reorder what a person reads. */
   readonly invisible: boolean;
 }
@@ -51,7 +51,7 @@ export function scanText(text: string, key = ""): TextScan {
 
 /** One pass that costs a table lookup for each character. Patterns run only where an anchor is. */
 function scan(text: string): TextScan {
-  const findings: Finding[] = [];
+  const findings: SecretSpan[] = [];
   let invisible = false, visibleEnd = 0;
   for (let at = nextStop(text, 0); at < text.length; at = nextStop(text, at + 1)) {
     if (isSuspect(text.charCodeAt(at))) {
@@ -78,7 +78,7 @@ function nextStop(text: string, from: number): number {
   return length;
 }
 
-function findAt(text: string, at: number, isValue = false): Finding | undefined {
+function findAt(text: string, at: number, isValue = false): SecretSpan | undefined {
   for (const anchor of GROUPS[(GROUP_OF[indexOf(threeAt(text, at))] ?? 0) - 1] ?? []) {
     const finding = hasAnchor(text, at, anchor.text) ? match(text, at, anchor.detector) : undefined;
     if (!finding) continue;
@@ -101,7 +101,11 @@ function hasAnchor(text: string, at: number, anchor: string): boolean {
   return true;
 }
 
-function match(text: string, at: number, { kind, pattern, startsWord, accepts, end }: Detector): Finding | undefined {
+function match(
+  text: string,
+  at: number,
+  { kind, pattern, startsWord, accepts, end }: Detector,
+): SecretSpan | undefined {
   if (startsWord && !isWordStart(text, at)) return undefined;
   pattern.lastIndex = at;
   const found = pattern.exec(text);

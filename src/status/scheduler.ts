@@ -1,4 +1,4 @@
-import { Condition, sleep, within } from "../std/async.ts";
+import { sleep, WaitCondition, within } from "../std/async.ts";
 
 const SLICE_MS = 12;
 /** However many searches come, verification goes on after this long. */
@@ -8,7 +8,7 @@ const MAX_FULL_PASSES = 2;
 
 /** Shares the one thread, and a store's one connection, between requests and the verification of many logs. */
 export class Scheduler {
-  readonly #condition = new Condition();
+  readonly #condition = new WaitCondition();
   #searches = 0;
   #fullPasses = 0;
   #sliceBegan = performance.now();

@@ -30,7 +30,7 @@ export function sleep(ms: number, signal?: AbortSignal): Promise<void> {
 }
 
 /** Lets code wait until some state holds. Whoever changes the state calls `changed`. */
-export class Condition {
+export class WaitCondition {
   #change: PromiseWithResolvers<void> | undefined;
 
   async until(holds: () => boolean): Promise<void> {
@@ -64,7 +64,7 @@ export class Lazy<T> {
 
 /** Counts work that runs in the background, so that a shutdown can wait for it. The work handles its own errors. */
 export class Jobs {
-  readonly #condition = new Condition();
+  readonly #condition = new WaitCondition();
   #open = 0;
   readonly #done = (): void => {
     if (--this.#open === 0) this.#condition.changed();

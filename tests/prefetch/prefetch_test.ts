@@ -82,7 +82,7 @@ Deno.test("a predicted call passes the rules, the pin and the rate limit", async
   for (const user of ["a", "b"]) await run(learner, user);
   await learner.close();
   const file = readdirSync(scratch.folder).find((name) => name.includes(".prefetch-"));
-  const habits = scratch.read(file);
+  const patterns = scratch.read(file);
   for (
     const more of [
       `, rules: [{ when: 'args.user == "c"', then: deny }]`,
@@ -91,7 +91,7 @@ Deno.test("a predicted call passes the rules, the pin and the rate limit", async
       ", rate_limit: { calls: 1, per: 1h }",
     ]
   ) {
-    scratch.write(file, habits);
+    scratch.write(file, patterns);
     const proxy = start(scratch, mapping(more));
     await run(proxy, "c");
     await proxy.close();

@@ -1,6 +1,6 @@
-import { composeMessage, type Message, webhookBody } from "../../notify/message.ts";
+import { composeMessage, type OutgoingNotice, webhookBody } from "../../notify/message.ts";
 import { runCommand } from "../../notify/node/run_command.ts";
-import type { Notification } from "../../notify/notification.ts";
+import type { Notice } from "../../notify/notification.ts";
 import type { NotifySettings } from "../../policy/policy.ts";
 import { readSmallFile } from "../../os/files.ts";
 import { JSON_TYPE, succeeded } from "../../remote/http.ts";
@@ -17,7 +17,7 @@ const MAX_URL_FILE = 64 * 1024;
 /** Sends one message. A command runs in `folder`, and never in the agent's. What it throws holds no part of a URL. */
 export async function deliver(
   target: NotifySettings,
-  notifications: readonly [Notification, ...Notification[]],
+  notifications: readonly [Notice, ...Notice[]],
   folder: string,
 ): Promise<void> {
   const message = composeMessage(notifications, target.link ?? localLink(notifications));
@@ -26,7 +26,7 @@ export async function deliver(
 }
 
 /** The page of `serve --approvals`. Passkeys work at `localhost`, and not at an IP address. */
-function localLink([{ event, id }, second]: readonly [Notification, ...Notification[]]): string {
+function localLink([{ event, id }, second]: readonly [Notice, ...Notice[]]): string {
   return `http://localhost:${DEFAULT_PORT}/${event === "approval" ? `approvals${second ? "" : `#${id}`}` : ""}`;
 }
 
@@ -39,7 +39,7 @@ function readUrl(path: string): URL {
   return parseUrl(lines[0] ?? "", "the file's text");
 }
 
-async function post(url: URL, message: Message): Promise<void> {
+async function post(url: URL, message: OutgoingNotice): Promise<void> {
   const headers = { ...takeLogin(url), "content-type": JSON_TYPE };
   const body = encode(JSON.stringify(webhookBody(message, url)));
   const signal = AbortSignal.timeout(POST_TIMEOUT_MS);

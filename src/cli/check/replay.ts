@@ -1,5 +1,5 @@
 import type { PolicyTrial } from "../../app/policy_trial.ts";
-import { decidedBy, type Verdict, verdictOf } from "../../policy/explain.ts";
+import { decidedBy, type RulingName, verdictOf } from "../../policy/explain.ts";
 import type { Call } from "../../query/call.ts";
 import { CONTENT_STATES, valueOf } from "../../query/content.ts";
 import { shortId } from "../../query/format.ts";
@@ -18,7 +18,7 @@ import { emit, print, warn } from "../terminal.ts";
 const REFUSED_BY_RULING = ["rule", "secret", "unmapped", "ambiguous", "unrecordable"];
 
 /** The ruling that a call got. Undefined if the policy never judged it. */
-function recordedVerdict({ decision, status, decidedBy: people }: Call): Verdict | undefined {
+function recordedVerdict({ decision, status, decidedBy: people }: Call): RulingName | undefined {
   if (decision === "prefetch" || status === "invalid") return undefined;
   if (decision === "refused") return REFUSED_BY_RULING.includes(status ?? "") ? "deny" : undefined;
   if (decision === "denied") return people.length > 0 ? "ask" : "deny";

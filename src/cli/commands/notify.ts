@@ -3,7 +3,7 @@ import { runSender } from "../../app/notify/send.ts";
 import { SENDER_VARIABLE } from "../../app/notify/start.ts";
 import { readPolicyFiles } from "../../home/policy_files.ts";
 import { targetName } from "../../notify/node/notifier.ts";
-import type { Notification } from "../../notify/notification.ts";
+import type { Notice } from "../../notify/notification.ts";
 import type { NotifySettings } from "../../policy/policy.ts";
 import { variable } from "../../os/env.ts";
 import { machineSettings } from "../../policy/combine.ts";
@@ -37,7 +37,7 @@ export async function run(args: Arguments): Promise<number> {
   return status;
 }
 
-function testNotification({ on: [event = "approval"] }: NotifySettings): Notification {
+function testNotification({ on: [event = "approval"] }: NotifySettings): Notice {
   const absent = { rule: null, user: null, machine: null, requestId: null, expiresAt: null };
   const [id, time] = [crypto.randomUUID(), new Date().toISOString()];
   return { ...absent, event, id, time, server: "example", tool: "example", requester: NAME, reason: "this is a test" };

@@ -3,7 +3,7 @@ import { systemCause } from "../../os/errors.ts";
 import { BoundedMap } from "../../std/bounded_map.ts";
 import type { Warn } from "../../std/errors.ts";
 import { quote } from "../../std/text.ts";
-import { kindsOf, type Notification, notificationOf, type NotifyKind } from "../notification.ts";
+import { kindsOf, type Notice, notificationOf, type NotifyKind } from "../notification.ts";
 import type { NotifySettings } from "../../policy/policy.ts";
 import { NotifyQueue, queueKey } from "./queue.ts";
 
@@ -88,7 +88,7 @@ export class Notifier {
     const rows = this.#unqueued.splice(0).map(({ event, kinds }) => ({ event, kinds: this.#untold(event, kinds) }));
     for (const target of this.#targets()) {
       // A row that counts as several kinds is told once.
-      const wanted = rows.flatMap(({ event, kinds }): Notification[] => {
+      const wanted = rows.flatMap(({ event, kinds }): Notice[] => {
         const kind = kinds.find((each) => target.on.includes(each));
         return kind ? [notificationOf(event, kind, requester)] : [];
       });

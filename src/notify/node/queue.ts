@@ -6,7 +6,7 @@ import { errorCode } from "../../os/errors.ts";
 import { makePrivateFolder, PRIVATE_FILE, renameFile } from "../../os/files.ts";
 import { sha256 } from "../../os/hashing.ts";
 import { FileLock } from "../../os/lock.ts";
-import type { Notification, NotifyKind } from "../notification.ts";
+import type { Notice, NotifyKind } from "../notification.ts";
 import { NOTIFY_EVENTS, type NotifySettings } from "../../policy/policy.ts";
 
 /** A file of notifications of one kind. */
@@ -67,7 +67,7 @@ export class NotifyQueue {
     return FileLock.open(join(this.folder, "sender.lock"));
   }
 
-  add(kind: NotifyKind, notifications: readonly Notification[]): void {
+  add(kind: NotifyKind, notifications: readonly Notice[]): void {
     makePrivateFolder(this.folder);
     this.#write(`${Date.now()}-${kind}-${crypto.randomUUID()}.v1`, notifications);
   }
@@ -88,7 +88,7 @@ export class NotifyQueue {
   }
 
   /** Empty for a file that a power cut damaged. */
-  read({ name }: Batch): Notification[] {
+  read({ name }: Batch): Notice[] {
     return this.#read(name, NOTIFICATIONS) ?? [];
   }
 

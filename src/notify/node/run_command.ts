@@ -3,7 +3,7 @@ import { spawn } from "cross-spawn";
 import { childEnvironment } from "../../os/env.ts";
 import { errorCode, systemCause } from "../../os/errors.ts";
 import { within } from "../../std/async.ts";
-import type { Message } from "../message.ts";
+import type { OutgoingNotice } from "../message.ts";
 
 const COMMAND_TIMEOUT_MS = 30_000;
 
@@ -13,7 +13,7 @@ const COMMAND_TIMEOUT_MS = 30_000;
  */
 export async function runCommand(
   [program = "", ...args]: readonly string[],
-  message: Message,
+  message: OutgoingNotice,
   cwd: string,
 ): Promise<void> {
   const { title, text } = message;

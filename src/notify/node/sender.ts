@@ -1,13 +1,13 @@
 import { sleep } from "../../std/async.ts";
 import { causeOf } from "../../std/text.ts";
-import type { Notification, NotifyKind } from "../notification.ts";
+import type { Notice, NotifyKind } from "../notification.ts";
 import { NOTIFY_EVENTS } from "../../policy/policy.ts";
 import { GIVE_UP_MS, isDue, recent, retryDelay } from "../pacing.ts";
 import type { Batch, NotifyQueue } from "./queue.ts";
 
 export interface SenderPorts {
   /** Sends notifications of one kind as one message. Throws a cause that holds no secret. */
-  deliver(notifications: readonly [Notification, ...Notification[]]): Promise<void>;
+  deliver(notifications: readonly [Notice, ...Notice[]]): Promise<void>;
   /** Records the first failure of a series, and any notifications that are given up. It must not throw. */
   report(failure: { readonly cause: string; readonly waiting: number; readonly dropped: number }): Promise<void>;
   /** The clock, which tests replace. */
