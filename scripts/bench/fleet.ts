@@ -23,8 +23,11 @@ export async function benchFleet(bench: Workbench, report: Report): Promise<void
   execFileSync(BINARY, ["ship", "--home", home], { env: { ...env, ...store.env("web") } });
   const copy = (table: string): string =>
     `CREATE TEMP TABLE one AS SELECT * FROM warlog.${table};
-    DO $$ DECLARE each integer; BEGIN FOR each IN SELECT id FROM warlog.logs WHERE host <> 'web' LOOP
-      UPDATE one SET log = each; INSERT INTO warlog.${table} OVERRIDING SYSTEM VALUE SELECT * FROM one;
+    DO $$ DECLARE each integer; columns text := (
+      SELECT string_agg(quote_ident(attname), ',') FROM pg_attribute
+      WHERE attrelid = 'warlog.${table}'::regclass AND attnum > 0 AND NOT attisdropped AND attgenerated = '' AND attidentity = ''
+    ); BEGIN FOR each IN SELECT id FROM warlog.logs WHERE host <> 'web' LOOP
+      UPDATE one SET log = each; EXECUTE format('INSERT INTO warlog.${table} (%s) SELECT %1$s FROM one', columns);
     END LOOP; END $$; DROP TABLE one;`;
   const others = `(SELECT 'laptop-' || n AS other FROM generate_series(2, ${HOSTS}) n) others`;
   await store.sql(

@@ -48,7 +48,8 @@ function firstLine(error: unknown): string {
   return causeOf(error).split("\n", 1).join();
 }
 
-async function checkServer(finding: Finding): Promise<Finding> {
+/** `starts` holds the tries so far. Hundreds of servers may share one mapping, and it is read once. */
+async function checkServer(finding: Finding, starts: Map<string, Promise<Policy>>): Promise<Finding> {
   const { wrapper, entry, state } = finding;
   if (!wrapper || state !== "audited") return finding;
   const [homePath, mappingPath] = [certain(wrapper.home), certain(wrapper.mapping)];
@@ -57,7 +58,12 @@ async function checkServer(finding: Finding): Promise<Finding> {
   const usesHomes = !Object.keys(member(entry, "env") ?? {}).some((name) => /^WARLOG_(?!HEADER_|URL$)/.test(name));
   let policy: Policy;
   try {
-    policy = await tryStart(home, wrapper.name || undefined, mappingPath, usesHomes);
+    const name = wrapper.name || undefined;
+    const key = JSON.stringify([homePath, mappingPath, home?.require().mapping(name), name === undefined, usesHomes]);
+    const start = starts.get(key) ?? tryStart(home, name, mappingPath, usesHomes);
+    starts.set(key, start);
+    const shared = await start;
+    policy = { ...shared, server: name ?? shared.server };
   } catch (error) {
     return { ...finding, state: "unaudited", reason: `its proxy cannot start: ${firstLine(error)}` };
   }
@@ -93,8 +99,9 @@ async function checkHook(builtin: BuiltinState, home: Home, host: string): Promi
 
 /** The results, with each server and hook that could not start counted as not audited. */
 export function withStartChecks(results: readonly HostResult[], home: Home): Promise<HostResult[]> {
+  const starts = new Map<string, Promise<Policy>>();
   return Promise.all(results.map(async (result) => {
-    const findings = await Promise.all(result.findings.map(checkServer));
+    const findings = await Promise.all(result.findings.map((finding) => checkServer(finding, starts)));
     const { builtin, host } = result;
     // An administrator's hook makes the home when it first runs.
     if (builtin?.state !== "audited" || (builtin.scope === "managed" && !home.exists())) return { ...result, findings };

@@ -55,7 +55,10 @@ export async function live({ step }) {
     await Endpoint.serve(scratch, { flags: ["--port", new URL(endpoint.url).port] });
     await subjectsAre(page, ["h3"]);
     await page.getByText("Live", { exact: true }).waitFor();
-    await page.waitForURL(/subject=[0-9a-f]{64}/);
+    // The address has the pseudonym unless the first page of the search, which is limited in time, reached the call.
+    assert.match(page.url(), /subject=(h3|[0-9a-f]{64})$/);
+    await page.reload();
+    await subjectsAre(page, ["h3"]);
 
     await page.click("#clear");
     await eventually("all tools", async () => (await column(page, "tool")).includes("flood"));
