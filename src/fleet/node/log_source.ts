@@ -13,6 +13,8 @@ import { selectGaps } from "./replica.ts";
 const FIRST_READ = 32 * 1024;
 /** Small, since a merge of many logs holds one read of each. */
 const LARGEST_READ = 512 * 1024;
+/** The last calls of a fleet take one read from the end of every log at once. Those reads share this size. */
+const BACKWARD_READS = 4 * 1024 * 1024;
 /** A reader that follows many logs asks for each one's size in turn. One query's result is reused for this long. */
 const FRESH_MS = 50;
 
@@ -25,6 +27,7 @@ interface LogKey {
 export class LogSizes {
   readonly database: Database;
   #cached: { readonly ofLogs: Map<string, number>; readonly until: number } | undefined;
+  #logs = 1;
 
   constructor(database: Database) {
     this.database = database;
@@ -38,9 +41,15 @@ export class LogSizes {
           FROM warlog.logs`
       );
       const ofLogs = new Map(rows.map(({ host, name, size }) => [`${host}\0${name}`, size ?? 0]));
+      this.#logs = rows.length;
       this.#cached = { ofLogs, until: performance.now() + FRESH_MS };
     }
     return this.#cached.ofLogs.get(`${key.host}\0${key.name}`) ?? 0;
+  }
+
+  /** How many logs the store had at the last look. */
+  get logs(): number {
+    return this.#logs;
   }
 
   forgetSizes(): void {
@@ -87,7 +96,8 @@ export class ShippedLogSource implements LogSource {
   }
 
   async *backward(end: number): AsyncGenerator<readonly PlacedLine[]> {
-    for (let at = end, step = FIRST_READ; at > 0; step = Math.min(step * 4, LARGEST_READ)) {
+    const largest = Math.max(FIRST_READ / 2, Math.min(LARGEST_READ, Math.floor(BACKWARD_READS / this.#sizes.logs)));
+    for (let at = end, step = Math.min(FIRST_READ, largest); at > 0; step = Math.min(step * 4, largest)) {
       const batch: PlacedLine[] = [];
       for (const line of (await this.#linesAround(Math.max(0, at - step), at)).reverse()) {
         if (!covers(line, at - 1)) break;
