@@ -24,8 +24,17 @@ function clientFlags(home: string): string[] {
   ];
 }
 
+/** One scenario of the older suite names an issuer other than its own address. `login` then asks for `--issuer`. */
+async function issuerFlags(url: string): Promise<string[]> {
+  if (!Deno.env.get("MCP_CONFORMANCE_SCENARIO")?.endsWith("oauth-metadata-backcompat")) return [];
+  const { issuer }: { issuer: string } = await (await fetch(new URL("/.well-known/oauth-authorization-server", url)))
+    .json();
+  return issuer === new URL(url).origin ? [] : ["--issuer", issuer];
+}
+
 export async function signIn(binary: string, home: string, url: string): Promise<void> {
-  const login = spawn(binary, ["login", "--home", home, "--url", url, ...clientFlags(home)], {
+  const flags = [...clientFlags(home), ...await issuerFlags(url)];
+  const login = spawn(binary, ["login", "--home", home, "--url", url, ...flags], {
     env: { ...Deno.env.toObject(), BROWSER: "true", CLIENT_SECRET: context.client_secret },
     stdio: ["ignore", "pipe", "inherit"],
   });

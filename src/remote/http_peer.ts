@@ -10,6 +10,7 @@ import { WaitCondition } from "../std/async.ts";
 import { errorFrame, type Frame, makeFrame } from "../rpc/frame.ts";
 import { CODE, exactIdKey, isId, type Request } from "../rpc/message.ts";
 import type { Peer } from "../rpc/peer.ts";
+import { probeAfterRefusal } from "./sign_in_probe.ts";
 import { SessionKeeper, type Transport } from "./session_keeper.ts";
 import { predictInitialize } from "./early_handshake.ts";
 import { editFrame } from "../rpc/edit_frame.ts";
@@ -72,8 +73,14 @@ export class HttpPeer implements Peer {
 
   /** An HTTP server does not exit at the end of input, so the peer stops itself after the last answer. */
   async end(): Promise<void> {
-    const open = [...this.#router.pendingSends].filter(({ request }) => request?.method !== "subscriptions/listen");
-    Promise.all(open.map((pending) => pending.ended)).then(() => this.stop());
+    const answered = (): Promise<unknown> =>
+      Promise.all(
+        [...this.#router.pendingSends].flatMap(({ request, ended }) =>
+          request?.method === "subscriptions/listen" ? [] : [ended]
+        ),
+      );
+    // The refusal of `initialize` may wait for one more request.
+    answered().then(answered).then(() => this.stop());
     await this.#room.until(() => this.#unsentFrames === 0);
   }
 
@@ -105,6 +112,9 @@ export class HttpPeer implements Peer {
     }
     const anonymous = message?.kind === "request" && message.method === "initialize" && message.id === null;
     const pending = anonymous ? this.#openUnderOwnId(frame) : this.#router.open(frame);
+    if (pending.request?.method === "initialize") {
+      probeAfterRefusal(pending, this.#router, (probe, version) => this.#stateless.send(probe, version));
+    }
     if (message?.kind === "request") this.#version = this.#statelessVersion(pending);
     const version = this.#statelessVersion(pending) ?? (this.#sessionKeeper.initialized ? undefined : this.#version);
     this.#start(pending, this.#send(pending, version));
