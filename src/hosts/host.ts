@@ -26,6 +26,8 @@ export interface RemoteForm {
   readonly variables?: VariableSyntax;
   /** Whether headers can also come from variables that the entry names, as in Codex. */
   readonly namedVariables?: boolean;
+  /** Whether the host sends a header's text as UTF-8. Most send Latin-1. */
+  readonly utf8Headers?: boolean;
 }
 
 /** A server as a host's file declares it. */

@@ -104,7 +104,11 @@ export function wrapRemote(
 
   const variable = (index: number): string => `WARLOG_HEADER_${index + 1}`;
   const headers = [
-    ...literal.map(([name, value], index) => ({ name, variable: variable(index), mode: literalMode(value) })),
+    ...literal.map(([name, value], index) => ({
+      name,
+      variable: variable(index),
+      mode: form.utf8Headers && ANY_PLACEHOLDER.test(value) ? "utf8" : literalMode(value),
+    })),
     ...named.map(([name, variable]) => ({ name, variable, mode: "optional" })),
   ];
   const urlVariable = mayHoldCredential(host, url) ? URL_VARIABLE : undefined;

@@ -16,7 +16,8 @@ export default {
       const listing = posts.find(({ method }) => method === "tools/list");
       assert.ok(listing);
       return {
-        roundTrips: listing.roundTrip,
+        // The last request of the session before may have been answered late, and then raises the first number.
+        roundTrips: listing.roundTrip - (posts[0]?.roundTrip ?? 1) + 1,
         requests: posts.map((post) => `${post.roundTrip} ${post.method}`).join(", "),
       };
     };

@@ -3,6 +3,7 @@
 import assert from "node:assert/strict";
 import { existsSync, readFileSync } from "node:fs";
 import type { Scenario } from "../catalog.ts";
+import { readLines } from "../files.ts";
 import { receivedCalls, stdioServer } from "../mcp_server.ts";
 import { output, waitFor } from "../process.ts";
 import { LOG, type Workspace } from "../workspace.ts";
@@ -19,7 +20,7 @@ async function assertSigned(workspace: Workspace, rows: readonly RegExp[]): Prom
   assert.ok(logged.length === rows.length && rows.every((row, at) => row.test(logged[at] ?? "")), `rows: ${logged}`);
   assert.ok(existsSync(`${LOG}.checkpoint`), "there is no checkpoint");
   const [, size] = readFileSync(`${LOG}.checkpoint`, "utf8").split("\n");
-  assert.equal(Number(size), rows.length, "the checkpoint does not cover every row");
+  assert.equal(Number(size), readLines(LOG).length, "the checkpoint does not cover every row");
   await workspace.proxy("verify");
 }
 

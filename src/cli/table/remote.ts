@@ -84,7 +84,7 @@ export const REMOTE_FLAGS: Readonly<Record<string, Flag>> = {
   "header-env": {
     value: "NAME=VARIABLE",
     multiple: true,
-    help: "Send this header, with the variable's value; VARIABLE:optional and VARIABLE:verbatim may be unset",
+    help: "Send this header, with the variable's value; with :optional, :verbatim or :utf8 it may be unset",
   },
   "bearer-env": { value: "VARIABLE", help: "Send Authorization: Bearer, with the variable's token" },
   ...HTTP_FLAGS,

@@ -40,6 +40,7 @@ export const COPILOT: Host = {
     oauthKeys: ["oauthClientId", "oauthPublicClient", "oauthScopes"],
     helperKeys: ["oidc", "oauthGrantType"],
     variables: SHELL_LIKE,
+    utf8Headers: true,
   },
   placeholder: /\$[\w{]/,
   rules(reader, own) {

@@ -60,17 +60,23 @@ export function variableLabel(name: string, flag: string): string {
     : `the variable given to ${flag}`;
 }
 
+const HEADER_MODES = new Map<string | undefined, (name: string, header: string, flag: string) => string | undefined>([
+  ["optional", optionalHeader],
+  ["verbatim", verbatimHeader],
+  ["utf8", utf8Header],
+]);
+
 /** The headers that the values of `--header-env` and `--bearer-env` name. */
 export function headersFromVariables(pairs: readonly string[], bearer: string | undefined): HeaderMap {
   const headers = new Map<string, string | undefined>();
   for (const pair of pairs) {
-    const [, header = "", name = "", mode] = /^([^=]*)=([A-Za-z_]\w*)(?::(optional|verbatim))?$/.exec(pair) ?? [];
+    const [, header = "", name = "", mode] = /^([^=]*)=([A-Za-z_]\w*)(?::(optional|verbatim|utf8))?$/.exec(pair) ?? [];
     if (!isHeaderName(header)) {
       throw new UsageError("--header-env takes NAME=VARIABLE: a header's name, and the variable that holds its value");
     }
     if (isTransportHeader(header)) throw new UsageError(`--header-env cannot set ${header}: the transport does`);
     if (headers.has(header.toLowerCase())) throw new UsageError(`--header-env sets ${header} twice`);
-    const read = mode === "optional" ? optionalHeader : mode === "verbatim" ? verbatimHeader : headerFrom;
+    const read = HEADER_MODES.get(mode) ?? headerFrom;
     headers.set(header.toLowerCase(), read(name, header, "--header-env"));
   }
   if (bearer !== undefined) {
@@ -94,6 +100,13 @@ function verbatimHeader(name: string, _header: string, flag: string): string {
   const value = variable(name)?.trim() ?? "";
   if (!/[^\t -~\x80-\xff]/.test(value)) return value;
   throw new Failure(`Cannot use ${variableLabel(name, flag)}: it holds a line break or a character outside Latin-1`);
+}
+
+/** The same for a host that sends a header's text as UTF-8. */
+function utf8Header(name: string, _header: string, flag: string): string {
+  const value = Buffer.from(variable(name)?.trim() ?? "").toString("latin1");
+  if (!/[^\t -~\x80-\xff]/.test(value)) return value;
+  throw new Failure(`Cannot use ${variableLabel(name, flag)}: it holds a line break or another control character`);
 }
 
 function headerFrom(name: string, header: string, flag: string): string {
