@@ -25,6 +25,8 @@ async function assertSigned(workspace: Workspace, rows: readonly RegExp[]): Prom
 }
 
 export default {
+  // Copilot CLI kills a server within 10 ms of asking it to stop, which leaves no time to sign.
+  hosts: ["claude-code", "codex", "gemini", "opencode"],
   async run(workspace): Promise<void> {
     workspace.driver.configure({ notes: stdioServer("notes", EXIT_DELAY_MS) });
     await workspace.proxy("on");
