@@ -1,10 +1,10 @@
-import { compactJson, isList, isObject, type Json, type JsonObject, member, textMember } from "../../std/json.ts";
+import { compactJson, isObject, type Json, type JsonObject, member, textMember } from "../../std/json.ts";
 import { count, printable } from "../../std/text.ts";
 import type { ContentReader } from "../../content/reader.ts";
 import { type Call, executionOf, type Row } from "../../query/call.ts";
 import { addRow, beginCall } from "../../query/join.ts";
 import { signedValues } from "../../log/signed_values.ts";
-import { deciders, findings, localTime } from "../../query/format.ts";
+import { deciders, findings, indentedJson, localTime } from "../../query/format.ts";
 import type { LogWatcher } from "../log_watcher.ts";
 import { conversationLink } from "./calls.ts";
 import { contentView } from "./content.ts";
@@ -19,18 +19,6 @@ function fact(name: string, value: Json | undefined, link?: string): Markup | fa
     <dt>${shown(name)}</dt>
     <dd>${link === undefined ? text : html`<a href="${link}">${text}</a>`}</dd>
   `;
-}
-
-/** JSON with one member on each line, and numbers as they were written. */
-function indented(value: Json, margin = "\n"): string {
-  const inner = `${margin}  `;
-  const items = isList(value)
-    ? value.map((item) => indented(item, inner))
-    : Object.entries(isObject(value) ? value : {})
-      .map(([key, item]) => `${compactJson(key)}: ${indented(item ?? null, inner)}`);
-  if (items.length === 0) return compactJson(value);
-  const [open, close] = isList(value) ? "[]" : "{}";
-  return `${open}${inner}${items.join(`,${inner}`)}${margin}${close}`;
 }
 
 function titleOf({ phase, outcome }: JsonObject): string {
@@ -48,7 +36,7 @@ function rowView({ entry, signed, start }: Row): Markup {
     : signed
     ? ["success", "signature valid"]
     : ["failure", "not verified"];
-  const whole = indented(exactRow).split("\n").map(printable).join("\n");
+  const whole = indentedJson(exactRow).split("\n").map(printable).join("\n");
   const step = `${textMember(row, "phase")}/${textMember(row, "outcome")}`;
   const facts = [
     fact("time", Number.isNaN(time) ? undefined : localTime(time)),
