@@ -16,7 +16,6 @@ export class LineSigner {
   readonly #writeRow: WriteRow;
   readonly #key: ChainKey;
   readonly #hashing: Hashing;
-  readonly #plainAuthor: boolean;
   readonly #evidence = new ByteWriter();
   readonly #signed = new ByteWriter();
   readonly #lines = new ByteWriter();
@@ -25,7 +24,6 @@ export class LineSigner {
     this.#writeRow = rowWriter(author);
     this.#key = key;
     this.#hashing = hashing;
-    this.#plainAuthor = JSON.stringify(author).search(SEPARATORS) < 0;
   }
 
   /** The lines that follow `head`, and the new head. The bytes are valid until the next batch. */
@@ -39,10 +37,11 @@ export class LineSigner {
       this.#writeRow(this.#signed.clear().text(head).text("|"), event, hash);
       const signature = await this.#key.signJoined(this.#signed.view());
       const row = this.#signed.view(head.length + 1);
-      lines.text(LAYOUT.beforeBase64).text(textToBase64(decode(row)));
+      const text = decode(row), ascii = text.length === row.length;
+      lines.text(LAYOUT.beforeBase64).text(textToBase64(text));
       lines.text(LAYOUT.beforeEvidence).bytes(this.#evidence.ascii ? evidence : escapeSeparators(evidence));
       lines.text(LAYOUT.beforePrevious).text(head);
-      lines.text(LAYOUT.beforeRow).bytes(this.#signed.ascii && this.#plainAuthor ? row : escapeSeparators(row));
+      lines.text(LAYOUT.beforeRow).bytes(ascii ? row : escapeSeparators(row));
       lines.text(LAYOUT.beforeSignature).text(signature).text(LAYOUT.end);
       head = signature;
     }

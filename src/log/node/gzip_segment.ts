@@ -24,7 +24,7 @@ interface Member {
 }
 
 export function compressMember(bytes: Uint8Array): Uint8Array {
-  const body = gzipSync(bytes, { level: 9 }).subarray(PLAIN_HEADER_BYTES);
+  const body = gzipSync(bytes).subarray(PLAIN_HEADER_BYTES);
   const member = Buffer.concat([HEADER, Buffer.alloc(8), body]);
   member.writeUInt32LE(member.length, HEADER.length);
   member.writeUInt32LE(bytes.length, HEADER.length + 4);
