@@ -71,15 +71,21 @@ export async function benchCalls(bench: Workbench, report: Report): Promise<void
 }
 
 export async function benchSizes(bench: Workbench, report: Report): Promise<void> {
-  const echo = (mebibytes: number): Promise<{ ms: number; memory: number }> =>
-    drive(bench.wrap({ flags: OS }), async (driver) => {
+  const echo = (program: Program, mebibytes: number): Promise<{ ms: number; memory: number }> =>
+    drive(program, async (driver) => {
       await driver.roundTrips(10);
       const ms = await driver.time(callLine(0, { user_id: "u", text: "x".repeat(mebibytes * 2 ** 20) }));
       // The next call's row follows the large result's.
       await driver.roundTrips(1);
       return { ms, memory: driver.peakMemory };
     });
-  const { small, large } = await interleave({ small: () => echo(5), large: () => echo(50) });
+  const { small, large, pipedSmall, pipedLarge } = await interleave({
+    small: () => echo(bench.wrap({ flags: OS }), 5),
+    large: () => echo(bench.wrap({ flags: OS }), 50),
+    pipedSmall: () => echo(BASELINE, 5),
+    pipedLarge: () => echo(BASELINE, 50),
+  });
   report.ratio("Round trip of a 50 MiB call and reply, beside 5 MiB", large.ms, small.ms, "ms", { atMost: 10 });
+  report.ratio("The same through the baseline", pipedLarge.ms, pipedSmall.ms, "ms");
   report.value("Peak memory with that 50 MiB call and reply", large.memory, "MiB", { atMost: 300 });
 }
