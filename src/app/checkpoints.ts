@@ -6,7 +6,7 @@ import { CheckpointSigner, isFork } from "../checkpoint/signer.ts";
 import { NewerFrontier } from "../checkpoint/frontier.ts";
 import { MissingSegment } from "../log/source.ts";
 import { CheckpointFiles } from "../checkpoint/node/files.ts";
-import { nodeHashing } from "../os/hashing.ts";
+import { nodeHashing, treeHash } from "../os/hashing.ts";
 import { CHECKPOINT_CURE, checkpointPath, frontierPath } from "../log/node/source.ts";
 import { realLogPath } from "../log/node/segments.ts";
 import { flushLog } from "../log/node/flush.ts";
@@ -14,7 +14,6 @@ import { NAME } from "../version.ts";
 import type { BackgroundTask, OpenLog } from "./open_audit.ts";
 import { findSignerKey } from "../home/checkpoint_key.ts";
 import { Failure } from "../std/errors.ts";
-import { treeHash } from "../os/hashing.ts";
 
 /** Refuses a log that no longer holds what was signed, and from then on signs what is written. */
 export async function startCheckpoints(

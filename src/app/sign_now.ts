@@ -3,11 +3,10 @@ import { cover } from "../checkpoint/schedule.ts";
 import { CheckpointSigner } from "../checkpoint/signer.ts";
 import type { SignerKey, VerifierKey } from "../checkpoint/signed_note.ts";
 import { CheckpointFiles } from "../checkpoint/node/files.ts";
-import { nodeHashing } from "../os/hashing.ts";
+import { nodeHashing, treeHash } from "../os/hashing.ts";
 import { Failure, type Warn } from "../std/errors.ts";
 import type { SecretSource } from "../home/secrets.ts";
 import { adviceOn } from "./checkpoints.ts";
-import { treeHash } from "../os/hashing.ts";
 
 /** How long to wait for another signer that never lets go. */
 const PATIENCE_MS = 30_000;

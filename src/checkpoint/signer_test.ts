@@ -5,14 +5,13 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { encode } from "../std/text.ts";
 import { CheckpointFiles } from "./node/files.ts";
-import { nodeHashing as hashing } from "../os/hashing.ts";
+import { nodeHashing as hashing, treeHash } from "../os/hashing.ts";
 import { openLogFile } from "../log/node/file.ts";
 import { parseCheckpoint } from "./checkpoint.ts";
 import { CheckpointSigner } from "./signer.ts";
 import { newEvent } from "../log/event.ts";
 import { SignerKey } from "./signed_note.ts";
 import { LogWriter } from "../log/writer.ts";
-import { treeHash } from "../os/hashing.ts";
 
 const key = await SignerKey.parse(generateKeyPairSync("ed25519").privateKey.export({ type: "pkcs8", format: "pem" }));
 const secret = encode("secret");

@@ -2,13 +2,11 @@ import type { ChildProcess } from "node:child_process";
 import { once } from "node:events";
 import { constants } from "node:os";
 import { spawn } from "cross-spawn";
-import { sleep, within } from "../std/async.ts";
+import { type Channel, type Flow, sleep, within } from "../std/async.ts";
 import { printable, quote } from "../std/text.ts";
 import { errorCode, systemCause } from "./errors.ts";
 import { OWN_GROUP, ProcessTree } from "./process_tree.ts";
 import { StreamChannel } from "./stream_channel.ts";
-import type { Flow } from "../std/async.ts";
-import type { Channel } from "../std/async.ts";
 
 export type Environment = Readonly<Record<string, string | undefined>>;
 

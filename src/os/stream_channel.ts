@@ -1,6 +1,5 @@
 import type { Readable, Writable } from "node:stream";
-import type { Flow } from "../std/async.ts";
-import type { Channel } from "../std/async.ts";
+import type { Channel, Flow } from "../std/async.ts";
 
 /**
  * A large message leaves several copies of itself behind, and the runtime would keep them while it reads the next. So

@@ -1,7 +1,6 @@
-import { WaitCondition } from "../std/async.ts";
+import { type Flow, WaitCondition } from "../std/async.ts";
 import type { Frame } from "../rpc/frame.ts";
 import type { Peer } from "../rpc/peer.ts";
-import type { Flow } from "../std/async.ts";
 import type { QueuePlace } from "../call/open_call.ts";
 
 /** How much may queue behind a call that waits for its row, before we stop reading from the client. */

@@ -7,7 +7,7 @@
  */
 
 import { member } from "../std/json.ts";
-import { Jobs, within } from "../std/async.ts";
+import { type Flow, Jobs, within } from "../std/async.ts";
 import { errorFrame, type Frame, type InvalidLine, keepMessages } from "../rpc/frame.ts";
 import { isId, type Message, type Request, requestFailed, type RpcError } from "../rpc/message.ts";
 import { OwnRequests } from "../rpc/own_requests.ts";
@@ -18,7 +18,6 @@ import { type Exchange, InFlight, isSubscription } from "./in_flight.ts";
 import { Outbox } from "./outbox.ts";
 import { Progress } from "./progress.ts";
 import { describeNoise, isStateless, replyToInvalid, requestsIn, soleId, unaccountable } from "./replies.ts";
-import type { Flow } from "../std/async.ts";
 import type { Pipeline } from "../call/pipeline.ts";
 import { isGoverned, readCall } from "../call/read_call.ts";
 import { screenFrame } from "./screen_frame.ts";

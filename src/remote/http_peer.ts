@@ -6,7 +6,7 @@
  * alone attaches headers, cookies and the OAuth token from `oauth/`. A call that may have run is never sent again.
  */
 import { member } from "../std/json.ts";
-import { WaitCondition } from "../std/async.ts";
+import { type Flow, WaitCondition } from "../std/async.ts";
 import { errorFrame, type Frame, makeFrame } from "../rpc/frame.ts";
 import { CODE, exactIdKey, isId, type Request } from "../rpc/message.ts";
 import type { Peer } from "../rpc/peer.ts";
@@ -17,7 +17,6 @@ import { editFrame } from "../rpc/edit_frame.ts";
 import type { PendingSend } from "./pending_send.ts";
 import { Router, type RouterSettings } from "./router.ts";
 import { statedVersion, Stateless } from "./stateless.ts";
-import type { Flow } from "../std/async.ts";
 
 /** Past either limit, reading from the client pauses until the server has accepted some frames. */
 const MAX_UNSENT_BYTES = 8 * 1024 * 1024;

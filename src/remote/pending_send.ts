@@ -1,8 +1,7 @@
-import { within } from "../std/async.ts";
+import { type Flow, within } from "../std/async.ts";
 import { type Frame, makeFrame } from "../rpc/frame.ts";
 import { errorResponse, type Id, idKey, type Request, requestFailed } from "../rpc/message.ts";
 import type { HttpError } from "./authorized_client.ts";
-import type { Flow } from "../std/async.ts";
 
 /**
  * How long a response is still read after its request has ended, to reach its clean end or a cancelled call's late

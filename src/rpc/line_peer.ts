@@ -6,8 +6,7 @@ import { CODE } from "./message.ts";
 import { Outline, type Sender } from "./skim.ts";
 import { parseFrame, toInvalidLine } from "./parse_frame.ts";
 import type { Peer } from "./peer.ts";
-import type { Flow } from "../std/async.ts";
-import type { Channel } from "../std/async.ts";
+import type { Channel, Flow } from "../std/async.ts";
 
 /** The stdio transport: one message a line, over any channel of bytes. */
 export function linePeer(channel: Channel, sender: Sender, maxMessage: number): Peer {

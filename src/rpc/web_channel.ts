@@ -1,5 +1,4 @@
-import type { Flow } from "../std/async.ts";
-import type { Channel } from "../std/async.ts";
+import type { Channel, Flow } from "../std/async.ts";
 
 /** One end of a connection: what comes from it, and what goes to it. */
 export interface StreamPair {

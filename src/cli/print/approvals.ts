@@ -1,5 +1,4 @@
-import type { CheckedArguments } from "../../approval/find_request.ts";
-import { subjectOf } from "../../approval/find_request.ts";
+import { type CheckedArguments, subjectOf } from "../../approval/find_request.ts";
 import { formatDuration } from "../../approval/grant.ts";
 import type { Listed, OpenGrant, OpenRequest } from "../../approval/list_requests.ts";
 import { markText } from "../../approval/marked_text.ts";

@@ -10,8 +10,7 @@ import { Failure } from "../../std/errors.ts";
 import { type HostResult, resultsByHost } from "../host_result.ts";
 import { failure, type Plan, tryPlan } from "../plan.ts";
 import { JournalFile } from "./journal_file.ts";
-import { journalAfter } from "../request.ts";
-import type { HostsRequest } from "../request.ts";
+import { type HostsRequest, journalAfter } from "../request.ts";
 import { type Task, tasksOf } from "../tasks.ts";
 
 /** How many times to plan a file again because its host wrote it meanwhile. */

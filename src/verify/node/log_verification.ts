@@ -7,7 +7,7 @@ import type { MerkleTree } from "../../checkpoint/merkle.ts";
 import { readEntries } from "../../log/read_entries.ts";
 import { EXTENDED_VERSION } from "../../log/row.ts";
 import { ChainVerifier, verifyChain } from "../../log/verifier.ts";
-import { nodeHashing } from "../../os/hashing.ts";
+import { nodeHashing, treeHash } from "../../os/hashing.ts";
 import { FileLogSource } from "../../log/node/source.ts";
 import { findCheckpoints } from "../find_checkpoints.ts";
 import {
@@ -19,7 +19,6 @@ import {
   type ReadHooks,
   type Trust,
 } from "../report.ts";
-import { treeHash } from "../../os/hashing.ts";
 
 /**
  * Verifies one log: its chain, its checkpoints and, if asked, its approvals. `verify` advances it once, and the status

@@ -13,7 +13,7 @@ import { MAX_LINE } from "../../log/line.ts";
 import { type LogSource, readRange } from "../../log/source.ts";
 import { checkProof, startsLikeProof } from "../../checkpoint/proof.ts";
 import { readSmallFile } from "../../os/files.ts";
-import { nodeHashing } from "../../os/hashing.ts";
+import { nodeHashing, treeHash } from "../../os/hashing.ts";
 import { FileLogSource } from "../../log/node/source.ts";
 import { LogVerification } from "./log_verification.ts";
 import {
@@ -24,7 +24,6 @@ import {
   type Trust,
   type VerifyReport,
 } from "../report.ts";
-import { treeHash } from "../../os/hashing.ts";
 
 /** Verifies a log, or a proof made by `prove`. */
 export async function verify(source: LogSource, trust: Trust, hooks?: ReadHooks): Promise<VerifyReport> {
