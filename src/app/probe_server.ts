@@ -1,10 +1,10 @@
 import type { AccessTokens } from "../remote/authorized_client.ts";
 import type { Challenge } from "../remote/oauth/challenge.ts";
 import type { Redactor } from "../remote/redactor.ts";
-import { META_PREFIX } from "../remote/stateless.ts";
 import { makeFrame } from "../rpc/frame.ts";
 import type { Response } from "../rpc/message.ts";
 import { DEFAULT_MAX_MESSAGE, type Peer } from "../rpc/peer.ts";
+import { statelessMeta } from "../rpc/stateless_meta.ts";
 import { type JsonObject, textMember } from "../std/json.ts";
 import { printable, shorten } from "../std/text.ts";
 import { NAME, VERSION } from "../version.ts";
@@ -81,10 +81,5 @@ async function listOnce(peer: Peer, wasRefused: () => boolean): Promise<string |
     return local.has("2") ? listing : undefined;
   }
   if (wasRefused() || (local.has("1") && !handshake.startsWith("HTTP 4"))) return handshake;
-  const _meta = {
-    [`${META_PREFIX}protocolVersion`]: "2026-07-28",
-    [`${META_PREFIX}clientCapabilities`]: {},
-    [`${META_PREFIX}clientInfo`]: CLIENT,
-  };
-  return await ask(3, "tools/list", { _meta }) && handshake;
+  return await ask(3, "tools/list", { _meta: statelessMeta({}, CLIENT) }) && handshake;
 }

@@ -37,11 +37,19 @@ async function tryStart(
   await readIdentity(home, () => undefined, policy.files);
   const unwritable = whyNotWritable(home.log);
   if (unwritable !== undefined) throw new Error(`Cannot write ${home.log}: ${unwritable}`);
-  const log = new FileLogSource(home.log);
-  const last = await lineBefore(log, await sizeOrAbsent(log) ?? 0);
-  const tenant = last && entryOf(last)?.tenantId;
+  const tenant = await lastTenant(home.log);
   if (tenant && tenant !== policy.tenantId) throw new Error(`its tenant_id differs from the log's, ${quote(tenant)}`);
   return policy;
+}
+
+async function lastTenant(logPath: string): Promise<string | undefined> {
+  const log = new FileLogSource(logPath);
+  try {
+    const last = await lineBefore(log, await sizeOrAbsent(log) ?? 0);
+    return last && entryOf(last)?.tenantId;
+  } finally {
+    await log.close();
+  }
 }
 
 function firstLine(error: unknown): string {

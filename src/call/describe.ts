@@ -3,6 +3,7 @@ import { pseudonym } from "../log/pseudonym.ts";
 import { isPersonal, subjectKind } from "../policy/actions.ts";
 import { type CallFacts, MAX_RECORDED } from "../policy/decide.ts";
 import type { FileRule, Policy } from "../policy/policy.ts";
+import { META_CLIENT } from "../rpc/stateless_meta.ts";
 import { maskJson } from "../secrets/redact.ts";
 import type { Later } from "../std/async.ts";
 import { BoundedMap } from "../std/bounded_map.ts";
@@ -115,7 +116,7 @@ export class Executions {
     const { action, secrets } = facts;
     const { server, connector } = policy;
     const { salt, hashing, via } = this.#settings;
-    const clientInfo = member(meta, "io.modelcontextprotocol/clientInfo");
+    const clientInfo = member(meta, META_CLIENT);
     const client = declared(clientInfo, "name") ?? this.client;
     if (action.pseudonymize && policy.prefetch) {
       this.#subjects.set(facts.subject.slice(0, MAX_REMEMBERED).toLowerCase(), true);

@@ -1,8 +1,8 @@
-import { member } from "../std/json.ts";
 import { decodeLossy, printable, shorten } from "../std/text.ts";
 import { errorFrame, type Frame, type InvalidLine, makeFrame } from "../rpc/frame.ts";
 import { errorResponse, type Id, invalid, type Request } from "../rpc/message.ts";
 import type { InFlight } from "./in_flight.ts";
+import { versionInMeta } from "../rpc/stateless_meta.ts";
 
 export function requestsIn(frame: Frame): Request[] {
   return frame.messages.filter((message) => message.kind === "request");
@@ -37,7 +37,7 @@ export function replyToInvalid({ error, role, ids, batch }: InvalidLine, omitsNu
 
 /** Whether a request is of MCP 2026-07-28 or later, in which an error with no readable id leaves `id` out. */
 export function isStateless({ params }: Request): boolean {
-  return member(member(params, "_meta"), "io.modelcontextprotocol/protocolVersion") !== undefined;
+  return versionInMeta(params) !== undefined;
 }
 
 export function soleId(ids: readonly Id[]): Id {

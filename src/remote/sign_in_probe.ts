@@ -1,12 +1,11 @@
 import { editFrame } from "../rpc/edit_frame.ts";
 import { makeFrame } from "../rpc/frame.ts";
+import { STATELESS_VERSION, statelessMeta } from "../rpc/stateless_meta.ts";
 import { member, textMember } from "../std/json.ts";
 import type { PendingSend } from "./pending_send.ts";
 import type { Router } from "./router.ts";
-import { META_PREFIX } from "./stateless.ts";
 
-const VERSION = "2026-07-28";
-/** With these a server of that version refuses `initialize`, perhaps before it looks at the credentials. */
+/** With these a server of 2026-07-28 refuses `initialize`, perhaps before it looks at the credentials. */
 const VERSION_ERRORS: readonly unknown[] = [-32020, -32022];
 const PROBE_TIMEOUT_MS = 5000;
 
@@ -24,7 +23,7 @@ export function probeAfterRefusal(
   initialize.deliver = (answer) => {
     const [message] = answer.messages;
     if (message?.kind !== "response" || !VERSION_ERRORS.includes(member(message.error, "code"))) return deliver(answer);
-    const _meta = { [`${META_PREFIX}protocolVersion`]: VERSION, [`${META_PREFIX}clientCapabilities`]: {} };
+    const _meta = statelessMeta({});
     const probe = router.open(
       makeFrame({ jsonrpc: "2.0", id: router.newId(), method: "server/discover", params: { _meta } }),
     );
@@ -33,7 +32,7 @@ export function probeAfterRefusal(
       if (!textMember(error, "message")?.includes("HTTP 401")) return deliver(answer);
       return deliver({ ...editFrame(answer, (each) => ({ ...each, error })), local });
     };
-    router.failOnError(probe, send(probe, VERSION));
+    router.failOnError(probe, send(probe, STATELESS_VERSION));
     void probe.limit(PROBE_TIMEOUT_MS);
     return undefined;
   };

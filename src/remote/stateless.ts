@@ -2,6 +2,7 @@ import { compactJson, isObject, type Json, member, textMember } from "../std/jso
 import { quote } from "../std/text.ts";
 import { filterTools, listTools, type Tool } from "../rpc/list_tools.ts";
 import type { Message } from "../rpc/message.ts";
+import { META_PREFIX, versionInMeta } from "../rpc/stateless_meta.ts";
 import type { PendingSend } from "./pending_send.ts";
 import { type HeaderMap, POST_HEADERS, succeeded } from "./http.ts";
 import type { Router } from "./router.ts";
@@ -10,12 +11,12 @@ import type { HttpError } from "./authorized_client.ts";
 import { NO_ANSWER } from "./streamable_session.ts";
 
 const HEADER_MISMATCH = -32020;
-export const META_PREFIX = "io.modelcontextprotocol/";
 
 /** The protocol version in a message's `_meta` (2026-07-28 or later). Undefined for earlier versions. */
 export function statedVersion(message: Message | undefined): string | undefined {
   if (message === undefined || message.kind === "response" || message.method === "initialize") return undefined;
-  return textMember(member(message.params, "_meta"), `${META_PREFIX}protocolVersion`);
+  const version = versionInMeta(message.params);
+  return typeof version === "string" ? version : undefined;
 }
 
 /** Streamable HTTP from 2026-07-28: each message is an independent POST, with no session. */

@@ -5,6 +5,7 @@ import { errorFrame, makeFrame } from "./frame.ts";
 import { type Ask, listTools, type Tool } from "./list_tools.ts";
 import { CODE, idKey, type Message, type Response } from "./message.ts";
 import type { Peer } from "./peer.ts";
+import { statelessMeta } from "./stateless_meta.ts";
 
 /** Long enough for a launcher such as `npx` to fetch the server first. */
 const TIMEOUT_MS = 60_000;
@@ -52,11 +53,7 @@ export async function surveyTools(
   const [modernPlain, modernCapable] = await connect(async (server) => {
     const ask = openConnection(server, timeoutMs);
     const list = (capabilities: JsonObject): Promise<Listing> =>
-      listTools(ask, {
-        "io.modelcontextprotocol/protocolVersion": "2026-07-28",
-        "io.modelcontextprotocol/clientCapabilities": capabilities,
-        "io.modelcontextprotocol/clientInfo": clientInfo,
-      }).catch(asError);
+      listTools(ask, statelessMeta(capabilities, clientInfo)).catch(asError);
     const first = await list({});
     return [first, first instanceof NoAnswer ? undefined : await list(CAPABILITIES)];
   });

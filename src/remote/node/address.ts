@@ -62,8 +62,8 @@ export function variableLabel(name: string, flag: string): string {
 
 const HEADER_MODES = new Map<string | undefined, (name: string, header: string, flag: string) => string | undefined>([
   ["optional", optionalHeader],
-  ["verbatim", verbatimHeader],
-  ["utf8", utf8Header],
+  ["verbatim", (name, _header, flag) => filledInHeader(name, flag, false)],
+  ["utf8", (name, _header, flag) => filledInHeader(name, flag, true)],
 ]);
 
 /** The headers that the values of `--header-env` and `--bearer-env` name. */
@@ -95,18 +95,16 @@ function optionalHeader(name: string): string | undefined {
   return Buffer.from(value).toString("latin1");
 }
 
-/** Reads a header that a host has filled in. Hosts send the result even if it is empty or still holds a placeholder. */
-function verbatimHeader(name: string, _header: string, flag: string): string {
-  const value = variable(name)?.trim() ?? "";
+/**
+ * Reads a header that a host has filled in. Hosts send the result even if it is empty or still holds a placeholder.
+ * Most send each character as one byte, and some send UTF-8.
+ */
+function filledInHeader(name: string, flag: string, utf8: boolean): string {
+  const text = variable(name)?.trim() ?? "";
+  const value = utf8 ? Buffer.from(text).toString("latin1") : text;
   if (!/[^\t -~\x80-\xff]/.test(value)) return value;
-  throw new Failure(`Cannot use ${variableLabel(name, flag)}: it holds a line break or a character outside Latin-1`);
-}
-
-/** The same for a host that sends a header's text as UTF-8. */
-function utf8Header(name: string, _header: string, flag: string): string {
-  const value = Buffer.from(variable(name)?.trim() ?? "").toString("latin1");
-  if (!/[^\t -~\x80-\xff]/.test(value)) return value;
-  throw new Failure(`Cannot use ${variableLabel(name, flag)}: it holds a line break or another control character`);
+  const other = utf8 ? "another control character" : "a character outside Latin-1";
+  throw new Failure(`Cannot use ${variableLabel(name, flag)}: it holds a line break or ${other}`);
 }
 
 function headerFrom(name: string, header: string, flag: string): string {
