@@ -34,3 +34,5 @@ export const SECRET_FILE_FLAG: Flag = {
   value: "FILE",
   help: "The HMAC secret (else WARLOG_HMAC_SECRET, else the home's)",
 };
+export const CALL_ID_NOTE =
+  "ID is a call's id as log prints it, the auditId of one of its rows, or any unique prefix of either.";

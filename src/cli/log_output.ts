@@ -24,10 +24,14 @@ export interface CallOutput {
   flush(): void;
 }
 
+export function formatName(args: Arguments): string {
+  return args.has("json") ? "jsonl" : args.text("format") ?? "table";
+}
+
 export async function openOutput(args: Arguments, logs: OpenedLogs, contents: CallContents): Promise<CallOutput> {
   const address = args.text("otlp");
   if (address !== undefined) return await spanOutput(args, address);
-  const name = args.text("format") ?? "table", withContent = args.has("content");
+  const name = formatName(args), withContent = args.has("content");
   const namesLog = logs.all.length > 1 || (args.has("store") && args.has("follow"));
   const underPolicy = name === "csv" && await isUnderPolicy(args, logs);
   const format = args.has("events")

@@ -74,7 +74,7 @@ rules:
     await proxy.close();
   });
   const policy = scratch.write("trusted.yml", scratch.read(".warlog/policy.yml"));
-  assert.equal(JSON.parse((await scratch.ok("verify", "--json", "--mapping", policy)).stdout).approvals.checked, 9);
+  assert.equal(JSON.parse((await scratch.ok("verify", "--json", "--policy", policy)).stdout).approvals.checked, 9);
   const key = (await scratch.ok("checkpoint", "--print-key")).stdout.trim();
   for (const call of [(await scratch.calls()).at(0), (await scratch.calls()).at(-1)]) {
     const proof = scratch.write("proof.json", (await scratch.ok("prove", call.executionId, "--output", "-")).stdout);
@@ -86,7 +86,7 @@ rules:
       "elsewhere.yml",
       scratch.read("trusted.yml").replace(/webauthn-v1 \S+/, "webauthn-v1 http://localhost:1"),
     );
-    assert.equal((await scratch.run(["verify", proof, "--key", key, "--mapping", elsewhere])).status, 1);
+    assert.equal((await scratch.run(["verify", proof, "--key", key, "--policy", elsewhere])).status, 1);
   }
 });
 

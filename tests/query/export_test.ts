@@ -103,3 +103,16 @@ Deno.test("an OCSF event has what class 6003 of version 1.5.0 requires, and no n
     ],
   );
 });
+
+Deno.test("--json is --format jsonl, and does not go with another format", async () => {
+  await using scratch = new Scratch();
+  const sample = new SampleLog();
+  sample.call().intent().result("success");
+  const text = await exported(scratch, sample, "jsonl"), env = scratch.identity();
+  assert.equal(JSON.parse(text).outcome, "success");
+  assert.deepEqual(
+    await scratch.run(["log", "--json"], { env }),
+    await scratch.run(["log", "--format=jsonl"], { env }),
+  );
+  assert.match((await scratch.run(["log", "--json", "--format", "csv"], { env })).stderr, /does not go with --format/);
+});

@@ -98,3 +98,18 @@ Deno.test("a subscription that the server ends with a cancellation gets no error
   await session.close();
   assert.equal(session.lines.length, 2);
 });
+
+Deno.test("a handshake that is refused for its version gives way to a 401, and to nothing else", async () => {
+  const error = { code: -32022, message: "Unsupported version", data: { supported: ["2026-07-28"] } };
+  for (const [status, expected] of [[401, /HTTP 401/], [500, /^Unsupported version$/]]) {
+    await using mock = await mockRemote(
+      "stateless",
+      (visit) => visit.rpc === "initialize" ? visit.refuse(400, error) : visit.response.writeHead(status).end(),
+    );
+    await using scratch = new Scratch();
+    const session = wrapRemote(scratch, mock.url);
+    const hello = { protocolVersion: "2025-11-25", capabilities: {}, clientInfo: { name: "old", version: "1" } };
+    assert.match((await session.request("initialize", hello)).error.message, expected);
+    assert.equal(mock.posts("server/discover").length, 1);
+  }
+});

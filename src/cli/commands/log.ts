@@ -9,7 +9,7 @@ import { PrefetchCount } from "../../query/prefetch_count.ts";
 import { allCalls, lastCallsOf } from "../../query/several.ts";
 import type { Arguments } from "../arguments.ts";
 import { CallContents } from "../call_contents.ts";
-import { openOutput } from "../log_output.ts";
+import { formatName, openOutput } from "../log_output.ts";
 import { OpenedLogs } from "../opened_logs.ts";
 import { warn } from "../terminal.ts";
 import { readFilter } from "../filter_flags.ts";
@@ -20,7 +20,8 @@ const MAX_LIMIT = 100_000;
 
 /** Each flag, with those that do not go with it. */
 const CONFLICTS: Readonly<Record<string, readonly string[]>> = {
-  otlp: ["format", "content", "events"],
+  json: ["format"],
+  otlp: ["format", "json", "content", "events"],
   events: ["grep", "content", "tool", "outcome", "subject", "conversation", "rule"],
 };
 
@@ -111,7 +112,7 @@ function checkFlags(args: Arguments): void {
 }
 
 function isTable(args: Arguments): boolean {
-  return !args.has("otlp") && (args.text("format") ?? "table") === "table";
+  return !args.has("otlp") && formatName(args) === "table";
 }
 
 function readLimit(args: Arguments): number | undefined {

@@ -67,6 +67,7 @@ async function readTrust(args: Arguments): Promise<Trust> {
   if (args.has("checkpoint") && (await (keys ??= ownKeys())).length === 0) {
     throw new UsageError("--checkpoint needs --key");
   }
+  const approverFiles = [...args.list("policy"), ...args.list("mapping")];
   let secrets: Uint8Array[] | undefined;
   return {
     secrets: () => keyless ? "no secret" : secrets ??= readSecrets(args),
@@ -77,7 +78,7 @@ async function readTrust(args: Arguments): Promise<Trust> {
       text: decodeFile(readSmallFile(name, MAX_CHECKPOINT), name),
     })),
     head,
-    approvals: args.has("mapping") ? await readApprovers(args.list("mapping")) : undefined,
+    approvals: approverFiles.length > 0 ? await readApprovers(approverFiles) : undefined,
     mayBeProof: (name) =>
       args.operands.includes(name) &&
       (args.has("key") ? !/\.(?:jsonl|ndjson|log)$/i.test(name) : /\.json$/i.test(name)),

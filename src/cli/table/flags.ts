@@ -1,5 +1,4 @@
 import type { Flag } from "../command.ts";
-import { PROOF_FLAGS } from "./proof.ts";
 
 /** The flags that say how calls are governed and recorded. */
 export const AUDIT_FLAGS: Readonly<Record<string, Flag>> = {
@@ -13,7 +12,7 @@ export const AUDIT_FLAGS: Readonly<Record<string, Flag>> = {
     help: "Forward a call once its row is on disk (default), or with the kernel",
   },
   "hide-refused": { help: "Leave tools that are always refused out of tools/list" },
-  ...PROOF_FLAGS,
+  "rotate-at": { value: "SIZE", help: "Start a new segment of the log when the live file has reached this size" },
 };
 
 export const RELAY_FLAGS: Readonly<Record<string, Flag>> = {

@@ -2,14 +2,14 @@ import { type Command, type Flag, HOME_FLAG, JSON_FLAG, LOG_FLAG } from "../comm
 
 /** A switch, since the store's address holds a password. */
 export const STORE_FLAG: Flag = {
-  help: "Read the logs shipped to the fleet's store; each LOG then names a host, or one of its logs",
+  help: "Read the logs shipped to the fleet's store; a LOG then names a machine, or one of its logs",
 };
 
 /** What `store status` and `serve --store` expect of a machine. `readExpectations` reads them. */
 export const EXPECTATION_FLAGS: Readonly<Record<string, Flag>> = {
-  "silent-after": { value: "DURATION", help: "Flag a machine that was not heard from for this long (default: 15m)" },
+  "silent-after": { value: "DURATION", help: "Flag a machine that was not heard from for this long (default 15m)" },
   "expect-policy": { value: "FILE", multiple: true, help: "Flag a machine that does not run this policy.yml" },
-  "expect-version": { value: "VERSION", help: "Flag a machine that runs another version (default: this program's)" },
+  "expect-version": { value: "VERSION", help: "Flag a machine that runs another version (else this program's)" },
   "expect-builtin": { help: "Flag a machine whose built-in tools were never put under audit" },
 };
 
@@ -22,9 +22,9 @@ const ship: Command = {
   usage: ["[LOG...] [FLAGS]"],
   flags: {
     follow: { help: "Go on to ship new lines, tell the store that this machine is alive, and wait out an outage" },
-    name: { value: "NAME", help: "The log's name in the store (default: its absolute path)" },
+    name: { value: "NAME", help: "The log's name in the store (else its absolute path)" },
     "skip-missing": { help: "Record a gap for a segment that was archived before it was shipped" },
-    key: { value: "KEY", help: "The machine's verifier key to register, or a file of it (default: the home's)" },
+    key: { value: "VERIFIER_KEY", help: "The machine's verifier key to register, or a file of it (else the home's)" },
     log: LOG_FLAG,
     home: HOME_FLAG,
   },
@@ -51,8 +51,11 @@ const store: Command = {
     ...EXPECTATION_FLAGS,
     json: JSON_FLAG,
     renew: { help: "Give an enrolled or retired machine a new password" },
-    address: { value: "HOST[:PORT]", help: "Where the machine reaches the store (default: as in the owner's URL)" },
-    sslrootcert: { value: "PATH", help: "Where the machine keeps the store's certificate (default: likewise)" },
+    address: { value: "HOST[:PORT]", help: "Where the machine reaches the store (else as in the owner's URL)" },
+    sslrootcert: {
+      value: "PATH",
+      help: "Where the machine keeps the store's certificate (else as in the owner's URL)",
+    },
     home: HOME_FLAG,
   },
   notes: [

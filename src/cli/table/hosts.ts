@@ -7,7 +7,7 @@ const FALLBACK: Flag = {
 };
 
 const COMMON: Readonly<Record<string, Flag>> = {
-  host: { value: "NAME", multiple: true, help: "Only this host" },
+  host: { value: "HOST", multiple: true, help: "Only this host" },
   home: HOME_FLAG,
   json: JSON_FLAG,
 };

@@ -15,7 +15,7 @@ export const check: Command = {
     policy: { value: "FILE", help: "Use this file in place of the home's policy.yml" },
     mapping: { value: "FILE", help: "Use this mapping in place of the home's" },
     name: { value: "SERVER", help: "Only this server, with its mapping" },
-    call: { value: "TOOL", help: "Print the ruling on a call of this tool, whose arguments follow as JSON" },
+    call: { value: "SERVER/TOOL", help: "Print the ruling on a call of this tool, whose arguments follow as JSON" },
     cases: { value: "FILE", help: "Judge a YAML list of { server, tool, arguments, expect }; exit 1 on a miss" },
     replay: { help: "Judge the recorded calls again, and list those whose ruling would change" },
     since: { value: "TIME", help: "Replay only calls from this time on: an age such as 7d, or ISO 8601" },

@@ -1,7 +1,6 @@
-import { type Command, type Flag, HOME_FLAG, JSON_FLAG, LOG_FLAG, SECRET_FILE_FLAG } from "../command.ts";
+import { CALL_ID_NOTE, type Command, HOME_FLAG, JSON_FLAG, LOG_FLAG, SECRET_FILE_FLAG } from "../command.ts";
 import { STORE_FLAG } from "./fleet.ts";
-
-const ID_NOTE = "ID is a call's id as log prints it, the auditId of one of its rows, or any unique prefix of either.";
+import { IDENTITY_FLAG } from "./read.ts";
 
 const verify: Command = {
   name: "verify",
@@ -18,11 +17,8 @@ const verify: Command = {
       multiple: true,
       help: "A checkpoint kept earlier, in place of the one beside the log",
     },
-    mapping: {
-      value: "FILE",
-      multiple: true,
-      help: "Also check each approver's signature against this policy.yml or mapping",
-    },
+    policy: { value: "FILE", multiple: true, help: "Also check each approver's signature against this policy.yml" },
+    mapping: { value: "FILE", multiple: true, help: "The same, against this mapping" },
     "skip-archived": { help: "Start after the oldest segments, if they are missing" },
     "secret-file": SECRET_FILE_FLAG,
     head: { value: "SIGNATURE", help: "A head noted earlier, which the log must still hold" },
@@ -56,55 +52,15 @@ const prove: Command = {
   usage: ["ID [--content] [FLAGS]"],
   flags: {
     content: { help: "Add the call's arguments and result, in clear" },
-    identity: { value: "FILE", multiple: true, help: "The age identity that opens the content (else the home's)" },
+    identity: IDENTITY_FLAG,
     output: { value: "FILE", help: "Where to write it, or - for stdout (default ID.proof.json)" },
     "secret-file": SECRET_FILE_FLAG,
     log: LOG_FLAG,
     home: HOME_FLAG,
   },
   operands: 1,
-  notes: [ID_NOTE],
+  notes: [CALL_ID_NOTE],
   load: () => import("../commands/prove.ts"),
 };
 
-const forget: Command = {
-  name: "forget",
-  summary: "Erase the sealed arguments and results of a call or a subject, and record that",
-  usage: ["ID... [FLAGS]", "--subject SUBJECT [FLAGS]"],
-  flags: {
-    subject: { value: "SUBJECT", help: "Every call that log --subject lists: a name, or its pseudonym" },
-    log: LOG_FLAG,
-    home: HOME_FLAG,
-  },
-  operands: Infinity,
-  notes: [ID_NOTE, "The calls' rows stay, and the log still verifies. Erased content cannot be brought back."],
-  load: () => import("../commands/forget.ts"),
-};
-
-const rotate: Command = {
-  name: "rotate",
-  summary: "Close the log's live file as a segment, and print the segment's path",
-  usage: ["[FLAGS]"],
-  flags: {
-    "min-size": { value: "SIZE", help: "Do nothing while the live file is smaller than this" },
-    log: LOG_FLAG,
-    home: HOME_FLAG,
-  },
-  load: () => import("../commands/rotate.ts"),
-};
-
-const compress: Command = {
-  name: "compress",
-  summary: "Gzip the log's closed segments now",
-  usage: ["[FLAGS]"],
-  flags: { log: LOG_FLAG, home: HOME_FLAG },
-  load: () => import("../commands/compress.ts"),
-};
-
 export const PROOF_COMMANDS: readonly Command[] = [verify, prove, checkpoint];
-export const KEEPING_COMMANDS: readonly Command[] = [forget, rotate, compress];
-
-/** What these add to every command that writes a log. */
-export const PROOF_FLAGS: Readonly<Record<string, Flag>> = {
-  "rotate-at": { value: "SIZE", help: "Start a new segment of the log when the live file has reached this size" },
-};

@@ -35,6 +35,7 @@ const log: Command = {
     limit: { value: "N", help: 'Only the last N calls, or "all"' },
     follow: { help: "Go on to show new calls as they are made" },
     format: { value: "FORMAT", choices: ["table", "jsonl", "csv", "ocsf"], help: "How to print (default table)" },
+    json: { help: "The same as --format jsonl" },
     content: { help: "Add each call's arguments and result" },
     cursor: { value: "FILE", help: "Resume where the last run with this file stopped, and miss no call" },
     otlp: { value: "URL", help: "Send a span for each call to this OpenTelemetry receiver, and print none" },

@@ -7,7 +7,7 @@ const HTTP_FLAGS: Readonly<Record<string, Flag>> = {
     choices: ["auto", "http", "sse"],
     help: "Streamable HTTP, the older HTTP+SSE, or whichever answers (default)",
   },
-  "request-timeout": { value: "DURATION", help: "Fail a remote request that takes longer (default: no limit)" },
+  "request-timeout": { value: "DURATION", help: "Fail a remote request that takes longer (else there is no limit)" },
 };
 
 export const gateway: Command = {
@@ -42,7 +42,7 @@ const login: Command = {
     ...SIGN_IN_FLAGS,
     scope: { value: "SCOPES", multiple: true, help: "Ask for these scopes, not the ones that the server names" },
     device: { help: "Sign in on another device, with a code" },
-    "callback-port": { value: "PORT", help: "Receive the browser's redirect on this port (default: any free one)" },
+    "callback-port": { value: "PORT", help: "Receive the browser's redirect on this port (else any free one)" },
     "redirect-uri": { value: "URL", help: "The exact redirect URI with which the client was registered" },
     "client-id": { value: "ID", help: "Use this registered client, and register none" },
     "client-secret-env": { value: "VARIABLE", help: "The variable holds the client's secret" },
