@@ -89,3 +89,23 @@ Deno.test("an older home that gets a policy keeps its plain files", async () => 
   await scratch.ok("init", "--policy");
   assert.doesNotMatch(scratch.read(".warlog/policy.yml"), /^log:/m);
 });
+
+unixTest(
+  "compress keeps both files of a segment if they differ, and replaces one that gzip left unfinished",
+  async () => {
+    await using scratch = await withCalls("{ rotate_at: 32KiB }");
+    const [first] = segments(scratch), rows = readFileSync(first, "utf8"), good = execFileSync("gzip", ["-c", first]);
+    const edited = rows.replace('"success"', '"failure"');
+    writeFileSync(`${first}.gz`, good);
+    writeFileSync(first, edited);
+    const { status, stderr } = await scratch.run(["compress"]);
+    assert.deepEqual([status, /differs from its .gz file/.test(stderr)], [1, true], stderr);
+    assert.deepEqual([readFileSync(`${first}.gz`), readFileSync(first, "utf8")], [good, edited]);
+
+    writeFileSync(first, rows);
+    writeFileSync(`${first}.gz`, good.subarray(0, 100));
+    await scratch.ok("compress");
+    assert.ok(segments(scratch).every((name) => name.endsWith(".gz")));
+    await scratch.verifies();
+  },
+);

@@ -4,8 +4,9 @@ import { dirname } from "node:path";
 import { bare } from "../../os/errors.ts";
 import { PRIVATE_FILE, renameFile, syncFolder } from "../../os/files.ts";
 import { FileLock } from "../../os/lock.ts";
+import type { ByteSource } from "../file.ts";
 import { compressMember, gunzipped, MEMBER_BYTES } from "./gzip_segment.ts";
-import { bytesOf, GZIP, openSegment, plainSegments, realLogPath, type Segment } from "./segments.ts";
+import { bytesOf, GZIP, openSegment, plainSegments, realLogPath, type Segment, unlessAbsent } from "./segments.ts";
 import { inheritAccess } from "./side_files.ts";
 
 /** Replaces each closed, plain segment by a gzip file. Does nothing while another process is doing so. */
@@ -29,17 +30,18 @@ export async function compressSegments(logPath: string): Promise<void> {
 function compress(segment: Segment, temporary: string): void {
   const plain = openSegment(segment), size = segment.end - segment.start;
   try {
+    if (hasOtherRows(segment, plain)) {
+      throw new Error(
+        `${segment.path} differs from its ${GZIP} file; keep the one that verifies, and move the other away`,
+      );
+    }
     rmSync(temporary, { force: true });
     const fd = openSync(temporary, "wx+", PRIVATE_FILE);
     try {
       inheritAccess(fd, plain.stats);
       for (let at = 0; at < size; at += MEMBER_BYTES) writeFileSync(fd, compressMember(plain.read(at, MEMBER_BYTES)));
       fsyncSync(fd);
-      const written = gunzipped(bytesOf(fd), fstatSync(fd).size, size, temporary);
-      for (let at = 0; at < size; at += MEMBER_BYTES) {
-        const same = Buffer.compare(written.read(at, MEMBER_BYTES), plain.read(at, MEMBER_BYTES)) === 0;
-        if (!same) throw new Error(`${segment.path} changed while it was compressed`);
-      }
+      if (!holdsSame(fd, temporary, plain, size)) throw new Error(`${segment.path} changed while it was compressed`);
     } finally {
       closeSync(fd);
     }
@@ -50,4 +52,27 @@ function compress(segment: Segment, temporary: string): void {
   }
   syncFolder(dirname(segment.path));
   rmSync(segment.path);
+}
+
+/** Whether a compressed file of the segment is there already, and holds other bytes. It may then be the only true copy. */
+function hasOtherRows({ path, start, end }: Segment, plain: ByteSource): boolean {
+  const fd = unlessAbsent(() => openSync(path + GZIP, "r"));
+  if (fd === undefined) return false;
+  try {
+    return !holdsSame(fd, path + GZIP, plain, end - start);
+  } catch {
+    // A gzip command that was interrupted leaves a file that cannot be decompressed.
+    return false;
+  } finally {
+    closeSync(fd);
+  }
+}
+
+/** Compares the gzip file `fd` with `plain`. Throws if it does not decompress to `size` bytes. */
+function holdsSame(fd: number, name: string, plain: ByteSource, size: number): boolean {
+  const unpacked = gunzipped(bytesOf(fd), fstatSync(fd).size, size, name);
+  for (let at = 0; at < size; at += MEMBER_BYTES) {
+    if (Buffer.compare(unpacked.read(at, MEMBER_BYTES), plain.read(at, MEMBER_BYTES)) !== 0) return false;
+  }
+  return true;
 }
