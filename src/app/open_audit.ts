@@ -79,6 +79,7 @@ export async function openAudit(settings: AuditSettings): Promise<Audit> {
   });
   hurryOnSignal(log);
   const inForce = await PolicyInForce.open({ log, logPath, secret: identity.secret, warn }, policy);
+  watcher.markInForce();
   const pipeline = await openPipeline({
     ...settings,
     log,

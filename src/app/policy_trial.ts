@@ -1,7 +1,7 @@
 import { DEFAULT_MAPPING } from "../home/create.ts";
 import type { Home } from "../home/home.ts";
 import { readMappingUnder } from "../home/mapping_file.ts";
-import { localPaths, readPolicyFiles, remotePaths } from "../home/policy_files.ts";
+import { checkPolicyKept, localPaths, readPolicyFiles, remotePaths } from "../home/policy_files.ts";
 import { foldersOf, withAliases } from "../hook/aliases.ts";
 import { configuredServers } from "../hosts/node/configured_servers.ts";
 import { nodeHashing } from "../os/hashing.ts";
@@ -50,7 +50,9 @@ export class PolicyTrial {
   }
 
   static async open(sources: TrialSources): Promise<PolicyTrial> {
-    return new PolicyTrial(sources, await readPolicyFiles(sources.home, sources.policyPath));
+    const files = await readPolicyFiles(sources.home, sources.policyPath);
+    checkPolicyKept(sources.home, files);
+    return new PolicyTrial(sources, files);
   }
 
   /** The same trial, with each file in observe mode taken as enforced. */

@@ -43,6 +43,11 @@ export class Home {
     return join(this.path, "policy.yml");
   }
 
+  /** An empty file that says that `policy.yml` has governed a proxy or hook, so that its loss can be told. */
+  get policyMark(): string {
+    return join(this.path, ".policy-used");
+  }
+
   get defaultMapping(): string {
     return join(this.path, "mappings", "default.yml");
   }

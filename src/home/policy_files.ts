@@ -1,10 +1,10 @@
-import { lstatSync, statSync } from "node:fs";
+import { existsSync, lstatSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import process from "node:process";
 import { variable } from "../os/env.ts";
 import { errorCode, systemCause } from "../os/errors.ts";
-import { readSmallFile } from "../os/files.ts";
+import { createPrivateFile, readSmallFile } from "../os/files.ts";
 import { nodeHashing } from "../os/hashing.ts";
 import { LOCAL_FILES, realPath } from "../os/real_path.ts";
 import { combine } from "../policy/combine.ts";
@@ -12,6 +12,7 @@ import { MAX_DOCUMENT } from "../policy/document.ts";
 import type { PathContext } from "../policy/paths/candidates.ts";
 import type { Policy, PolicyFile, RuleFile } from "../policy/policy.ts";
 import { Failure } from "../std/errors.ts";
+import { NAME } from "../version.ts";
 import { expandTilde, type Home } from "./home.ts";
 import { readMappingUnder } from "./mapping_file.ts";
 
@@ -45,6 +46,23 @@ export function findPolicyFile(source: RuleFile, home: Home | undefined): string
   const folder = ADMIN_FOLDERS[process.platform] ?? "/etc/warlog";
   const root = variable("WARLOG_SYSTEM_ROOT");
   return policyIn(folder) ?? (root === undefined ? undefined : policyIn(resolve(root, folder.replace(/^(C:)?./, ""))));
+}
+
+/** Notes that the home's policy file is in force. */
+export function markPolicyUsed(home: Home): void {
+  try {
+    createPrivateFile(home.policyMark, "");
+  } catch {
+    // Where this user cannot make a file, the policy cannot be removed either.
+  }
+}
+
+/** Throws if the home's policy file was in force once, and is not among `files`. A home of version 0.1.0 never had one. */
+export function checkPolicyKept(home: Home | undefined, files: readonly PolicyFile[]): void {
+  if (!home || files.some(({ source }) => source === "home") || !existsSync(home.policyMark)) return;
+  throw new Failure(`Cannot use the home ${home.path}: its policy.yml is gone`, {
+    hint: `put it back, or run "${NAME} init --policy"; for no rules, write only "version: 1" into it`,
+  });
 }
 
 export async function readPolicyFile(path: string, source: RuleFile): Promise<PolicyFile> {

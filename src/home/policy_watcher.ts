@@ -9,7 +9,7 @@ import { UsageError } from "../std/errors.ts";
 import { causeOf } from "../std/text.ts";
 import type { Home } from "./home.ts";
 import { readMappingUnder } from "./mapping_file.ts";
-import { findPolicyFile, readPolicyFile, readPolicyFiles } from "./policy_files.ts";
+import { checkPolicyKept, findPolicyFile, markPolicyUsed, readPolicyFile, readPolicyFiles } from "./policy_files.ts";
 
 /** Where one server's policy comes from. */
 export interface PolicySources {
@@ -71,12 +71,19 @@ export class PolicyWatcher {
     // Taken first, so that an edit during the reading is seen by the first poll.
     const states = PARTS.map((part) => stateOf(sources, part));
     const files = await readPolicyFiles(sources.home);
+    checkPolicyKept(sources.home, files);
     return new PolicyWatcher(sources, await readMappingUnder(files, mappingPath), files, states);
   }
 
   /** The policy as it was last read. */
   policy(): Policy {
     return this.#combine(this.#mapping, this.#files);
+  }
+
+  /** Call this once the policy governs calls. From then on, nothing starts with this home if its policy file is gone. */
+  markInForce(): void {
+    const { home } = this.#sources;
+    if (home && this.#files.some(({ source }) => source === "home")) markPolicyUsed(home);
   }
 
   watch(listener: PolicyListener): void {
@@ -121,7 +128,8 @@ export class PolicyWatcher {
     const old = part === "mapping" ? this.#mapping : this.#files.find(({ source }) => source === part);
     if (path === undefined) {
       if (!old) return;
-      throw new Error(`${"path" in old ? old.path : "the mapping"} is gone; restart the proxy to run without it`);
+      const cure = part === "home" ? "put it back" : "restart the proxy to run without it";
+      throw new Error(`${"path" in old ? old.path : "the mapping"} is gone; ${cure}`);
     }
     let mapping = this.#mapping, files = this.#files;
     let bytes: Uint8Array;
@@ -141,6 +149,7 @@ export class PolicyWatcher {
     await listener.apply(this.#combine(mapping, files));
     this.#mapping = mapping;
     this.#files = files;
+    this.markInForce();
   }
 
   #hashOf(part: Part): string | undefined {

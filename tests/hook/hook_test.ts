@@ -300,3 +300,19 @@ unixTest("the runtime's variables cannot switch an administrator's hook off", as
     assert.deepEqual([status, /not for agents/.test(stderr)], [2, true]);
   }
 });
+
+Deno.test("a policy that was in force and is gone stops hooks and proxies, until a file is there again", async () => {
+  await using scratch = await HomeScratch.create();
+  scratch.put(FILES.cursor, { mcpServers: { notes: scratch.working() } });
+  await scratch.ok("on", "--host", "cursor");
+  assert.equal((await shell(scratch, "claude-code", "ls")).status, 0);
+  rmSync(scratch.path(".warlog/policy.yml"));
+  const refused = await shell(scratch, "claude-code", "ls"), proxy = await scratch.proxy().close();
+  assert.deepEqual([refused.status, proxy.status], [2, 1]);
+  for (const { stderr } of [refused, proxy]) assert.match(stderr, /its policy.yml is gone/);
+  assert.equal((await scratch.run(["status", "--check"])).status, 1);
+  assert.equal((await scratch.run(["check"])).status, 1);
+  await scratch.ok("log");
+  scratch.write(".warlog/policy.yml", "version: 1\n");
+  assert.equal((await shell(scratch, "claude-code", "ls")).status, 0);
+});
