@@ -18,15 +18,22 @@ function size(least: string, most: string): v.GenericSchema<string | number, num
 }
 
 const RULE_NAME = v.pipe(TEXT, v.maxLength(200, "must have 200 characters at most"));
+/** To YAML a curly quote is part of the text, so the glob would match nothing. */
+const STRAIGHT_QUOTES = v.check(
+  (glob: string) => !/^[“”„‘’«»]/.test(glob),
+  'must each have straight quotes ("), not curly ones',
+);
+const PATH_GLOB = v.pipe(TEXT, STRAIGHT_QUOTES);
 const TOOL_GLOB = v.pipe(
   ANY_TEXT,
+  STRAIGHT_QUOTES,
   v.regex(/^.+\/.+$/, 'must each be SERVER/TOOL, such as "files/write_*" or "*/shell"'),
 );
 
 const RULE = v.strictObject({
   name: about("Names the rule in rows and errors.", RULE_NAME),
   tools: v.optional(about("SERVER/TOOL globs. All tools by default.", someOf(TOOL_GLOB))),
-  paths: v.optional(about("Globs. The rule holds if any argument names such a path.", someOf(TEXT))),
+  paths: v.optional(about("Globs. The rule holds if any argument names such a path.", someOf(PATH_GLOB))),
   when: v.optional(about("A condition in CEL, over args, server and tool.", TEXT)),
   then: about("What happens to a call for which the rule holds.", oneOf(["deny", "ask", "allow"])),
   severity: v.optional(about("Carried by the call's rows, and by exports.", oneOf(SEVERITIES))),

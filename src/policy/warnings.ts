@@ -52,12 +52,20 @@ export function fileWarnings(
       ...file.source === "admin" && rule.approval?.self === false && file.settings.actor === undefined
         ? ['has "self: false", which users can pass by naming another actor; set "actor" in this file']
         : [],
+      ...[...rule.written.tools ?? [], ...rule.written.paths ?? []].filter(looksLikeList).map((glob) =>
+        `takes ${quote(glob)} as one glob; for several, put each in quotes of its own`
+      ),
       ...(rule.written.tools ?? []).flatMap((glob) => globWarnings(glob, servers, known)),
       ...rule.written.when === undefined || namesUnlisted(rule, known)
         ? []
         : argumentWarnings(rule.written.when, tools),
     ].map((text) => `the rule ${quote(rule.name)} ${text}`);
   });
+}
+
+/** A comma between braces or brackets is part of the glob's syntax. */
+function looksLikeList(glob: string): boolean {
+  return glob.replace(/\{.*\}|\[.*\]/s, "").includes(",");
 }
 
 /** Whether a rule names a tool that no known list has, such as a host's built-in one. Its arguments are unknown too. */

@@ -160,3 +160,21 @@ unixTest("status fails for a server whose proxy could not start, and warns of on
   scratch.setAdminPolicy("rules: 1");
   assert.match((await scratch.states()).wide, /^unaudited: .*etc\/warlog\/policy.yml/);
 });
+
+Deno.test("globs that can match nothing, and a call with no server, do not pass in silence", async () => {
+  await using scratch = await HomeScratch.create();
+  for (const key of ["paths: [“**/.env”]", "tools: [‘*/shell’]"]) {
+    scratch.setPolicy(`rules: [{ name: a, ${key}, then: deny }]`);
+    const { status, stderr } = await scratch.run(["check"]);
+    assert.deepEqual([status, /straight quotes/.test(stderr)], [1, true], stderr);
+  }
+  scratch.setPolicy(`rules:
+  - { name: joined, paths: ["**/.env, ~/.ssh/**", "**/*.{pem,key}"], then: deny }
+  - { name: shells, tools: ["*/shell,*/write"], then: deny }`);
+  assert.deepEqual((await scratch.ok("check")).stderr.match(/(?<=takes ).*(?= as one glob)/g), [
+    '"**/.env, ~/.ssh/**"',
+    '"*/shell,*/write"',
+  ]);
+  assert.match((await scratch.ok("check", "--call", "Bash")).stderr, /"Bash" names no server/);
+  assert.equal((await scratch.ok("check", "--call", "claude-code/Bash")).stderr, "");
+});

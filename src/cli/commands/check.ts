@@ -41,6 +41,7 @@ export async function run(args: Arguments): Promise<number> {
   const server = checked(args.text("name"));
   const nameOf = async (tool: string, given = server): Promise<CallName> => {
     const name = given !== undefined || args.has("mapping") ? { server: given, tool } : await splitName(trial, tool);
+    if (name.server === undefined && !args.has("mapping")) warnOfNoServer(trial, tool);
     return { ...name, server: checked(name.server) };
   };
   const { checkCall, checkCases } = await import("../check/calls.ts");
@@ -65,4 +66,9 @@ function warnOfFallback(home: Home, server: string, trial: PolicyTrial): void {
   if (servers.includes(server)) return;
   const hint = suggest(server, [...home.mappedServers(), ...servers]);
   warn(`warning: no mapping and no configured server is named ${quote(server)}, so the default mapping applies${hint}`);
+}
+
+function warnOfNoServer({ files }: PolicyTrial, tool: string): void {
+  if (!files.some(({ rules }) => rules.some((rule) => rule.tools))) return;
+  warn(`warning: ${quote(tool)} names no server, so a rule for a server or a host may not hold; write SERVER/TOOL`);
 }
