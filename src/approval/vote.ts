@@ -59,7 +59,7 @@ export async function countVote(vote: Vote, terms: Terms, rules: VotingRules): P
   const statement = writeStatement(decision, terms);
   try {
     const { signer, signature } = await findSigner(vote.signature, statement, rules.signers);
-    if (!signer) return "the key is not among the mapping's approvers";
+    if (!signer) return "the key is not among the approvers";
     return whyNotAllowed(signer, decision, rules) ?? { decision, signature, approver: signer.id, statement };
   } catch (error) {
     return `the signature is not valid: ${causeOf(error)}`;

@@ -106,7 +106,7 @@ Deno.test("a quorum counts different people at the level or above", async () => 
   const id = await pending(proxy, ARGS);
   for (const key of [lead, lead, spare]) assert.match(await decide("approve", id, key), /needs 1 more approver/);
   assert.match((await approvals("approve", id, "--key", junior.file)).stderr, /level is too low/);
-  assert.match((await approvals("approve", id, "--key", stranger.file)).stderr, /not among the mapping's approvers/);
+  assert.match((await approvals("approve", id, "--key", stranger.file)).stderr, /not among the approvers/);
   await pending(proxy, ARGS);
   await decide("approve", id, deputy);
   assert.ok((await proxy.call("disable", ARGS)).result);

@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { proofText } from "../../src/checkpoint/proof.ts";
 import { pending, team } from "../support/approvers.ts";
 import { Scratch } from "../support/scratch.ts";
 import { signedLog, WITHOUT_KEY } from "../support/signed_log.ts";
@@ -89,6 +90,13 @@ Deno.test("an approved call's proof has the approver's row, and --mapping checks
     assert.deepEqual((await under(`${mapping}# later\n`)).approvals, { checked: 1, underOtherMapping: 1 });
     const { code, cause } = await under(mapping.replace(lead.line, stranger.line));
     assert.equal(code, "bad_approval");
-    assert.match(cause, /not among the mapping's approvers/);
+    assert.match(cause, /not among the approvers/);
   }
+});
+
+Deno.test("a proof's text holds nothing that steers a terminal, and reads back the same", () => {
+  const rows = [{ index: 0, line: "a\\\u009b\u202e\u{e0041}é\n", path: [] }];
+  const text = proofText({ checkpoint: "c\n", rows });
+  assert.doesNotMatch(text, /[^\n -~é]/);
+  assert.deepEqual(JSON.parse(text).rows, rows);
 });
