@@ -1,5 +1,5 @@
 import { compactJson, isList, type Json, type JsonObject, member, textMember } from "../std/json.ts";
-import { shorten } from "../std/text.ts";
+import { count, shorten } from "../std/text.ts";
 import type { Call, LogEvent } from "./call.ts";
 
 const LONGEST_SUMMARY = 200;
@@ -43,9 +43,20 @@ export function toEventRecord(
 /** An event's facts on one line, with hashes cut short. The caller makes it printable. */
 export function summarizeEvent({ kind, facts }: LogEvent): string {
   if (kind === "grant_revoked") return `grant ${brief(member(facts.approval, "revokes"))}`;
+  if (kind === "coverage" && isList(facts.hosts)) {
+    return shorten([brief(facts.command), ...facts.hosts.map(briefCoverage)].join("; "), LONGEST_SUMMARY);
+  }
   const shown = Object.entries(facts)
     .filter(([name, value]) => !COMMON_FACTS.includes(name) && !(isList(value) && value.length === 0));
   return shorten(shown.map(([name, value]) => `${name} ${brief(value)}`).join("; "), LONGEST_SUMMARY);
+}
+
+/** `claude-code 2 of 3 servers and built-in tools`: what is audited in one host. */
+function briefCoverage(host: Json): string {
+  const listed = member(host, "servers"), servers = isList(listed) ? listed : [];
+  const audited = servers.filter((server) => member(server, "audited") === true).length;
+  const builtin = member(host, "builtin") === "audited" ? " and built-in tools" : "";
+  return `${brief(member(host, "host"))} ${audited} of ${count(servers.length, "server")}${builtin}`;
 }
 
 function brief(value: Json | undefined): string {

@@ -77,7 +77,7 @@ export class ApproverCheck implements ApprovalCheck {
     const grant = approval ? approval.grant : found?.needs.grant ?? UNBOUNDED;
     const vote = await checkDecision(entry.row, evidence, { signers, requester: found?.requester, self, grant });
     if (typeof vote === "string") {
-      const version = policy ? "" : " (the row was written under another mapping: pass that one as --mapping too)";
+      const version = policy ? "" : " (the row was written under another policy or mapping: pass that file too)";
       throw new ProofError("bad_approval", `an approver's decision does not hold: ${vote}${version}`, line);
     }
     const { decision, approver } = vote;

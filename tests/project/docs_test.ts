@@ -34,10 +34,12 @@ Deno.test("the README lists every page, and the docs name every command, flag an
 
 Deno.test("the policies and the mapping that the docs show first are valid", async () => {
   await using scratch = new Scratch();
-  for (
-    const [page, flag] of [["README.md", "--policy"], ["docs/policy.md", "--policy"], ["docs/mapping.md", "--mapping"]]
-  ) {
-    const [text] = /(?<=```yaml\n)[^]*?(?=```)/.exec(read(page));
+  const pages = [["README.md", "--policy", "version: 1\n"], ["docs/policy.md", "--policy"], [
+    "docs/mapping.md",
+    "--mapping",
+  ]];
+  for (const [page, flag, start = ""] of pages) {
+    const text = start + /(?<=```yaml\n)[^]*?(?=```)/.exec(read(page))[0];
     assert.equal((await scratch.run(["check", flag, scratch.write("m.yml", text)])).status, 0, page);
   }
 });

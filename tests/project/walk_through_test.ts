@@ -54,7 +54,7 @@ unixTest("the walk-through for a laptop", async () => {
   const addRule = (rule) =>
     scratch.write(
       ".warlog/policy.yml",
-      scratch.read(".warlog/policy.yml").replace(/^rules:\n/m, () => `rules:\n  ${rule.trim()}\n`),
+      scratch.read(".warlog/policy.yml").replace(/^rules:\n/m, () => rule),
     );
   assert.match(await run(scratch, on), /built-in tools: audited/);
   assert.ok(await agentRuns(scratch, "cat README.md .env"));
@@ -66,8 +66,12 @@ unixTest("the walk-through for a laptop", async () => {
   assert.equal(await agentRuns(scratch, "git push"), false);
   await run(scratch, approve);
   assert.ok(await agentRuns(scratch, "git push"));
-  assert.match(await run(scratch, prove), /rows proved[^]*signatures hold on 1 decision/);
+  assert.match(await run(scratch, prove), /rows proved[^]*signatures hold on 1 decision\.\n$/);
   await run(scratch, off);
+  assert.match(
+    (await scratch.ok("log", "--events")).stdout,
+    / on; claude-code 1 of 1 server and built-in tools\n[^]* off; claude-code 0 of 1 server\n/,
+  );
   assert.deepEqual([scratch.events("coverage").at(-1).command, rest], ["off", []]);
 });
 

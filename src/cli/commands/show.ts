@@ -42,7 +42,7 @@ async function findOne(logs: OpenedLogs, prefix: string): Promise<Candidate> {
   if (!first) {
     const unsearched = missing.length > 0 ? `; these segments are missing: ${missing.join(", ")}` : "";
     throw new Failure(`Cannot show it: no call, row or event has that id${unsearched}`, {
-      hint: `see the ids with: ${NAME} log`,
+      hint: `see the ids with: ${NAME} log; for a request for approval, run: ${NAME} approvals show ID`,
     });
   }
   if (!second) return first;

@@ -10,7 +10,9 @@ export function describe(name: string, report: VerifyReport, given: boolean): st
   if (checked !== undefined) lines.push(`  The approvers' signatures hold on ${count(checked, "decision")}.`);
   if (underOtherMapping > 0) {
     lines.push(
-      `  For ${count(underOtherMapping, "decision")} under another mapping, the signer's level was not checked.`,
+      `  For ${
+        count(underOtherMapping, "decision")
+      } under a policy or mapping that was not given, the signer's level was not checked.`,
     );
   }
   return lines;

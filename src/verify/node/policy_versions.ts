@@ -1,4 +1,5 @@
 import { dirname, join } from "node:path";
+import { DEFAULT_MAPPING } from "../../home/create.ts";
 import { parsePolicyFile, readPolicyFiles } from "../../home/policy_files.ts";
 import { Home } from "../../home/home.ts";
 import { readSmallFile } from "../../os/files.ts";
@@ -7,6 +8,7 @@ import { realPath } from "../../os/real_path.ts";
 import { MAX_DOCUMENT, readDocument } from "../../policy/document.ts";
 import { loadPolicy } from "../../policy/load_policy.ts";
 import type { Policy, PolicyFile } from "../../policy/policy.ts";
+import { encode } from "../../std/text.ts";
 import type { PolicyVersions } from "../approvals.ts";
 import { FileLogSource } from "../../log/node/source.ts";
 import type { LogSource } from "../../log/source.ts";
@@ -28,7 +30,9 @@ export async function readTrustedPolicies(paths: readonly string[]): Promise<(so
   for (const { path, bytes } of mappings) {
     approvers.push(...(await loadPolicy(bytes, path, nodeHashing, approvers)).approvers);
   }
-  const byHash = new Map([...given, ...trusted].map(({ bytes }) => [sha256(bytes), bytes]));
+  // A new home's mapping is the same everywhere, so its policy.yml is all that a verifier needs.
+  const known = [...given, ...trusted, { bytes: encode(DEFAULT_MAPPING) }];
+  const byHash = new Map(known.map(({ bytes }) => [sha256(bytes), bytes]));
 
   return (source) => {
     const loaded = {
