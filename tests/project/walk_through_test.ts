@@ -66,7 +66,7 @@ unixTest("the walk-through for a laptop", async () => {
   assert.equal(await agentRuns(scratch, "git push"), false);
   await run(scratch, approve);
   assert.ok(await agentRuns(scratch, "git push"));
-  assert.match(await run(scratch, prove), /rows proved[^]*signatures hold on 1 decision\.\n$/);
+  assert.match(await run(scratch, prove), /rows proved[^]*verify\/success[^]*signatures hold on 1 decision\.\n$/);
   await run(scratch, off);
   assert.match(
     (await scratch.ok("log", "--events")).stdout,
