@@ -22,13 +22,13 @@ import type { JsonObject } from "../std/json.ts";
 import { causeOf, encode } from "../std/text.ts";
 import { recordEvent } from "./record_event.ts";
 
-export interface ForgetSettings {
+interface ForgetSettings {
   readonly home: Home;
   readonly logPath: string;
   readonly warn: Warn;
 }
 
-export interface Forgotten {
+interface Forgotten {
   /** How many calls were named, with or without content. */
   readonly calls: number;
   /** How many of those had content that this request erased. */

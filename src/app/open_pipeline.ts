@@ -34,7 +34,7 @@ import { causeOf, encode, quote } from "../std/text.ts";
 import { approveCommand } from "./approve_command.ts";
 import type { Enforceable } from "../call/screen.ts";
 
-export interface LogSettings {
+interface LogSettings {
   readonly identity: Identity;
   readonly logPath: string;
   readonly durability: Durability;

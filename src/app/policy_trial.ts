@@ -12,7 +12,7 @@ import type { Policy, PolicyFile } from "../policy/policy.ts";
 import type { JsonObject } from "../std/json.ts";
 import { encode } from "../std/text.ts";
 
-export interface TrialSources {
+interface TrialSources {
   /** Without a home or a `mappingPath`, every server has the mapping of a new home. */
   readonly home: Home | undefined;
   readonly mappingPath?: string;
@@ -21,7 +21,7 @@ export interface TrialSources {
 }
 
 /** One server's policy, and the file that its mapping is from. */
-export interface ServerPolicy {
+interface ServerPolicy {
   readonly policy: Policy;
   readonly mappingPath: string;
 }

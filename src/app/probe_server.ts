@@ -14,7 +14,7 @@ import type { RemoteEntry } from "./server_entry.ts";
 const TIMEOUT_MS = 15_000;
 const CLIENT = { name: NAME, version: VERSION };
 
-export interface ProbeResult {
+interface ProbeResult {
   /** Set if the server wants a token, or another one. */
   readonly challenge?: Challenge;
   /** Whether the refusal had a `Bearer` challenge. One without may be about an API key. */

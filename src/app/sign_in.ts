@@ -26,7 +26,7 @@ export interface SignInServer {
   readonly transport?: Transport;
 }
 
-export interface SignInOptions {
+interface SignInOptions {
   readonly home: Home;
   /** The log for the `login` row, if it is not the home's. */
   readonly logPath?: string;

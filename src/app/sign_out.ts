@@ -7,11 +7,11 @@ import { causeOf } from "../std/text.ts";
 import { recordEvent } from "./record_event.ts";
 
 /** What became of the tokens at the authorization server. `ended`: the grant had ended before. */
-export type Revocation =
+type Revocation =
   | { readonly state: "revoked" | "ended" | "unsupported" }
   | { readonly state: "failed"; readonly cause: string };
 
-export interface SignOutOptions {
+interface SignOutOptions {
   readonly home: Home;
   /** The log for the `logout` row, if it is not the home's. */
   readonly logPath?: string;

@@ -22,7 +22,7 @@ export interface GrantVote {
 }
 
 /** What a grant's condition can read. */
-export type GrantVariables = { readonly args: Json; readonly server: string; readonly tool: string };
+type GrantVariables = { readonly args: Json; readonly server: string; readonly tool: string };
 
 const conditions = new BoundedMap<string, Condition>(100);
 

@@ -25,7 +25,7 @@ const CLIENT_DATA = v.object({
   crossOrigin: v.optional(v.boolean()),
 });
 
-export type PasskeyAssertion = v.InferOutput<typeof ASSERTION>;
+type PasskeyAssertion = v.InferOutput<typeof ASSERTION>;
 
 const ALGORITHMS = {
   es256: { name: "ECDSA", namedCurve: "P-256", hash: "SHA-256" },

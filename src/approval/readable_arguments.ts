@@ -10,7 +10,7 @@ export type ReadableValue =
   | { readonly kind: "literal"; readonly json: string }
   | { readonly kind: "list" | "object"; readonly members: readonly ReadableMember[] };
 
-export interface ReadableMember {
+interface ReadableMember {
   /** Undefined in a list. */
   readonly key: readonly TextPart[] | undefined;
   readonly value: ReadableValue;

@@ -10,7 +10,7 @@ import { signatureIn, type Vote } from "./vote.ts";
 import { recordedLimits } from "./grant.ts";
 
 /** A vote, and when its row was written. */
-export interface RecordedVote extends Vote {
+interface RecordedVote extends Vote {
   readonly at: number;
 }
 

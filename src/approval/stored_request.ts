@@ -34,7 +34,7 @@ export interface StoredEntry {
 }
 
 /** A row of the `votes` table. */
-export type StoredVote = { readonly verdict: "approve" | "deny"; readonly signature: string };
+type StoredVote = { readonly verdict: "approve" | "deny"; readonly signature: string };
 
 /** The most bytes in a row's `signature`. */
 export const MAX_STORED_VOTE = 4096;

@@ -8,7 +8,7 @@ import { type ApproverDecision, type Terms, writeStatement } from "./statement.t
 import { UNDECLARED } from "../log/event.ts";
 
 /** One key of an approver, as far as one request is concerned. Any approver may deny it, or revoke its grant. */
-export interface Signer {
+interface Signer {
   readonly id: string;
   /** An SSH public key in base64, or a passkey's line. */
   readonly key: string;
@@ -43,7 +43,7 @@ export const MAX_REASON = 500;
 export const MAX_CONDITION = 500;
 
 /** Ids are mostly e-mail addresses, which people write in either case. */
-export function isSamePerson(one: string, other: string): boolean {
+function isSamePerson(one: string, other: string): boolean {
   const fold = (id: string): string => id.normalize("NFKC").trim().toLowerCase();
   return fold(one) === fold(other);
 }

@@ -7,7 +7,7 @@ import type { Json } from "../std/json.ts";
 /** The most calls that may be open at once. It also bounds the tasks and rounds that are remembered. */
 export const MAX_CALLS = 1024;
 
-export type Ending =
+type Ending =
   | { readonly kind: "answered"; readonly response: Response; readonly served?: Frame["served"] }
   | { readonly kind: "cancelled" }
   /** The server did not or could not answer. */

@@ -8,7 +8,7 @@ import { decodeLossy } from "../std/text.ts";
 import { leafOf } from "./merkle.ts";
 
 /** The ids that link a row to the other rows of its call. One is held for each repeat of a call, so it stays small. */
-export interface LinkedRow {
+interface LinkedRow {
   /** The row's index among those that were read, from 0. */
   readonly at: number;
   /** The row's `auditId` and `executionId`. */
@@ -23,7 +23,7 @@ interface NamedRow extends LinkedRow {
   readonly entry: Entry;
 }
 
-export interface CallRows {
+interface CallRows {
   /** The row that the id names. For an execution's id, its first row. */
   readonly named: NamedRow;
   /** In the log's order. */
@@ -114,7 +114,7 @@ export async function eachLeaf(
 }
 
 /** Gives each row whose line holds `text` somewhere. No other line is parsed. */
-export function eachRowWith(
+function eachRowWith(
   source: LogSource,
   start: number,
   text: string,

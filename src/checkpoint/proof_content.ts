@@ -38,7 +38,7 @@ export function contentRefOf(entry: Entry): ContentRef | undefined {
   return parseContentRef(contentOf(entry));
 }
 
-export interface Undisclosed {
+interface Undisclosed {
   readonly part: ProvedContent["part"];
   readonly state: "expired" | "forgotten" | "missing" | "altered" | "no_key";
 }

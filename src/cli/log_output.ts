@@ -16,7 +16,7 @@ const STDOUT = 1;
 const CALLS_WITH_CONTENT = 8;
 
 /** Where `log` sends its calls: stdout, or a receiver of spans. */
-export interface CallOutput {
+interface CallOutput {
   readonly patience: Patience;
   /** Resolves once the calls are taken. False once nobody reads them. */
   write(calls: readonly Call[]): Promise<boolean>;

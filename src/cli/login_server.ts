@@ -9,7 +9,7 @@ import { findHome } from "./home_flags.ts";
 import { quote } from "../std/text.ts";
 import { toSignInServer } from "../app/ask_remote.ts";
 
-export interface LoginServer extends SignInServer {
+interface LoginServer extends SignInServer {
   /** Its name in a host's config. */
   readonly name?: string;
   /** What that config says of how to sign in. */

@@ -45,7 +45,7 @@ export interface Keyring {
   open(record: SealedRecord, keyId: string): Later<Uint8Array | "no_key" | "altered">;
 }
 
-export interface ContentPorts {
+interface ContentPorts {
   readonly source: ContentSource;
   readonly keyring: Keyring;
   /** In lower-case hex. */

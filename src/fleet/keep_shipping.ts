@@ -12,7 +12,7 @@ const RETRY_FOR_MS = 30_000;
 /** Comparing the whole log again takes no more than a hundredth of the time. */
 const COMPARISON_PAUSE = { factor: 100, leastMs: 2000 };
 
-export interface ShippingRun {
+interface ShippingRun {
   readonly follow: boolean;
   /** Ends a run that follows, after one more round. */
   readonly stop: AbortSignal;

@@ -15,7 +15,7 @@ export const FLAG_KINDS = [
   "no_coverage",
 ] as const;
 
-export type FlagKind = typeof FLAG_KINDS[number];
+type FlagKind = typeof FLAG_KINDS[number];
 
 /** `detail` may hold text from the machine. */
 export type MachineFlag = { readonly kind: FlagKind; readonly detail: string };

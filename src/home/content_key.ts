@@ -9,11 +9,11 @@ import type { Home } from "./home.ts";
 const MAX_IDENTITY_FILE = 1024 * 1024;
 const IDENTITY_HINT = "an identity file has lines that start with AGE-SECRET-KEY-, as age-keygen writes them";
 
-export function contentKeyPath(home: Home): string {
+function contentKeyPath(home: Home): string {
   return home.key("content-key");
 }
 
-export interface ContentKey {
+interface ContentKey {
   readonly path: string;
   readonly created: boolean;
   /** The `age1…` text for `content.recipients`. */

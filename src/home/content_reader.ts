@@ -11,7 +11,7 @@ import { type LogSource, MissingSegment } from "../log/source.ts";
 import { nodeHashing, sha256 } from "../os/hashing.ts";
 import { LineSplitter } from "../std/lines.ts";
 
-export interface ReaderSettings {
+interface ReaderSettings {
   /** From `findIdentities`. With none, content that is there is `no_key`, and the other states are still told apart. */
   readonly identities: readonly string[];
   /** The log whose rows are being read. It is searched for rows that erase content only when some is gone. */

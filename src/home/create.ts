@@ -50,7 +50,7 @@ export async function setUpHome(home: Home, withPolicy = false): Promise<{ files
 }
 
 /** Makes what is missing of a home's keys, default mapping and log. */
-export function makeHome(home: Home): HomeFile[] {
+function makeHome(home: Home): HomeFile[] {
   const log = realLogPath(home.log);
   const rotated = existsSync(rotationPath(log));
   const keys = [HMAC_SECRET, PII_SALT].map(({ keyFile }) => home.key(keyFile));

@@ -7,16 +7,12 @@ import { errorCode, systemCause } from "../os/errors.ts";
 import { createPrivateFile, readSmallFile } from "../os/files.ts";
 import { nodeHashing } from "../os/hashing.ts";
 import { LOCAL_FILES, realPath } from "../os/real_path.ts";
-import { combine } from "../policy/combine.ts";
 import { MAX_DOCUMENT } from "../policy/document.ts";
 import type { PathContext } from "../policy/paths/candidates.ts";
-import type { Policy, PolicyFile, RuleFile } from "../policy/policy.ts";
+import type { PolicyFile, RuleFile } from "../policy/policy.ts";
 import { Failure } from "../std/errors.ts";
 import { NAME } from "../version.ts";
 import { expandTilde, type Home } from "./home.ts";
-import { readMappingUnder } from "./mapping_file.ts";
-
-export { machineSettings } from "../policy/combine.ts";
 
 const ADMIN_FOLDERS: Readonly<Record<string, string>> = {
   darwin: "/Library/Application Support/warlog",
@@ -114,14 +110,4 @@ export function localPaths(words: readonly string[] = [], cwd: string = process.
 /** The same for a server elsewhere, whose folders and links we cannot see. */
 export function remotePaths(): PathContext {
   return { userHome: homedir(), bases: [] };
-}
-
-/** The policy for one server, from the mapping at `mappingPath` and from `files`. */
-export async function readPolicy(
-  files: readonly PolicyFile[],
-  mappingPath: string,
-  server: string | undefined,
-  paths: PathContext = localPaths(),
-): Promise<Policy> {
-  return combine(await readMappingUnder(files, mappingPath), files, { server, paths });
 }

@@ -16,7 +16,7 @@ import { membersOf, same } from "./values.ts";
 const PLACEHOLDER = /\$\{(\w+)(?::-([^}]*))?\}/g;
 
 /** What the proxy is to run in place of the command line that the host gave it. */
-export interface CopyLaunch {
+interface CopyLaunch {
   /** The arguments of `wrap`. */
   readonly args: readonly string[];
   /** Changes to the environment. Undefined removes a variable. */

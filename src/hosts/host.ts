@@ -41,7 +41,7 @@ export interface Server {
 }
 
 /** What would get a server audited: a plain `on`, or one with this flag. */
-export type Remedy = "on" | "--project" | "--remote" | "--plugins";
+type Remedy = "on" | "--project" | "--remote" | "--plugins";
 
 /** Why an entry is not wrapped. */
 export interface Obstacle {

@@ -8,7 +8,7 @@ import { mayBeEmpty } from "./sign_in.ts";
 import { membersOf, stringsOf } from "./values.ts";
 
 /** The OAuth client that an entry names for its host. */
-export interface ClientSettings {
+interface ClientSettings {
   readonly clientId?: string;
   readonly clientSecret?: string;
   readonly scopes?: readonly string[];

@@ -56,7 +56,7 @@ function describe({ server, tool, rule, requester, user, machine, reason }: Noti
  * Makes a name that an agent or a server chose mean nothing in any markup. Chats make links of bare host names, so a dot
  * becomes `[.]`. All else but letters, digits, spaces and `_-/` is percent-encoded.
  */
-export function inert(name: string): string {
+function inert(name: string): string {
   return name.replace(/[^\p{L}\p{N} _/…-]/gu, (character) => {
     if (character === ".") return "[.]";
     return Array.from(encode(character), (byte) => `%${byte.toString(16).toUpperCase().padStart(2, "0")}`).join("");

@@ -7,7 +7,7 @@ import { listOf, oneOf, TEXT } from "./schema_parts.ts";
 import { isSection, validate } from "./validate.ts";
 
 /** A call, and the ruling that it should get. */
-export interface TestCase {
+interface TestCase {
   readonly name?: string;
   readonly server?: string;
   readonly tool: string;

@@ -14,7 +14,7 @@ import { Variables } from "./cel/values.ts";
 import type { Match, Matcher } from "./policy.ts";
 
 /** Whether a condition holds, or why it could not be evaluated. The reason may quote the variables' values. */
-export type Answer = boolean | { readonly failure: string };
+type Answer = boolean | { readonly failure: string };
 
 /** Never throws. */
 export type Condition = (variables: Variables) => Answer;

@@ -2,7 +2,8 @@ import { count, quote } from "../std/text.ts";
 import { familyOf, isPersonal } from "./actions.ts";
 import { ArgumentPath } from "./argument_path.ts";
 import type { DocumentPath, Fault } from "./fault.ts";
-import { DEFAULT_EXPIRES_MS, type Mapping, type ToolEntry } from "./mapping_schema.ts";
+import type { Mapping, ToolEntry } from "./mapping_schema.ts";
+import { DEFAULT_EXPIRES_MS } from "./schema_parts.ts";
 import { meetsLevel } from "./policy.ts";
 
 type Report = (path: DocumentPath, message: string) => void;

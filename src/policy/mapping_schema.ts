@@ -87,7 +87,6 @@ export const MAPPING = v.strictObject({
   prefetch: v.optional(about("Fetches likely next calls early. Needs extensions.", PREFETCH)),
 });
 
-export { DEFAULT_EXPIRES_MS } from "./schema_parts.ts";
 export const DEFAULT_TTL_MS = 30_000;
 
 export type ToolEntry = v.InferOutput<typeof TOOL>;

@@ -67,7 +67,7 @@ export interface Match {
 /** `variables` holds a value for each name that the rules can read, such as `args`. */
 export type Matcher = (variables: JsonObject) => Match | undefined;
 
-export interface Rules {
+interface Rules {
   readonly list: readonly Rule[];
   readonly match: Matcher;
   /** The approval that a call needs when a `then: ask` rule holds. */

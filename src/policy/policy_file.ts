@@ -9,7 +9,7 @@ import { POLICY_FILE, type PolicyFileEntry, type RuleEntry } from "./policy_file
 import { toApproval } from "./schema_parts.ts";
 import { validate } from "./validate.ts";
 
-export interface FileOrigin {
+interface FileOrigin {
   readonly source: RuleFile;
   readonly path: string;
   /** What `~` stands for. */

@@ -7,7 +7,7 @@ import { compileNameGlob } from "./paths/globs.ts";
 import { type FileRule, peopleAt, type Policy, type PolicyFile } from "./policy.ts";
 
 /** The tools that each server is known to have. */
-export type KnownTools = ReadonlyMap<string, readonly ToolDefinition[]>;
+type KnownTools = ReadonlyMap<string, readonly ToolDefinition[]>;
 
 const GLOB = /[*?]/;
 

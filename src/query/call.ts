@@ -53,7 +53,7 @@ export interface Payload {
   readonly secrets: readonly string[];
 }
 
-export interface ResultPayload extends Payload {
+interface ResultPayload extends Payload {
   readonly bytes: number | null;
   /** Whether the client got it with its secrets replaced. */
   readonly redacted: boolean;

@@ -14,7 +14,7 @@ export interface Keys {
   readonly otherSecrets?: boolean;
 }
 
-export interface PlacedFault extends RowFault {
+interface PlacedFault extends RowFault {
   /** Known only to a reading that began at the log's start. */
   readonly line: number | null;
   readonly position: number;

@@ -9,7 +9,7 @@ import { indentedJson } from "./format.ts";
 const MAX_EDITS = 2000;
 
 /** Gives the kept version with this hash. Undefined if there is none, or it does not have the hash. */
-export type ReadVersion = (hash: string) => Promise<Uint8Array | undefined>;
+type ReadVersion = (hash: string) => Promise<Uint8Array | undefined>;
 
 /** How one policy file, mapping or tool's definition changed. */
 export interface Difference extends JsonObject {

@@ -19,7 +19,7 @@ export const FILTER_NAMES = [
   "since",
   "until",
 ] as const;
-export type FilterName = typeof FILTER_NAMES[number];
+type FilterName = typeof FILTER_NAMES[number];
 
 /** A filter's value is wrong. The message starts with the filter's name, and does not repeat the value. */
 export class FilterError extends Error {}
@@ -47,7 +47,7 @@ export function parseTime(text: string, now: number): number | undefined {
 export type FilterValues = Readonly<Partial<Record<FilterName, string>>>;
 
 /** Event rows are no calls, and are given only to a reader that asks for them. */
-export type Wanted = "calls" | "events";
+type Wanted = "calls" | "events";
 
 /** Which calls a reader wants. Every value that is given must match. */
 export class Filter {

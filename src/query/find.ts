@@ -20,7 +20,7 @@ export interface Candidate {
   readonly lines: LogLine[];
 }
 
-export interface IdSearch {
+interface IdSearch {
   readonly candidates: readonly Candidate[];
   /** The segments that could not be searched. */
   readonly missing: readonly string[];
@@ -46,7 +46,7 @@ export async function findByPrefix(sources: readonly LogSource[], prefix: string
   return { candidates, missing };
 }
 
-export interface CheckedRows {
+interface CheckedRows {
   readonly rows: readonly Row[];
   /** It holds the first fault, and knows whether signatures were checked. */
   readonly check: ChainCheck;

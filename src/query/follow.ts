@@ -26,7 +26,7 @@ export interface Patience {
 /** Each change of a call's outcome is shown at once. Only a call that is running is waited for. */
 export const UNTIL_OUTCOME: Patience = { ms: 2000, settled: (call) => call.ended || outcomeOf(call) !== "unknown" };
 
-export interface FollowSettings {
+interface FollowSettings {
   readonly filter: Filter;
   readonly keys: Keys;
   readonly patience: Patience;
@@ -39,7 +39,7 @@ export interface FollowSettings {
   readonly warn: Warn;
 }
 
-export interface FeedBatch {
+interface FeedBatch {
   readonly calls: readonly Call[];
   /** By log. Once this batch and those before it are delivered, a feed that starts here misses no call. */
   readonly bookmarks: ReadonlyMap<string, Bookmark>;

@@ -10,7 +10,7 @@ import { entryOf, linesForward } from "./lines.ts";
 /** How many open calls of each kind are held. Past that, the oldest are closed as they stand. */
 export const MAX_OPEN = 10_000;
 
-export interface CallListener {
+interface CallListener {
   begun(call: Call): void;
   /** A row is about to change the call. */
   changing?(call: Call): void;

@@ -142,7 +142,7 @@ export async function callBefore(
   return undefined;
 }
 
-export interface LatestCalls {
+interface LatestCalls {
   /** Last first. */
   readonly calls: Call[];
   /** One for each reader. Undefined once all have reached their log's start. */

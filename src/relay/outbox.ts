@@ -8,7 +8,7 @@ const MAX_QUEUED_BYTES = 1024 * 1024;
 /** How long a ping, or an answer to the server, waits behind a call before it passes that call. */
 const URGENT_WAIT_MS = 1000;
 
-export interface Reservation extends QueuePlace {
+interface Reservation extends QueuePlace {
   /** Lets the frame go: from its place, or from the back of the queue if it stood aside. */
   send(): void;
 }

@@ -4,7 +4,7 @@ import { type Json, type JsonObject, member } from "../std/json.ts";
 export const STATELESS_VERSION = "2026-07-28";
 /** Starts each key of `_meta` that the protocol itself defines. */
 export const META_PREFIX = "io.modelcontextprotocol/";
-export const META_VERSION = "io.modelcontextprotocol/protocolVersion";
+const META_VERSION = "io.modelcontextprotocol/protocolVersion";
 export const META_CAPABILITIES = "io.modelcontextprotocol/clientCapabilities";
 export const META_CLIENT = "io.modelcontextprotocol/clientInfo";
 

@@ -2,13 +2,13 @@ import { isSuspect, ordinaryUseEnd } from "./invisible.ts";
 import { BY_LABEL, type Detector, DETECTORS } from "./kinds.ts";
 
 /** Where a secret lies in a text. It never holds the secret itself. */
-export interface SecretSpan {
+interface SecretSpan {
   readonly kind: string;
   readonly start: number;
   readonly end: number;
 }
 
-export interface TextScan {
+interface TextScan {
   /** In order, and without overlap. */
   readonly findings: readonly SecretSpan[];
   /** Whether the text holds characters that can hide or reorder what a person reads. */

@@ -8,7 +8,7 @@
 import { isList, isObject, type Json } from "../std/json.ts";
 import { scanText } from "./find.ts";
 
-export interface Scan {
+interface Scan {
   /** The kinds of secret found, sorted, each once. */
   readonly kinds: string[];
   readonly invisible: boolean;

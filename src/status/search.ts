@@ -26,7 +26,7 @@ export interface CallPage {
   readonly sizes: readonly number[];
 }
 
-export interface SearchRequest {
+interface SearchRequest {
   readonly query: CallQuery;
   readonly limit: number;
   readonly cursor: string | undefined;

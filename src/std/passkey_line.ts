@@ -12,7 +12,7 @@ const PUBLIC_KEYS = {
     /^3082.{4}300d06092a864886f70d01010105000382.{4}003082.{4}0282(?:010100.{512}|018100.{768}|020100.{1024})0203010001$/,
 } as const;
 
-export type PasskeyAlgorithm = keyof typeof PUBLIC_KEYS;
+type PasskeyAlgorithm = keyof typeof PUBLIC_KEYS;
 
 export interface Passkey {
   /** The only origin at which the passkey's signatures count, with its port. */

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { Ajv } from "ajv";
 import { parse } from "yaml";
 import { SCHEMAS } from "../../scripts/schema.ts";
-import { readMapping } from "../../src/home/mapping_file.ts";
+import { readMappingUnder } from "../../src/home/mapping_file.ts";
 import { BINARY, MOCK_SERVER, ROOT, Scratch } from "../support/scratch.ts";
 
 const example = (...parts) => join(ROOT, "examples", ...parts);
@@ -77,7 +77,7 @@ Deno.test("the example mappings pass both check and the JSON Schema, which refus
 });
 
 Deno.test("the Okta mapping tells that server's failures from its successes", async () => {
-  const { tools } = await readMapping(example("mappings", "okta.yml"));
+  const { tools } = await readMappingUnder([], example("mappings", "okta.yml"));
   const result = (text) => ({ content: [{ type: "text", text }], isError: false });
   const failures = [{ error: "HTTP 403" }, [{ error: "HTTP 403" }], { message: "User deletion cancelled by user." }]
     .flatMap((value) => [JSON.stringify(value), JSON.stringify(value, null, 2)]);

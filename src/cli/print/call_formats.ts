@@ -12,7 +12,7 @@ import { callTable, eventTable } from "./call_table.ts";
 /** Gives the text for the next calls, with whatever must come before the first. */
 export type Format = (calls: readonly Call[]) => Promise<string>;
 
-export interface FormatSettings {
+interface FormatSettings {
   readonly name: string;
   /** Whether there may be several logs, so that a table names each call's. */
   readonly namesLog: boolean;

@@ -8,7 +8,7 @@ import { type ContentFile, fileFor, parseFileName } from "../reference.ts";
 import { contentFolder } from "./folder.ts";
 import { STATE_FILE } from "./sealing_key.ts";
 
-export interface ExpirySettings {
+interface ExpirySettings {
   readonly logPath: string;
   /** The policy's `keep` at this moment. Undefined where content is off, and files then last until their own date. */
   readonly keepMs: () => number | undefined;

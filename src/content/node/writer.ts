@@ -12,7 +12,7 @@ import { encrypt } from "./cipher.ts";
 import { contentFolder } from "./folder.ts";
 import { type SealingKey, takeSealingKey } from "./sealing_key.ts";
 
-export interface SealSettings {
+interface SealSettings {
   readonly recipients: readonly string[];
   readonly keepMs: number;
   readonly maxBytes: number;

@@ -8,7 +8,7 @@ import { STRICT_JSON } from "../syntax/json.ts";
 import { type Reader, UNREADABLE } from "../machine.ts";
 import { membersOf, same } from "../values.ts";
 
-export interface Declaration {
+interface Declaration {
   readonly file: string;
   readonly entry: JsonObject;
 }

@@ -208,7 +208,7 @@ export function openSnapshot(log: string): Snapshot {
 }
 
 /** A closed segment's bytes, whichever form its file has. */
-export interface OpenSegment extends ByteSource {
+interface OpenSegment extends ByteSource {
   readonly stats: Stats;
   close(): void;
 }

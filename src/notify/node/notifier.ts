@@ -11,7 +11,7 @@ export interface RunningSender {
   readonly ended: boolean;
 }
 
-export interface NotifierSettings {
+interface NotifierSettings {
   readonly logPath: string;
   /** The policy's entries at this moment. */
   readonly targets: () => readonly NotifySettings[];

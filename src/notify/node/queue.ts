@@ -40,7 +40,7 @@ const STATE = v.object({
   /** Why the last delivery failed. Absent if it did not. */
   failure: v.optional(TEXT),
 });
-export type SenderState = v.InferOutput<typeof STATE>;
+type SenderState = v.InferOutput<typeof STATE>;
 
 /** Entries that differ only in `on` share a queue. */
 export function queueKey({ command, urlFile, link }: NotifySettings): string {

@@ -5,7 +5,7 @@ import { NOTIFY_EVENTS } from "../../policy/policy.ts";
 import { GIVE_UP_MS, isDue, recent, retryDelay } from "../pacing.ts";
 import type { Batch, NotifyQueue } from "./queue.ts";
 
-export interface SenderPorts {
+interface SenderPorts {
   /** Sends notifications of one kind as one message. Throws a cause that holds no secret. */
   deliver(notifications: readonly [Notice, ...Notice[]]): Promise<void>;
   /** Records the first failure of a series, and any notifications that are given up. It must not throw. */

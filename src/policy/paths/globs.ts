@@ -62,7 +62,7 @@ function choicesOf(glob: string): string[] {
 }
 
 /** A path glob's alternatives, each with `/` as its separator and the user's home written out. */
-export function expandGlob(glob: string, userHome: string): string[] {
+function expandGlob(glob: string, userHome: string): string[] {
   if (glob.trim() === "") throw new Error("a glob cannot be empty");
   return choicesOf(glob.replaceAll("\\", "/")).map((choice) => {
     const whole = choice.replace(HOME, () => escapeGlob(userHome.replaceAll("\\", "/")));
@@ -75,7 +75,7 @@ export function expandGlob(glob: string, userHome: string): string[] {
 }
 
 /** The folder or file that an expanded glob names before its first wildcard, and the rest. Undefined if it has no root. */
-export function fixedStart(glob: string): { path: string; rest: string[] } | undefined {
+function fixedStart(glob: string): { path: string; rest: string[] } | undefined {
   if (!ROOTED.test(glob)) return undefined;
   const names = glob.split("/"), literals = names.map(literalOf);
   const end = literals.includes(undefined) ? literals.indexOf(undefined) : names.length;

@@ -14,7 +14,7 @@ const SCOPE = /^[!#-[\]-~]{1,512}$/;
 const MAX_SCOPES = 200;
 
 /** The `Bearer` challenge among those in a header. Undefined if there is none. */
-export function parseChallenge(header: string): Challenge | undefined {
+function parseChallenge(header: string): Challenge | undefined {
   let parameters: Map<string, string> | undefined;
   for (const [, word = "", quoted, bare] of header.matchAll(PART)) {
     const [name, value] = [word.toLowerCase(), quoted?.replace(/\\(.)/g, "$1") ?? bare];

@@ -16,7 +16,7 @@ import { configuredClient, register } from "./registration.ts";
 import type { LoginSettings, StoredLogin } from "./stored_login.ts";
 import { TokenClient } from "./token_client.ts";
 
-export interface LoginRequest {
+interface LoginRequest {
   readonly server: URL;
   /** What the server answered to a request with no token. */
   readonly challenge?: Challenge;
@@ -28,7 +28,7 @@ export interface LoginRequest {
   readonly device?: boolean;
 }
 
-export interface LoginPorts {
+interface LoginPorts {
   readonly network: Network;
   readKey(path: string): Promise<CryptoKey>;
   /** Starts to listen for the browser's redirect. */

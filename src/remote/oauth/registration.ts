@@ -16,7 +16,7 @@ export class ClientNotAdmitted extends Failure {
 }
 
 /** What the login will ask of the client. */
-export interface ClientUse {
+interface ClientUse {
   readonly grantType: string;
   readonly redirectUri?: string;
 }

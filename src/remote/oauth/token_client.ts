@@ -10,7 +10,7 @@ const REFRESH_MARGIN_MS = 60_000;
 
 export type Parameters = Readonly<Record<string, string>>;
 
-export interface TokenClientPorts {
+interface TokenClientPorts {
   readonly fetch: GuardedFetch;
   readKey(path: string): Promise<CryptoKey>;
 }

@@ -13,7 +13,7 @@ const RETRY_MS = 10_000;
 /** If the server rejects a token that was made because of a 401, it causes no further refresh for this long. */
 const FRESH_MS = 10_000;
 
-export interface TokenSourceSettings {
+interface TokenSourceSettings {
   readonly homePath: string;
   readonly url: URL;
   /** The command that signs in to this server, for error messages. */
