@@ -34,7 +34,7 @@ interface TrialCall {
   readonly cwd?: string;
 }
 
-const NEW_HOMES_MAPPING = "of a new home";
+const NEW_HOMES_MAPPING = "mappings/default.yml of a new home";
 
 /** Judges calls as proxies and hooks on this machine would, without running or recording any. */
 export class PolicyTrial {
