@@ -89,7 +89,7 @@ export async function openAudit(settings: AuditSettings): Promise<Audit> {
     sealer: inForce.sealer,
     context: { ...systemContext(), ...settings.context },
     hasHome: home !== undefined,
-    openStore: (path) => openStore(path, home),
+    openStore: (path) => openStore("machine", path, home),
   });
   const open = { ...settings, server: policy.server, policy, pipeline, log, logPath, identity };
   const indexUpdater = new IndexUpdater(log.index(new RequestIndex()));

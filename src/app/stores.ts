@@ -11,18 +11,34 @@ import { beside } from "../log/node/side_path.ts";
 
 const STORE_URL: SecretName = { variable: "WARLOG_STORE_URL", keyFile: "" };
 
-/** By the home's path. A process keeps the store that it first found, so a secret's command runs once. */
-const addresses = new Map<string | undefined, StoreAddress | undefined>();
+/**
+ * Whose login is wanted. Proxies, hooks and `ship` use the machine's. A person who reads the store, runs it or approves
+ * may sit at a machine of the fleet, and needs a login of their own.
+ */
+type Login = "machine" | "person";
+
+/** By login and home. A process keeps the store that it first found, so a secret's command runs once. */
+const addresses = new Map<string, StoreAddress | undefined>();
 
 /** The fleet's store, not yet connected. Undefined where none is set, and then none of its code is loaded. */
-async function findStore(home: Home | undefined, timeoutMs: number, warn?: Warn): Promise<Database | undefined> {
-  if (!addresses.has(home?.path)) addresses.set(home?.path, await findAddress(home, warn));
-  const address = addresses.get(home?.path);
+async function findStore(
+  login: Login,
+  home: Home | undefined,
+  timeoutMs: number,
+  warn?: Warn,
+): Promise<Database | undefined> {
+  const key = `${login} ${home?.path}`;
+  if (!addresses.has(key)) addresses.set(key, await findAddress(login, home, warn));
+  const address = addresses.get(key);
   return address && new (await import("../fleet/node/database.ts")).Database(address, timeoutMs);
 }
 
-/** From the administrator's policy, which nothing of a user's overrides; else the variables; else the home's policy. */
-async function findAddress(home: Home | undefined, warn: Warn | undefined): Promise<StoreAddress | undefined> {
+/** From the variables, the administrator's policy or the home's, in that order. For a machine, the administrator's comes first. */
+async function findAddress(
+  login: Login,
+  home: Home | undefined,
+  warn: Warn | undefined,
+): Promise<StoreAddress | undefined> {
   const parse = async (source: SecretSource, origin: string): Promise<StoreAddress> =>
     (await import("../fleet/node/url.ts")).parseStoreUrl(source.text(), origin);
   const namedBy = async (source: RuleFile): Promise<string | undefined> => {
@@ -30,7 +46,7 @@ async function findAddress(home: Home | undefined, warn: Warn | undefined): Prom
     return path && (await readPolicyFile(path, source)).settings.storeUrlFile;
   };
   const managed = await namedBy("admin");
-  if (managed === undefined) {
+  if (managed === undefined || login === "person") {
     const given = SecretSource.find(STORE_URL, undefined);
     if (given) return await parse(given, STORE_URL.variable);
   } else {
@@ -44,8 +60,8 @@ async function findAddress(home: Home | undefined, warn: Warn | undefined): Prom
 }
 
 /** For the commands that no call waits for. */
-export async function requireStore(home: Home, warn: Warn, timeoutMs = 60_000): Promise<Database> {
-  const database = await findStore(home, timeoutMs, warn);
+export async function requireStore(login: Login, home: Home, warn: Warn, timeoutMs = 60_000): Promise<Database> {
+  const database = await findStore(login, home, timeoutMs, warn);
   if (database) return database;
   throw new Failure("Cannot use the store: there is none", {
     hint: "set WARLOG_STORE_URL, WARLOG_STORE_URL_FILE or WARLOG_STORE_URL_COMMAND, or store_url_file in policy.yml",
@@ -56,8 +72,8 @@ export async function requireStore(home: Home, warn: Warn, timeoutMs = 60_000): 
 const APPROVAL_TIMEOUT_MS = 4000;
 
 /** The store that the proxies on a log, and its approvers, share: the fleet's, if one is set. The caller closes it. */
-export async function openStore(logPath: string, home?: Home): Promise<ApprovalStore> {
-  const database = await findStore(home, APPROVAL_TIMEOUT_MS);
+export async function openStore(login: Login, logPath: string, home?: Home): Promise<ApprovalStore> {
+  const database = await findStore(login, home, APPROVAL_TIMEOUT_MS);
   if (!database) return await storeBeside(logPath);
   return new (await import("../fleet/node/approval_store.ts")).PostgresStore(database, logPath);
 }
@@ -67,7 +83,7 @@ export async function storeBeside(logPath: string): Promise<ApprovalStore> {
 }
 
 export async function listOpenRequests(logPath: string, home?: Home): Promise<OpenRequest[]> {
-  const store = await openStore(logPath, home);
+  const store = await openStore("person", logPath, home);
   try {
     return await (await import("../approval/list_requests.ts")).listRequests(store);
   } finally {

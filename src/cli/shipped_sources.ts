@@ -13,7 +13,7 @@ import { findHome } from "./home_flags.ts";
  */
 export async function openStoreReader(args: Arguments, names: readonly string[]): Promise<StoreReader> {
   if (args.has("log")) throw new UsageError("--log names a file, and does not go with --store");
-  const reader = new StoreReader(await requireStore(findHome(args), warn), names);
+  const reader = new StoreReader(await requireStore("person", findHome(args), warn), names);
   try {
     await reader.checkNames();
     return reader;

@@ -79,13 +79,21 @@ testWithPostgres("the walk-through for a team", async ({ step }) => {
   await step("from the policy to the feed", async ({ scratch: office, store }) => {
     await using machine = laptop();
     const [prepare, rollOut, covered, incident, feed, ...rest] = blocksOf("team.md"), owner = store.env("owner");
-    await run(office, prepare, owner);
+    assert.match(await run(office, prepare, owner), /^mappings\/default.yml of a new home is valid/m);
     for (const name of ["policy.yml", "store-url"]) machine.write(`system/etc/warlog/${name}`, office.read(name));
     await run(machine, rollOut);
     assert.match(await run(office, covered, owner), /1 machine: 1 ok/);
     assert.equal(await agentRuns(machine, "cat .env"), false);
     await machine.ok("ship");
     assert.match(await run(office, incident, owner), /Arguments[^]*cat \.env[^]*rows verified/);
+    // On a machine of the fleet, a person's variable serves for reading, and cannot redirect what the machine sends.
+    assert.match(
+      await run(machine, covered.replace("policy.yml", office.path("policy.yml")), owner),
+      /1 machine: 1 ok/,
+    );
+    assert.match((await machine.run(["log", "--store"], { env: owner })).stdout, /rule credentials/);
+    const shipped = await machine.run(["ship"], { env: owner });
+    assert.deepEqual([shipped.status, /WARLOG_STORE_URL\w* is ignored/.test(shipped.stderr)], [0, true]);
     assert.equal((await office.run(["init"])).status, 0);
     const { stdout } = await office.run(["verify", "--store", "--json"], { env: owner });
     assert.deepEqual([JSON.parse(stdout).ok, JSON.parse(stdout).hmac], [true, false]);

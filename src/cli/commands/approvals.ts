@@ -101,7 +101,7 @@ export async function run(args: Arguments): Promise<number> {
   if (!subcommand || !fits) throw new UsageError(`wrong number of operands for ${name}`);
   refuseFlags(args, ["json", "arguments", "key", ...DETAIL_FLAGS], subcommand.flags ?? [], name);
   const log = findLog(args);
-  const store = await openStore(log, findHome(args));
+  const store = await openStore("person", log, findHome(args));
   try {
     if (store instanceof SqliteStore && !existsSync(beside(log, "approvals"))) requireLog(log);
     return await subcommand.run(store, operands, args) ?? 0;

@@ -36,7 +36,9 @@ export async function run(args: Arguments): Promise<number> {
   const files = sources.map(({ name }) => name);
   // Logs in a store have no path, and any path leads to all of its requests.
   const paths = fleet ? [findLog(args)] : files;
-  const stores = args.has("approvals") ? await Promise.all(paths.map((path) => openStore(path, home))) : undefined;
+  const stores = args.has("approvals")
+    ? await Promise.all(paths.map((path) => openStore("person", path, home)))
+    : undefined;
   try {
     const { token, origin: tokenOrigin } = statusToken(files[0], warn);
     const stopped = new Promise((resolve) => process.on("SIGINT", resolve).on("SIGTERM", resolve));

@@ -34,7 +34,7 @@ export async function run(args: Arguments): Promise<number> {
   const [key, ...moreKeys] = await readVerifierKeys(args.list("key"), "key");
   if (moreKeys.length > 0) throw new UsageError("--key takes one key");
   const home = findHome(args);
-  const database = await requireStore(home, warn);
+  const database = await requireStore("machine", home, warn);
   const stopping = new AbortController();
   const follow = args.has("follow");
   if (follow) { for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, () => stopping.abort()); }

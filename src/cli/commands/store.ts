@@ -67,7 +67,7 @@ export async function run(args: Arguments): Promise<number> {
   const all = Object.values(SUBCOMMANDS).flatMap(({ flags }) => flags);
   const stray = all.find((flag) => args.has(flag) && !subcommand.flags.includes(flag));
   if (stray) throw new UsageError(`--${stray} does not go with ${word}`);
-  const database = await requireStore(findHome(args), warn, word === "migrate" ? MIGRATION_MS : undefined);
+  const database = await requireStore("person", findHome(args), warn, word === "migrate" ? MIGRATION_MS : undefined);
   try {
     return await subcommand.run(database, args, name ?? "");
   } finally {
