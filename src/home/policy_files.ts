@@ -44,12 +44,13 @@ export function findPolicyFile(source: RuleFile, home: Home | undefined): string
   return policyIn(folder) ?? (root === undefined ? undefined : policyIn(resolve(root, folder.replace(/^(C:)?./, ""))));
 }
 
-/** Notes that the home's policy file is in force. */
+/** Notes that the home's policy file is in force. Every hook comes here, and making a file costs a flush. */
 export function markPolicyUsed(home: Home): void {
+  if (existsSync(home.policyMark)) return;
   try {
     createPrivateFile(home.policyMark, "");
   } catch {
-    // Where this user cannot make a file, the policy cannot be removed either.
+    // A home may be read-only to this user. The next start tries again.
   }
 }
 
