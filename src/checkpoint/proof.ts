@@ -1,7 +1,7 @@
 import type { Hashing } from "../std/hashing.ts";
 import { isCount, isList, isObject, type Json } from "../std/json.ts";
 import { parseJson } from "../std/parse_json.ts";
-import { encode, printable } from "../std/text.ts";
+import { encode, printableLines } from "../std/text.ts";
 import { checkEvidence } from "../log/chain_key.ts";
 import { openCheckpoint, ProofError, type SignedCheckpoint } from "./checkpoint.ts";
 import { isHashList } from "./frontier.ts";
@@ -32,7 +32,7 @@ export function proofText({ checkpoint, rows, content }: Proof): string {
   const ordered = rows.map(({ index, line, path }) => ({ index, line, path }));
   const json = JSON.stringify({ auditProof: content ? 2 : 1, checkpoint, rows: ordered, content }, null, 2);
   // A proof may be shown in a terminal. The escapes leave its values as they are.
-  return `${json.split("\n").map(printable).join("\n")}\n`;
+  return `${printableLines(json)}\n`;
 }
 
 /** Tells a proof from a log by the start of its text. The key stays first if a tool sorts the keys. */

@@ -55,6 +55,11 @@ export function printable(text: string): string {
   return text.replace(INVISIBLE, escapeCharacter);
 }
 
+/** Like `printable`, but keeps the line feeds. */
+export function printableLines(text: string): string {
+  return text.split("\n").map(printable).join("\n");
+}
+
 export function shorten(text: string, length: number): string {
   return text.length <= length ? text : `${text.slice(0, length - 1).toWellFormed()}…`;
 }

@@ -1,5 +1,5 @@
 import { compactJson, isObject, type Json, type JsonObject, member, textMember } from "../../std/json.ts";
-import { count, printable } from "../../std/text.ts";
+import { count, printableLines } from "../../std/text.ts";
 import type { ContentReader } from "../../content/reader.ts";
 import { type Call, executionOf, type Row } from "../../query/call.ts";
 import { addRow, beginCall } from "../../query/join.ts";
@@ -36,7 +36,7 @@ function rowView({ entry, signed, start }: Row): Markup {
     : signed
     ? ["success", "signature valid"]
     : ["failure", "not verified"];
-  const whole = indentedJson(exactRow).split("\n").map(printable).join("\n");
+  const whole = printableLines(indentedJson(exactRow));
   const step = `${textMember(row, "phase")}/${textMember(row, "outcome")}`;
   const facts = [
     fact("time", Number.isNaN(time) ? undefined : localTime(time)),
